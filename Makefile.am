@@ -103,9 +103,9 @@ noinst_LTLIBRARIES += liblab.la
 liblab_la_CPPFLAGS = $(redlock_lab_CPPFLAGS)
 liblab_la_LIBADD = $(HIREDIS_LIBS)
 liblab_la_SOURCES = \
-	tools/lab/clock.c tools/lab/clock.h tools/lab/cluster.c tools/lab/cluster.h \
-	tools/lab/keeper.c tools/lab/keeper.h tools/lab/port.c tools/lab/port.h tools/lab/relay.c \
-	tools/lab/relay.h tools/lab/stream.c tools/lab/stream.h
+	tools/lab/common/clock.c tools/lab/common/clock.h tools/lab/testbed/cluster.c tools/lab/testbed/cluster.h \
+	tools/lab/testbed/supervisor.c tools/lab/testbed/supervisor.h tools/lab/testbed/port.c tools/lab/testbed/port.h tools/lab/testbed/relay.c \
+	tools/lab/testbed/relay.h tools/lab/testbed/stream.c tools/lab/testbed/stream.h
 
 # The parts of chaos that start nothing, which a test links too.
 JUDGE_SOURCES = \
@@ -132,8 +132,8 @@ redlock_lab_SOURCES = $(JUDGE_SOURCES) \
 	tools/lab/chaos/play.h tools/lab/chaos/report.h tools/lab/chaos/stage.c \
 	tools/lab/chaos/stage.h tools/lab/chaos/survey.c tools/lab/chaos/survey.h \
 	tools/lab/chaos/svg.c tools/lab/chaos/verdict.c tools/lab/chaos/worker.c \
-	tools/lab/chaos/worker.h tools/lab/child.c tools/lab/child.h tools/lab/commands.h \
-	tools/lab/demo.c tools/lab/flags.c tools/lab/flags.h tools/lab/main.c tools/lab/sandbox.c
+	tools/lab/chaos/worker.h tools/lab/common/child.c tools/lab/common/child.h tools/lab/commands.h \
+	tools/lab/demo.c tools/lab/common/flags.c tools/lab/common/flags.h tools/lab/main.c tools/lab/sandbox/sandbox.c
 EXTRA_DIST += tools/lab/bench/npm-redlock.js
 
 ## The tests
@@ -181,7 +181,7 @@ tests_libsupport_la_SOURCES = \
 	tests/support/asserts.h tests/support/clients.c tests/support/clients.h \
 	tests/support/nodes.c tests/support/nodes.h tests/support/program.c \
 	tests/support/program.h tests/support/scratch.c tests/support/scratch.h \
-	tests/support/stage.c tests/support/stage.h tests/support/suite.c tests/support/suite.h \
+	tests/support/testbed.c tests/support/testbed.h tests/support/suite.c tests/support/suite.h \
 	tests/support/support.h tests/support/wait.c tests/support/wait.h \
 	tests/bench/reports.c tests/bench/reports.h tests/cli/cli.c tests/cli/cli.h \
 	tests/config/describe.c tests/config/describe.h tests/config/fixture.c \

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 static void start_nodes(void)
 {
@@ -89,7 +89,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("examples");
+    Suite *suite = testbed_suite("examples");
     suite_add(suite, a_worker_stands_by_for_longer_than_a_lease_and_then_takes_over);
     suite_add(suite, a_worker_stops_when_it_loses_the_lock);
 #ifdef HAVE_SQLITE

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "reports.h"
-#include "support/stage.h"
+#include "support/testbed.h"
 
 #define BRIEFLY "--duration", "50ms", "--ttl", "2s"
 
@@ -102,7 +102,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("bench on named nodes");
+    Suite *suite = testbed_suite("bench on named nodes");
     suite_add(suite, the_users_nodes_are_loaded_and_not_disturbed);
     suite_add(suite, the_table_says_what_was_skipped_and_shows_no_password);
     suite_add(suite, nodes_without_a_quorum_are_named);

@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 #define REDLOCK(...) program_run(ARGV("redlock", __VA_ARGS__))
 #define START_REDLOCK(...) program_start(ARGV("redlock", __VA_ARGS__), NULL)

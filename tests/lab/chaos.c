@@ -98,7 +98,7 @@ START_TEST(nothing_is_left_when_a_run_is_killed_with_a_worker_paused)
     const struct program lab = program_start(LAB("chaos", "--faults", "pause-worker"), NULL);
     pid_t paused = 0;
     const struct family family = await_pause(lab.pid, &paused);
-    ck_assert_int_eq(family.count, 11); /* the relays, 4 workers, the keeper and 5 servers */
+    ck_assert_int_eq(family.count, 11); /* the relays, 4 workers, the supervisor and 5 servers */
     char *data = realpath(format("/proc/%d/cwd", (int)family.pids[family.count - 1]), NULL);
     ck_assert_ptr_nonnull(data);
     ck_assert_contains(data, "/redlock-lab.");

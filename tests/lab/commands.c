@@ -113,7 +113,7 @@ START_TEST(nothing_is_left_when_a_sandbox_is_killed_with_a_node_frozen)
         NULL);
     WAIT_UNTIL(*file_text(sandbox.out_path) != '\0');
     const struct family family = family_of(sandbox.pid);
-    ck_assert_int_eq(family.count, 5); /* the command, the keeper and three servers */
+    ck_assert_int_eq(family.count, 5); /* the command, the supervisor and three servers */
     ck_assert(file_exists(file_text(sandbox.out_path)));
     kill(sandbox.pid, SIGKILL);
     const struct outcome outcome = program_finish(sandbox);

@@ -1,13 +1,14 @@
 /* harness.c: the cluster and the relay, which every other test trusts. */
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "port.h"
-#include "support/stage.h"
+#include "support/testbed.h"
+#include "testbed/port.h"
 
 static redisContext *dial(const struct relay *relay)
 {
@@ -183,9 +184,62 @@ START_TEST(a_delay_applies_each_way_and_keeps_a_large_pipeline_in_order)
 }
 END_TEST
 
+static bool is_readable(const redisContext *connection)
+{
+    return poll(&(struct pollfd){.fd = connection->fd, .events = POLLIN}, 1, 0) == 1;
+}
+
+START_TEST(a_silenced_connection_carries_nothing_while_new_ones_work)
+{
+    struct relay *relay = start_link();
+    redisContext *old = dial(relay);
+    ck_assert(answers(old));
+    relay_silence(relay);
+    send_only(old, "SET key 1");
+    redisContext *fresh = dial(relay);
+    ck_assert(answers(fresh));
+    ASSERT_STAYS(nodes_with_key("key") == 0 && !is_readable(old), 50);
+
+    relay_heal(relay);
+    ck_assert(!answers(old));
+    ck_assert(answers(fresh));
+    ck_assert_int_eq(nodes_with_key("key"), 0);
+    redisFree(old);
+    redisFree(fresh);
+}
+END_TEST
+
+/* As much as 100,000 renewals that each carry their script. */
+START_TEST(a_relay_takes_a_whole_burst_before_it_delivers_any)
+{
+    enum { COUNT = 64, SIZE = 1 << 20 };
+    static const char filler[SIZE];
+    struct relay *relay = start_link();
+    relay_delay(relay, RELAY_REQUESTS, HOUR_S * 1000000L);
+    redisContext *connection = dial(relay);
+    for (int i = 0; i < COUNT; i++) {
+        ck_assert_int_eq(send(connection->fd, filler, SIZE, 0), SIZE);
+    }
+    WAIT_UNTIL(relay_pending(relay, RELAY_REQUESTS) == (size_t)COUNT * SIZE);
+    redisFree(connection);
+}
+END_TEST
+
+START_TEST(a_host_in_a_zone_is_beside_one_node_and_far_from_the_others)
+{
+    nodes_start(2);
+    const struct links *links = links_start_in_zone(3, HOUR_S * 1000L);
+    redisContext *far = dial(links->to[0]);
+    send_only(far, "PING");
+    ck_assert(answers_anew(links->to[1]));
+    ASSERT_STAYS(!is_readable(far), 50);
+    redisFree(far);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("harness");
+    Suite *suite = testbed_suite("harness");
     suite_add(suite, a_node_restarts_with_its_data_or_without);
     suite_add(suite, a_dead_node_keeps_its_port);
     suite_add(suite, nothing_is_left_when_the_owners_whole_group_is_killed);
@@ -195,5 +249,8 @@ Suite *test_suite(void)
     suite_add(suite, held_requests_arrive_after_their_sender_has_gone);
     suite_add(suite, held_replies_do_not_hold_requests);
     suite_add(suite, a_delay_applies_each_way_and_keeps_a_large_pipeline_in_order);
+    suite_add(suite, a_silenced_connection_carries_nothing_while_new_ones_work);
+    suite_add(suite, a_relay_takes_a_whole_burst_before_it_delivers_any);
+    suite_add(suite, a_host_in_a_zone_is_beside_one_node_and_far_from_the_others);
     return suite;
 }

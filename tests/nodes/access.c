@@ -22,14 +22,14 @@ static void follow_the_manual(void)
 
 static void use_every_operation(const char *settings)
 {
-    redlock_client *client = stage_client(settings);
+    redlock_client *client = testbed_client(settings);
     redlock_lock *lock = must_acquire(client, "job", LONG_MS / 2, REDLOCK_FENCE | REDLOCK_RENEW);
     ck_assert_ok(redlock_extend(lock, LONG_MS));
     redlock_lock *adopted = NULL;
     ck_assert_ok(redlock_adopt(client, "job", redlock_value(lock), NULL, &adopted));
     redlock_detach(adopted);
 
-    struct call waiter = {.client = stage_client(settings), .name = "job"};
+    struct call waiter = {.client = testbed_client(settings), .name = "job"};
     call_wait_for_lock(&waiter);
     /* It is listed whether it was allowed or not. */
     WAIT_UNTIL(strstr(node_says(0, "INFO commandstats"), "cmdstat_subscribe") != NULL);
@@ -50,7 +50,7 @@ START_TEST(the_acl_rule_in_the_manual_is_enough_for_everything)
     ck_assert_str_eq(node_says(0, "ACL LOG"), "");
 
     redlock_health *health = NULL;
-    ck_assert_ok(redlock_probe(stage_client(AS_IN_THE_MANUAL), NULL, &health));
+    ck_assert_ok(redlock_probe(testbed_client(AS_IN_THE_MANUAL), NULL, &health));
     ck_assert_uint_eq(health->nodes[0]->abilities, 2 * REDLOCK_CAN_WAKE - 1);
     redlock_health_free(health);
 }
@@ -70,7 +70,8 @@ START_TEST(a_user_who_may_touch_only_the_lock_itself_can_lock_wait_and_release)
     nodes_start(1);
     nodes_do(0, 0, "ACL SETUSER locks on >secret ~job +set +get +del +eval");
     nodes_do(0, 0, "SET job theirs PX 300");
-    struct call waiter = {.client = stage_client("username=locks password=secret"), .name = "job"};
+    struct call waiter = {.client = testbed_client("username=locks password=secret"),
+                          .name = "job"};
     call_wait_for_lock(&waiter);
     assert_served(&waiter);
     ck_assert_str_eq(nodes_keys(), "");
@@ -81,7 +82,8 @@ START_TEST(a_name_outside_the_acl_is_refused_with_the_cause_and_not_waited_for)
 {
     nodes_start(3);
     follow_the_manual();
-    struct call call = {.client = stage_client("username=locks password=PASSWORD"), .name = "job"};
+    struct call call = {.client = testbed_client("username=locks password=PASSWORD"),
+                        .name = "job"};
     call_wait_for_lock(&call);
     ck_assert_status(call_finish(&call), REDLOCK_NO_QUORUM);
     ck_assert_contains(call.error, "permission");
@@ -209,7 +211,7 @@ static bool has_ipv6_loopback(void)
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("access");
+    Suite *suite = testbed_suite("access");
     suite_add(suite, the_acl_rule_in_the_manual_is_enough_for_everything);
     suite_add(suite, a_user_without_info_or_channels_can_still_do_everything);
     suite_add(suite, a_user_who_may_touch_only_the_lock_itself_can_lock_wait_and_release);

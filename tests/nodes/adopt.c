@@ -1,12 +1,12 @@
 /* adopt.c: a lock that passes from one handle to another. */
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 START_TEST(a_detached_lock_outlives_its_client_and_can_be_adopted)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *first = stage_client_via(links, "");
+    redlock_client *first = testbed_client_via(links, "");
     relay_delay(links->to[0], RELAY_REQUESTS, 200000);
     redlock_lock *lock = must_acquire(first, "job", LONG_MS / 2, 0);
     const char *value = format("%s", redlock_value(lock));
@@ -30,7 +30,7 @@ START_TEST(an_adopted_validity_is_what_a_quorum_has_left_less_drift)
         nodes_do(node, node, "SET job ours PX %d", (node + 1) * 100000);
     }
     redlock_lock *lock = NULL;
-    ck_assert_ok(redlock_adopt(stage_client(""), "job", "ours", NULL, &lock));
+    ck_assert_ok(redlock_adopt(testbed_client(""), "job", "ours", NULL, &lock));
     ck_assert_int_le(redlock_validity_ms(lock), 300000 - 3002);
     ck_assert_int_gt(redlock_validity_ms(lock), 200000);
     redlock_detach(lock);
@@ -42,7 +42,7 @@ START_TEST(a_lock_that_only_a_minority_has_is_not_adopted_or_revived)
     nodes_start(3);
     nodes_do(0, 0, "SET job ours PX %d", LONG_MS);
     nodes_do(1, 1, "SET job theirs PX %d", LONG_MS);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_lock *lock = NULL;
     ck_assert_status(redlock_adopt(client, "job", "ours", NULL, &lock), REDLOCK_LOST);
     ck_assert_ptr_null(lock);
@@ -83,7 +83,7 @@ END_TEST
 START_TEST(an_adopted_lock_can_renew_until_its_max_hold)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_options options = {
         .size = sizeof options, .flags = REDLOCK_RENEW, .max_hold_ms = SHORT_MS * 3 / 2};
     redlock_lock *lock = NULL;
@@ -107,7 +107,7 @@ START_TEST(an_adopted_lock_cannot_be_given_a_token)
     const redlock_options options = {
         .size = sizeof options, .ttl_ms = LONG_MS, .flags = REDLOCK_FENCE};
     redlock_lock *lock = NULL;
-    ck_assert_status(redlock_adopt(stage_client(""), "job", "ours", &options, &lock),
+    ck_assert_status(redlock_adopt(testbed_client(""), "job", "ours", &options, &lock),
                      REDLOCK_INVALID);
 }
 END_TEST
@@ -117,13 +117,13 @@ START_TEST(a_key_that_never_expires_is_no_lease)
     nodes_start(1);
     nodes_do(0, 0, "SET job ours");
     redlock_lock *lock = NULL;
-    ck_assert_status(redlock_adopt(stage_client(""), "job", "ours", NULL, &lock), REDLOCK_LOST);
+    ck_assert_status(redlock_adopt(testbed_client(""), "job", "ours", NULL, &lock), REDLOCK_LOST);
 }
 END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("adopt");
+    Suite *suite = testbed_suite("adopt");
     suite_add(suite, a_detached_lock_outlives_its_client_and_can_be_adopted);
     suite_add(suite, an_adopted_validity_is_what_a_quorum_has_left_less_drift);
     suite_add(suite, a_lock_that_only_a_minority_has_is_not_adopted_or_revived);

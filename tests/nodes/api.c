@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 static char *name_of_length(size_t length)
 {
@@ -15,7 +15,8 @@ START_TEST(a_value_is_forty_hex_digits_and_the_owner)
     char host[256] = "";
     ck_assert_int_eq(gethostname(host, sizeof host - 1), 0);
     nodes_start(1);
-    redlock_lock *lock = must_acquire(stage_client(_i ? "owner=worker-7" : ""), "job", LONG_MS, 0);
+    redlock_lock *lock =
+        must_acquire(testbed_client(_i ? "owner=worker-7" : ""), "job", LONG_MS, 0);
 
     const char *value = redlock_value(lock);
     ck_assert_uint_eq(strspn(value, "0123456789abcdef"), 40);
@@ -29,7 +30,7 @@ START_TEST(every_attempt_has_a_fresh_value)
 {
     nodes_start(2);
     nodes_do(1, 1, "SET job theirs");
-    redlock_client *client = stage_client("retry_delay=2ms");
+    redlock_client *client = testbed_client("retry_delay=2ms");
     redisContext *monitor = monitor_start(0);
     redlock_lock *lock = NULL;
     ck_assert_status(redlock_acquire(client, "job", LONG_MS, SHORT_MS, 0, &lock), REDLOCK_BUSY);
@@ -51,7 +52,7 @@ START_TEST(the_key_is_the_prefix_and_the_name_as_they_are)
         "a b\r\nFLUSHALL\r\n", "%s%n", "\xff\xfe\x1b[2J", "'\"]]--", "*", "redlock-x",
         name_of_length(1024)};
     nodes_start(1);
-    redlock_client *client = stage_client("prefix=app:");
+    redlock_client *client = testbed_client("prefix=app:");
     for (int i = 0; i < COUNT_OF(names); i++) {
         redlock_lock *lock = must_acquire(client, names[i], LONG_MS, 0);
         ck_assert_str_eq(nodes_keys(), format("app:%s\n", names[i]));
@@ -64,7 +65,7 @@ END_TEST
 START_TEST(a_binary_value_or_another_type_means_held)
 {
     nodes_start(1);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     nodes_do(0, 0, "SET binary %b", "\0\xff\r\n", (size_t)4);
     nodes_do(0, 0, "HSET hash field value");
 
@@ -83,7 +84,7 @@ START_TEST(a_message_shows_an_odd_name_safely)
 {
     nodes_start(1);
     nodes_do(0, 0, "SET %s theirs", "job\x1b[2J\r\a");
-    ck_assert_status(try_acquire(stage_client(""), "job\x1b[2J\r\a", LONG_MS), REDLOCK_BUSY);
+    ck_assert_status(try_acquire(testbed_client(""), "job\x1b[2J\r\a", LONG_MS), REDLOCK_BUSY);
     ck_assert_error_says("job");
     ck_assert_ptr_null(strpbrk(redlock_last_error(), "\x1b\r\a"));
 }
@@ -111,7 +112,7 @@ START_TEST(a_bad_argument_is_invalid_before_anything_is_sent)
         {"job", {.ttl_ms = 1000, .max_hold_ms = -1}, "max_hold"},
     };
     nodes_start(1);
-    redlock_client *client = stage_client("max_ttl=1m");
+    redlock_client *client = testbed_client("max_ttl=1m");
     redisContext *monitor = monitor_start(0);
 
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -133,7 +134,7 @@ START_TEST(a_bad_ttl_does_not_extend_or_end_a_lock)
 {
     static const int64_t ttls_ms[] = {0, -1, 2, LONG_MS + 1, INT64_MAX};
     nodes_start(1);
-    redlock_lock *lock = must_acquire(stage_client("max_ttl=10m"), "job", LONG_MS, 0);
+    redlock_lock *lock = must_acquire(testbed_client("max_ttl=10m"), "job", LONG_MS, 0);
     for (int i = 0; i < COUNT_OF(ttls_ms); i++) {
         ck_assert_status(redlock_extend(lock, ttls_ms[i]), REDLOCK_INVALID);
         ck_assert_error_says("ttl");
@@ -162,7 +163,7 @@ END_TEST
 START_TEST(null_is_refused_or_ignored)
 {
     nodes_start(1);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_lock *lock = NULL;
     redlock_view *view = NULL;
     redlock_health *health = NULL;
@@ -208,7 +209,7 @@ END_TEST
 START_TEST(options_from_a_later_release_work_unless_they_ask_for_something_new)
 {
     nodes_start(1);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     struct {
         redlock_options known;
         int64_t added;
@@ -228,7 +229,7 @@ END_TEST
 START_TEST(the_longest_wait_does_not_overflow)
 {
     nodes_start(1);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     nodes_do(0, 0, "SET job theirs PX 200");
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire(client, "job", LONG_MS, INT64_MAX, 0, &lock));
@@ -251,7 +252,7 @@ END_TEST
 START_TEST(each_thread_has_its_own_last_error)
 {
     nodes_start(1);
-    struct call call = {.client = stage_client(""), .name = "job", .options.ttl_ms = -1};
+    struct call call = {.client = testbed_client(""), .name = "job", .options.ttl_ms = -1};
     call_acquire(&call);
     ck_assert_status(call_finish(&call), REDLOCK_INVALID);
     ck_assert_contains(call.error, "ttl");
@@ -274,9 +275,9 @@ END_TEST
 START_TEST(the_counters_tell_what_happened)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
-    redlock_lock *kept = stage_lock(client, "kept", LONG_MS, 0);
-    redlock_lock *lost = stage_lock(client, "lost", LONG_MS, 0);
+    redlock_client *client = testbed_client("");
+    redlock_lock *kept = testbed_lock(client, "kept", LONG_MS, 0);
+    redlock_lock *lost = testbed_lock(client, "lost", LONG_MS, 0);
     ck_assert_status(try_acquire(client, "kept", LONG_MS), REDLOCK_BUSY);
     ck_assert_ok(try_acquire(client, "brief", LONG_MS));
     nodes_do(0, 0, "DEL kept");
@@ -310,7 +311,7 @@ START_TEST(the_log_tells_of_a_connection_an_outage_once_and_a_loss)
 {
     nodes_start(1);
     const char *address = cluster_address(cluster, 0);
-    redlock_lock *lock = must_acquire(stage_client(""), "job", SHORT_MS, REDLOCK_RENEW);
+    redlock_lock *lock = must_acquire(testbed_client(""), "job", SHORT_MS, REDLOCK_RENEW);
     nodes_each(cluster_kill, 0, 0);
     WAIT_UNTIL(strstr(log_text(), "error: ") != NULL);
 
@@ -324,7 +325,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("api");
+    Suite *suite = testbed_suite("api");
     suite_add_loop(suite, a_value_is_forty_hex_digits_and_the_owner, 0, 2);
     suite_add(suite, every_attempt_has_a_fresh_value);
     suite_add(suite, the_key_is_the_prefix_and_the_name_as_they_are);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 /* The SET has run on the node, and its key has gone again. */
 static void wait_until_set_and_removed(int node)
@@ -16,7 +16,7 @@ static void wait_until_set_and_removed(int node)
 START_TEST(a_failed_attempt_is_undone_on_nodes_that_were_frozen)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("timeout=300ms");
+    redlock_client *client = testbed_client("timeout=300ms");
     nodes_each(cluster_freeze, 0, 1);
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
 
@@ -34,7 +34,7 @@ START_TEST(a_cancelled_attempt_is_undone_on_silent_nodes_too)
     nodes_start(3);
     const struct links *links = links_start();
     struct call call = {
-        .client = stage_client_via(links, ""), .name = "job", .options.ttl_ms = LONG_MS};
+        .client = testbed_client_via(links, ""), .name = "job", .options.ttl_ms = LONG_MS};
     ck_assert_ok(redlock_canceller_new(&call.options.canceller));
     links_hold(links, RELAY_REQUESTS, 0, 1);
     call_acquire(&call);
@@ -54,9 +54,9 @@ END_TEST
 START_TEST(a_release_works_after_the_script_cache_is_flushed)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
-    redlock_lock *lock = stage_lock(client, "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS, 0);
     nodes_do(0, 2, "SCRIPT FLUSH");
     ck_assert_ok(redlock_extend(lock, LONG_MS));
     nodes_do(0, 2, "SCRIPT FLUSH");
@@ -70,7 +70,7 @@ START_TEST(a_release_reaches_a_frozen_node_with_a_cold_cache_after_the_process_h
     nodes_start(3);
     const pid_t child = child_fork();
     if (child == 0) {
-        redlock_client *client = stage_client("timeout=1s");
+        redlock_client *client = testbed_client("timeout=1s");
         nodes_each(cluster_freeze, 0, 0);
         redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
         client_wait_connected(client, 2);
@@ -97,7 +97,7 @@ START_TEST(a_process_may_exit_right_after_a_release_or_a_refusal_without_closing
         if (child == 0) {
             redlock_lock *lock = NULL;
             const redlock_status status =
-                redlock_acquire(stage_client(""), "job", LONG_MS, 0, 0, &lock);
+                redlock_acquire(testbed_client(""), "job", LONG_MS, 0, 0, &lock);
             _exit((int)(refused ? status : redlock_release(lock)));
         }
         ck_assert_int_eq(child_finish(child), refused ? REDLOCK_BUSY : REDLOCK_OK);
@@ -117,7 +117,7 @@ static void cycle_through_names(redlock_client *client, int count)
 START_TEST(releases_follow_their_sets_through_a_large_backlog)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     nodes_each(cluster_freeze, 0, 0);
     cycle_through_names(client, 100);
 
@@ -132,7 +132,7 @@ START_TEST(a_node_that_thaws_after_the_client_has_gone_keeps_no_key_of_a_long_ru
 {
     const int name_length = _i == 0 ? 8 : 1000;
     nodes_start(3);
-    redlock_client *client = stage_client("timeout=2s");
+    redlock_client *client = testbed_client("timeout=2s");
     nodes_each(cluster_freeze, 0, 0);
     for (int i = 0; i < 300; i++) {
         ck_assert_ok(try_acquire(client, format("%0*d", name_length, i), LONG_MS));
@@ -152,7 +152,7 @@ START_TEST(releases_overtake_the_keys_that_are_held_back_from_a_frozen_node)
     nodes_start(3);
     const pid_t child = child_fork();
     if (child == 0) {
-        redlock_client *client = stage_client("");
+        redlock_client *client = testbed_client("");
         redlock_lock *locks[LOCKS];
         nodes_each(cluster_freeze, 0, 0);
         for (int i = 0; i < LOCKS; i++) {
@@ -174,7 +174,7 @@ END_TEST
 START_TEST(the_release_of_an_adopted_lock_does_not_overtake_the_set_of_its_first_handle)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     nodes_each(cluster_freeze, 0, 0);
     cycle_through_names(client, 20);
     redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
@@ -195,7 +195,7 @@ START_TEST(close_drains_a_large_backlog_to_a_slow_node)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "");
+    redlock_client *client = testbed_client_via(links, "");
     relay_delay(links->to[0], RELAY_REQUESTS, 300000);
     cycle_through_names(client, 100);
     client_close(client);
@@ -209,7 +209,7 @@ START_TEST(a_release_is_sent_again_after_a_reconnect)
     const bool on_its_way = _i == 1;
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_lock *lock = stage_lock(stage_client_via(links, ""), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, 0);
     if (on_its_way) {
         relay_hold(links->to[0], RELAY_REQUESTS);
     } else {
@@ -232,7 +232,7 @@ START_TEST(an_undo_is_sent_again_when_only_the_reply_to_the_set_was_lost)
     nodes_start(1);
     const struct links *links = links_start();
     struct call call = {
-        .client = stage_client_via(links, ""), .name = "job", .options.ttl_ms = LONG_MS};
+        .client = testbed_client_via(links, ""), .name = "job", .options.ttl_ms = LONG_MS};
     relay_hold(links->to[0], RELAY_REPLIES);
     call_acquire(&call);
     WAIT_UNTIL(nodes_with_key("job") == 1);
@@ -249,7 +249,7 @@ START_TEST(a_set_is_never_sent_again)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "");
+    redlock_client *client = testbed_client_via(links, "");
     relay_hold(links->to[0], RELAY_REQUESTS);
     redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
     WAIT_UNTIL(relay_pending(links->to[0], RELAY_REQUESTS) > 0);
@@ -257,7 +257,7 @@ START_TEST(a_set_is_never_sent_again)
     relay_heal(links->to[0]);
 
     WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 4);
-    redlock_detach(stage_lock(client, "later", LONG_MS, 0));
+    redlock_detach(testbed_lock(client, "later", LONG_MS, 0));
     ck_assert_int_eq(node_calls(0, "set"), 1);
     ck_assert_ok(redlock_release(lock));
 }
@@ -268,7 +268,7 @@ START_TEST(a_late_grant_does_not_count_for_the_next_request)
     nodes_start(1);
     nodes_do(0, 0, "SET taken theirs");
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "");
+    redlock_client *client = testbed_client_via(links, "");
     relay_hold(links->to[0], RELAY_REPLIES);
     struct call first = {.client = client, .name = "free", .options.ttl_ms = LONG_MS};
     ck_assert_ok(redlock_canceller_new(&first.options.canceller));
@@ -290,7 +290,7 @@ START_TEST(a_stalled_node_gets_no_new_acquires_until_it_answers)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "timeout=1s");
+    redlock_client *client = testbed_client_via(links, "timeout=1s");
     relay_hold(links->to[0], RELAY_REQUESTS);
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
     client_wait_connected(client, 2);
@@ -301,7 +301,7 @@ START_TEST(a_stalled_node_gets_no_new_acquires_until_it_answers)
 
     relay_heal(links->to[0]);
     client_wait_connected(client, 3);
-    ck_assert_ok(redlock_release(stage_lock(client, "job", LONG_MS, 0)));
+    ck_assert_ok(redlock_release(testbed_lock(client, "job", LONG_MS, 0)));
     client_close(client);
     ck_assert_int_eq(node_calls(0, "set"), 2);
 }
@@ -311,7 +311,7 @@ START_TEST(a_connection_that_stays_silent_is_replaced)
 {
     nodes_start(1);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "timeout=100ms connect_timeout=500ms");
+    redlock_client *client = testbed_client_via(links, "timeout=100ms connect_timeout=500ms");
     const size_t accepted = relay_accepted(links->to[0]);
     relay_hold(links->to[0], RELAY_REPLIES);
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
@@ -330,7 +330,7 @@ START_TEST(a_client_killed_at_any_moment_leaves_no_key_without_an_expiry)
         const int64_t sets = node_calls(0, "set");
         const pid_t child = child_fork();
         if (child == 0) {
-            redlock_client *client = stage_client("");
+            redlock_client *client = testbed_client("");
             for (unsigned i = 0;; i++) {
                 const char *name = format("job-%d-%u", run, i);
                 redlock_lock *lock = must_acquire(client, name, LONG_MS, i % 2 * REDLOCK_FENCE);
@@ -349,7 +349,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("cleanup");
+    Suite *suite = testbed_suite("cleanup");
     suite_add(suite, a_failed_attempt_is_undone_on_nodes_that_were_frozen);
     suite_add(suite, a_cancelled_attempt_is_undone_on_silent_nodes_too);
     suite_add(suite, a_release_works_after_the_script_cache_is_flushed);

@@ -4,7 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 static atomic_int wall_step_s;
 static atomic_int suspended_s;
@@ -25,7 +25,7 @@ int clock_gettime(clockid_t clock, struct timespec *now)
 START_TEST(stepping_the_wall_clock_of_the_client_changes_nothing)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_lock *lasting = must_acquire(client, "lasting", LONG_MS, 0);
     redlock_lock *renewing = must_acquire(client, "renewing", SHORT_MS, REDLOCK_RENEW);
     redlock_lock *brief = must_acquire(client, "brief", SHORT_MS, 0);
@@ -54,7 +54,7 @@ END_TEST
 START_TEST(time_spent_suspended_counts_against_the_validity)
 {
     nodes_start(1);
-    redlock_lock *lock = must_acquire(stage_client(""), "job", LONG_MS, REDLOCK_RENEW);
+    redlock_lock *lock = must_acquire(testbed_client(""), "job", LONG_MS, REDLOCK_RENEW);
     suspended_s = HOUR_S;
     ck_assert_int_eq(redlock_validity_ms(lock), 0);
     ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_LOST);
@@ -65,10 +65,11 @@ END_TEST
 START_TEST(a_minority_whose_clocks_jump_ahead_drops_the_key_and_is_refilled)
 {
     nodes_start_aged(3, HOUR_S);
-    redlock_lock *lock = stage_lock(stage_client("restart_guard=auto"), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client("restart_guard=auto"), "job", LONG_MS, 0);
     node_set_clock(0, 2 * HOUR_S);
     WAIT_UNTIL(nodes_with_key("job") == 2);
-    ck_assert_status(try_acquire(stage_client("restart_guard=auto"), "job", LONG_MS), REDLOCK_BUSY);
+    ck_assert_status(try_acquire(testbed_client("restart_guard=auto"), "job", LONG_MS),
+                     REDLOCK_BUSY);
     WAIT_UNTIL(nodes_with_key("job") == 2);
     ck_assert_ok(redlock_extend(lock, LONG_MS));
     WAIT_UNTIL(nodes_with_value("job", redlock_value(lock)) == 3);
@@ -79,8 +80,8 @@ END_TEST
 START_TEST(tokens_rise_when_the_clocks_of_the_nodes_jump_either_way)
 {
     nodes_start_aged(3, HOUR_S);
-    redlock_client *client = stage_client("");
-    redlock_lock *first = stage_lock(client, "job", LONG_MS, REDLOCK_FENCE);
+    redlock_client *client = testbed_client("");
+    redlock_lock *first = testbed_lock(client, "job", LONG_MS, REDLOCK_FENCE);
     for (int node = 0; node < 3; node++) {
         node_set_clock(node, 2 * HOUR_S);
     }
@@ -106,7 +107,7 @@ END_TEST
 START_TEST(a_step_does_not_age_a_node_that_the_client_knows)
 {
     nodes_start_aged(1, 0);
-    redlock_client *client = stage_client("restart_guard=strict max_ttl=10m");
+    redlock_client *client = testbed_client("restart_guard=strict max_ttl=10m");
     node_set_clock(0, HOUR_S);
     nodes_do(0, 0, "CLIENT KILL TYPE normal");
     WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 2);
@@ -116,7 +117,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("clocks");
+    Suite *suite = testbed_suite("clocks");
     suite_add_loop(suite, stepping_the_wall_clock_of_the_client_changes_nothing, 0, 2);
     suite_add(suite, time_spent_suspended_counts_against_the_validity);
     suite_add(suite, a_minority_whose_clocks_jump_ahead_drops_the_key_and_is_refilled);

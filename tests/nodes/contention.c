@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 /* What the lock protects, in memory that every worker shares. */
 static struct ledger {
@@ -84,8 +84,8 @@ START_TEST(threads_of_two_clients_never_overlap)
     open_ledger();
     nodes_start(3);
     struct call calls[12];
-    start_workers(calls, 6, stage_client("restart_guard=auto"), manners[_i]);
-    start_workers(calls + 6, 6, stage_client("restart_guard=auto"), manners[_i]);
+    start_workers(calls, 6, testbed_client("restart_guard=auto"), manners[_i]);
+    start_workers(calls + 6, 6, testbed_client("restart_guard=auto"), manners[_i]);
     wait_for_grants(50);
     stop_workers(calls, COUNT_OF(calls));
     WAIT_UNTIL(nodes_with_key("job") == 0);
@@ -127,7 +127,7 @@ START_TEST(connections_that_keep_breaking_cause_no_overlap_and_no_orphan)
     const struct links *links = links_start();
     struct call calls[6];
     for (int i = 0; i < 3; i++) {
-        start_workers(calls + (ptrdiff_t)2 * i, 2, stage_client_via(links, ""), manners[i]);
+        start_workers(calls + (ptrdiff_t)2 * i, 2, testbed_client_via(links, ""), manners[i]);
     }
     for (int i = 0; i < 15; i++) {
         wait_for_grants(5);
@@ -159,7 +159,7 @@ START_TEST(another_redlock_client_gets_turns_among_our_waiters)
     nodes_start(3);
     struct call calls[4];
     for (int i = 0; i < COUNT_OF(calls); i++) {
-        start_workers(calls + i, 1, stage_client(""), manners[0]);
+        start_workers(calls + i, 1, testbed_client(""), manners[0]);
     }
     for (int turn = 0; turn < 3; turn++) {
         wait_for_grants(10);
@@ -186,7 +186,7 @@ START_TEST(a_succession_of_holds_has_pauses_in_it)
 {
     enum { HOLD_MS = 100 };
     nodes_start(1);
-    struct call calls[] = {{.client = stage_client("")}, {.client = stage_client("")}};
+    struct call calls[] = {{.client = testbed_client("")}, {.client = testbed_client("")}};
     calls[0].lock = must_acquire(calls[0].client, "job", LONG_MS, 0);
     int holder = 0;
     for (int turn = 0; gap_after_a_hold(&calls[holder], &calls[1 - holder], HOLD_MS) < HOLD_MS / 4;
@@ -200,7 +200,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("contention");
+    Suite *suite = testbed_suite("contention");
     suite_add_loop(suite, threads_of_two_clients_never_overlap, 0, COUNT_OF(manners));
     suite_add(suite, processes_never_overlap_while_two_of_five_nodes_die);
     suite_add(suite, connections_that_keep_breaking_cause_no_overlap_and_no_orphan);

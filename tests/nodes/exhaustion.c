@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "scarcity.h"
-#include "support/stage.h"
+#include "support/testbed.h"
 
 /* What an operation starts from, and what it leaves to be freed. */
 static redlock_client *client;
@@ -209,8 +209,8 @@ END_TEST
 START_TEST(a_renewal_that_finds_no_memory_is_tried_again)
 {
     nodes_start(1);
-    redlock_client *renewer = stage_client("");
-    redlock_lock *lock = stage_lock(renewer, "job", 6000, REDLOCK_RENEW);
+    redlock_client *renewer = testbed_client("");
+    redlock_lock *lock = testbed_lock(renewer, "job", 6000, REDLOCK_RENEW);
     scarcity_begin(1, false);
     while (redlock_count(renewer, REDLOCK_COUNT_EXTENDED) == 0 && redlock_validity_ms(lock) > 0) {
         sleep_ms(10);
@@ -222,7 +222,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("exhaustion");
+    Suite *suite = testbed_suite("exhaustion");
     suite_add_loop(suite, the_nth_request_fails, 0, COUNT_OF(operations));
     suite_add_loop(suite, every_request_from_the_nth_on_fails, 0, COUNT_OF(operations));
     suite_add(suite, a_renewal_that_finds_no_memory_is_tried_again);

@@ -1,6 +1,6 @@
 /* extend.c: extending a lease by hand, and the refill. */
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 /* Returns once every node has run all that the client sent before. */
 static void flush(redlock_client *client)
@@ -13,8 +13,8 @@ static void flush(redlock_client *client)
 START_TEST(extend_prolongs_the_lease_on_every_node)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
-    redlock_lock *lock = stage_lock(client, "job", LONG_MS / 4, 0);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS / 4, 0);
     ck_assert_ok(redlock_extend(lock, LONG_MS));
     ck_assert_int_gt(redlock_validity_ms(lock), LONG_MS / 2);
     flush(client);
@@ -29,7 +29,7 @@ END_TEST
 START_TEST(extend_never_shortens_a_lease_or_a_refill)
 {
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     nodes_do(0, 0, "DEL job");
     ck_assert_ok(redlock_extend(lock, LONG_MS / 10));
     ck_assert_int_gt(redlock_validity_ms(lock), LONG_MS / 2);
@@ -45,8 +45,8 @@ START_TEST(a_failed_extend_leaves_the_old_validity)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "");
-    redlock_lock *lock = stage_lock(client, "job", LONG_MS / 2, 0);
+    redlock_client *client = testbed_client_via(links, "");
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS / 2, 0);
     links_each(links, relay_cut, 0, 1);
 
     ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_NO_QUORUM);
@@ -66,8 +66,9 @@ START_TEST(votes_that_come_after_the_validity_do_not_extend_it)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "");
-    struct call call = {.lock = stage_lock(client, "job", SHORT_MS, 0), .options.ttl_ms = LONG_MS};
+    redlock_client *client = testbed_client_via(links, "");
+    struct call call = {.lock = testbed_lock(client, "job", SHORT_MS, 0),
+                        .options.ttl_ms = LONG_MS};
     links_hold(links, RELAY_REPLIES, 0, 2);
     call_extend(&call);
     WAIT_UNTIL(redlock_validity_ms(call.lock) == 0);
@@ -83,8 +84,8 @@ END_TEST
 START_TEST(lost_is_final_though_the_keys_come_back)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
-    redlock_lock *lock = stage_lock(client, "job", LONG_MS, 0);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS, 0);
     nodes_do(0, 2, "DEL job");
     ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_LOST);
     ck_assert_error_says("job");
@@ -102,7 +103,7 @@ END_TEST
 START_TEST(a_key_of_another_type_is_not_ours)
 {
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     nodes_do(0, 2, "DEL job");
     nodes_do(0, 2, "HSET job field value");
     if (_i == 1) {
@@ -116,8 +117,8 @@ END_TEST
 START_TEST(extend_refills_an_empty_node_but_not_a_taken_one)
 {
     nodes_start(5);
-    redlock_client *client = stage_client("");
-    redlock_lock *lock = stage_lock(client, "job", LONG_MS, 0);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS, 0);
     nodes_do(0, 0, "DEL job");
     nodes_do(1, 1, "SET job theirs PX %d", LONG_MS / 2);
     ck_assert_ok(redlock_extend(lock, LONG_MS));
@@ -133,7 +134,7 @@ END_TEST
 START_TEST(a_refill_is_a_vote)
 {
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     nodes_each(cluster_kill, 0, 0);
     nodes_do(1, 1, "DEL job");
     ck_assert_ok(redlock_extend(lock, LONG_MS));
@@ -146,8 +147,8 @@ START_TEST(a_quick_refill_does_not_revive_a_lock_that_a_majority_lacked)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "");
-    struct call call = {.lock = stage_lock(client, "job", LONG_MS, 0), .options.ttl_ms = LONG_MS};
+    redlock_client *client = testbed_client_via(links, "");
+    struct call call = {.lock = testbed_lock(client, "job", LONG_MS, 0), .options.ttl_ms = LONG_MS};
     nodes_do(1, 2, "DEL job");
     relay_hold(links->to[2], RELAY_REPLIES);
     call_extend(&call);
@@ -164,8 +165,8 @@ END_TEST
 START_TEST(there_is_no_refill_unless_some_node_confirms)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
-    redlock_lock *lock = stage_lock(client, "job", LONG_MS, 0);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS, 0);
     nodes_each(cluster_kill, 0, 1);
     nodes_do(2, 2, "DEL job");
     ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_NO_QUORUM);
@@ -180,8 +181,8 @@ START_TEST(a_late_reply_brings_a_refill_unless_the_lock_has_ended)
     enum { STILL_HELD, RELEASED, LOST };
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "");
-    redlock_lock *lock = stage_lock(client, "job", LONG_MS, 0);
+    redlock_client *client = testbed_client_via(links, "");
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS, 0);
     nodes_do(0, 0, "DEL job");
     relay_hold(links->to[0], RELAY_REPLIES);
     ck_assert_ok(redlock_extend(lock, LONG_MS));
@@ -208,8 +209,8 @@ START_TEST(a_young_node_is_refilled_only_after_a_quorum_without_it)
 {
     nodes_start_aged(3, HOUR_S);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "restart_guard=auto");
-    redlock_lock *lock = stage_lock(client, "job", LONG_MS, 0);
+    redlock_client *client = testbed_client_via(links, "restart_guard=auto");
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS, 0);
     relay_cut(links->to[1]);
     nodes_each(cluster_start_empty, 2, 2);
     WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 4);
@@ -228,7 +229,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("extend");
+    Suite *suite = testbed_suite("extend");
     suite_add(suite, extend_prolongs_the_lease_on_every_node);
     suite_add(suite, extend_never_shortens_a_lease_or_a_refill);
     suite_add(suite, a_failed_extend_leaves_the_old_validity);

@@ -8,8 +8,8 @@
 START_TEST(a_waiter_follows_a_holder_that_crashed)
 {
     nodes_start(3);
-    redlock_detach(stage_lock(stage_client(""), "job", SHORT_MS, 0));
-    struct call waiter = {.client = stage_client(NO_RETRIES), .name = "job"};
+    redlock_detach(testbed_lock(testbed_client(""), "job", SHORT_MS, 0));
+    struct call waiter = {.client = testbed_client(NO_RETRIES), .name = "job"};
     call_wait_for_lock(&waiter);
     assert_served(&waiter);
 }
@@ -19,8 +19,9 @@ START_TEST(a_waiter_follows_a_holder_of_its_own_client_that_never_releases)
 {
     enum { EXPIRES, IS_DETACHED, IS_BROKEN };
     nodes_start(3);
-    struct call waiter = {.client = stage_client(""), .name = "job"};
-    redlock_lock *lock = stage_lock(waiter.client, "job", _i == IS_BROKEN ? LONG_MS : SHORT_MS, 0);
+    struct call waiter = {.client = testbed_client(""), .name = "job"};
+    redlock_lock *lock =
+        testbed_lock(waiter.client, "job", _i == IS_BROKEN ? LONG_MS : SHORT_MS, 0);
     call_wait_for_lock(&waiter);
     if (_i == IS_DETACHED) {
         redlock_detach(lock);
@@ -38,7 +39,7 @@ START_TEST(a_waiter_follows_another_redlock_client)
     nodes_start(3);
     nodes_do(0, 2, "SET job theirs PX %d", LONG_MS);
     struct call waiter = {0};
-    queue_join(&waiter, stage_client(""));
+    queue_join(&waiter, testbed_client(""));
     nodes_do(0, 2, "DEL job");
     assert_served(&waiter);
 }
@@ -49,7 +50,7 @@ START_TEST(a_stray_key_on_the_node_of_the_queue_does_not_keep_a_waiter_waiting)
     nodes_start(3);
     nodes_do(0, 2, "SET job theirs PX %d", LONG_MS);
     struct call waiter = {0};
-    queue_join(&waiter, stage_client(""));
+    queue_join(&waiter, testbed_client(""));
     const int stray = queue_node();
     nodes_do((stray + 1) % 3, (stray + 1) % 3, "DEL job");
     nodes_do((stray + 2) % 3, (stray + 2) % 3, "DEL job");
@@ -91,10 +92,10 @@ static bool (*const mishaps[])(struct cluster *, int) = {
 START_TEST(waiters_are_served_whatever_happens_to_the_queue)
 {
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client("timeout=1s"), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client("timeout=1s"), "job", LONG_MS, 0);
     struct call waiters[2] = {0};
-    queue_join(&waiters[0], stage_client("timeout=1s"));
-    queue_join(&waiters[1], stage_client("timeout=1s"));
+    queue_join(&waiters[0], testbed_client("timeout=1s"));
+    queue_join(&waiters[1], testbed_client("timeout=1s"));
     const int node = queue_node();
     nodes_each(mishaps[_i], node, node);
 
@@ -110,9 +111,9 @@ END_TEST
 START_TEST(a_false_wake_up_grants_nothing)
 {
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     struct call waiter = {0};
-    queue_join(&waiter, stage_client(NO_RETRIES));
+    queue_join(&waiter, testbed_client(NO_RETRIES));
     const int node = queue_node();
     const char *id = node_says(node, "GET job:redlock-queue");
     WAIT_UNTIL(strcmp(node_says(node, "PUBLISH job:redlock-queue%s anything", id), "1") == 0);
@@ -130,7 +131,8 @@ static pid_t wait_in_a_child(void)
     const pid_t child = child_fork();
     if (child == 0) {
         redlock_lock *lock = NULL;
-        ck_assert_ok(redlock_acquire(stage_client(""), "job", LONG_MS, REDLOCK_FOREVER, 0, &lock));
+        ck_assert_ok(
+            redlock_acquire(testbed_client(""), "job", LONG_MS, REDLOCK_FOREVER, 0, &lock));
         ck_assert_ok(redlock_release(lock));
         clients_close();
         _exit(0);
@@ -146,7 +148,7 @@ START_TEST(dead_or_frozen_waiters_lose_their_places_within_a_second)
     nodes_do(0, 2, "SET job theirs");
     const pid_t children[] = {wait_in_a_child(), wait_in_a_child()};
     struct call waiter = {0};
-    queue_join(&waiter, stage_client(NO_RETRIES));
+    queue_join(&waiter, testbed_client(NO_RETRIES));
     const int node = queue_node();
     const char *sign_of_life =
         format("job:redlock-queue%.16s", node_says(node, "GET job:redlock-queue"));
@@ -181,12 +183,12 @@ END_TEST
 START_TEST(a_waiter_that_cannot_reach_a_quorum_does_not_hold_up_the_next)
 {
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     const struct links *links = links_start();
     struct call cut_off = {0};
     struct call next = {0};
-    queue_join(&cut_off, stage_client_via(links, ""));
-    queue_join(&next, stage_client(""));
+    queue_join(&cut_off, testbed_client_via(links, ""));
+    queue_join(&next, testbed_client(""));
     const int node = queue_node();
     relay_cut(links->to[(node + 1) % 3]);
     relay_cut(links->to[(node + 2) % 3]);
@@ -215,7 +217,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("fallback");
+    Suite *suite = testbed_suite("fallback");
     suite_add(suite, a_waiter_follows_a_holder_that_crashed);
     suite_add_loop(suite, a_waiter_follows_a_holder_of_its_own_client_that_never_releases, 0, 3);
     suite_add(suite, a_waiter_follows_another_redlock_client);

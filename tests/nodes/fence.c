@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 /* Ahead of any clock in microseconds, and with more digits than Lua prints. */
 #define FAR_AHEAD UINT64_C(4000000000000001)
@@ -34,7 +34,7 @@ static uint64_t token_above(redlock_client *client, uint64_t last)
 START_TEST(tokens_rise_from_grant_to_grant)
 {
     nodes_start(_i);
-    redlock_client *clients[] = {stage_client("restart_guard=auto"), stage_client("")};
+    redlock_client *clients[] = {testbed_client("restart_guard=auto"), testbed_client("")};
     uint64_t token = 0;
     for (int i = 0; i < 10; i++) {
         token = token_above(clients[i % 2], token);
@@ -46,7 +46,7 @@ START_TEST(the_token_is_the_largest_counter_to_the_last_digit)
 {
     nodes_start(2);
     set_counters(1, 1, FAR_AHEAD);
-    ck_assert_uint_eq(token_above(stage_client(""), 0), FAR_AHEAD + 1);
+    ck_assert_uint_eq(token_above(testbed_client(""), 0), FAR_AHEAD + 1);
     ck_assert_uint_eq(counter_on(0), FAR_AHEAD + 1);
     ck_assert_uint_eq(counter_on(1), FAR_AHEAD + 1);
 }
@@ -56,7 +56,7 @@ START_TEST(a_counter_too_large_to_rise_costs_its_node_the_vote)
 {
     nodes_start(3);
     set_counters(0, 0, UINT64_C(1) << 53);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     uint64_t token = 0;
     for (int i = 0; i < 5; i++) {
         token = token_above(client, token);
@@ -92,7 +92,7 @@ END_TEST
 START_TEST(tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     uint64_t token = token_above(client, 0);
     WAIT_UNTIL(nodes_with_key("job") == 0 && nodes_with_key("job:redlock-fence") == 3);
     nodes_do(0, 2, "SAVE");
@@ -104,7 +104,7 @@ START_TEST(tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot)
     nodes_each(_i == 0 ? cluster_start_empty : cluster_start_with_data, 0, 2);
     ck_assert_int_eq(nodes_with_key("job:redlock-fence"), _i == 0 ? 0 : 3);
     ck_assert_uint_lt(counter_on(0), token);
-    token_above(stage_client(""), token);
+    token_above(testbed_client(""), token);
 }
 END_TEST
 
@@ -113,7 +113,7 @@ static const struct links *pause_before_the_raise(struct call *call)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    *call = (struct call){.client = stage_client_via(links, ""),
+    *call = (struct call){.client = testbed_client_via(links, ""),
                           .name = "job",
                           .options = {.ttl_ms = LONG_MS, .flags = REDLOCK_FENCE}};
     links_hold(links, RELAY_REPLIES, 0, 2);
@@ -162,7 +162,7 @@ END_TEST
 START_TEST(a_refused_attempt_leaves_the_counter_alone)
 {
     nodes_start(1);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_lock *lock = must_acquire(client, "job", LONG_MS, REDLOCK_FENCE);
     redlock_lock *second = NULL;
     ck_assert_status(redlock_acquire(client, "job", LONG_MS, 0, REDLOCK_FENCE, &second),
@@ -183,7 +183,7 @@ START_TEST(a_counter_expires_after_fence_ttl)
     nodes_start(2);
     set_counters(0, 0, FAR_AHEAD);
     nodes_do(0, 0, "PEXPIRE job:redlock-fence %d", LONG_MS);
-    token_above(stage_client(cases[_i].settings), 0);
+    token_above(testbed_client(cases[_i].settings), 0);
     for (int node = 0; node < 2; node++) {
         ck_assert_int_ge(node_pttl(node, "job:redlock-fence"), cases[_i].least_ms);
         ck_assert_int_le(node_pttl(node, "job:redlock-fence"), cases[_i].most_ms);
@@ -197,7 +197,7 @@ START_TEST(a_script_that_fails_half_way_leaves_no_lock_behind)
     nodes_start(1);
     nodes_do(0, 0, "ACL SETUSER default -set %s", "(+set ~job)");
     redlock_lock *lock = NULL;
-    ck_assert_status(redlock_acquire(stage_client(""), "job", LONG_MS, 0, REDLOCK_FENCE, &lock),
+    ck_assert_status(redlock_acquire(testbed_client(""), "job", LONG_MS, 0, REDLOCK_FENCE, &lock),
                      REDLOCK_NO_QUORUM);
     WAIT_UNTIL(node_calls(0, "del") == 1);
     ck_assert_str_eq(nodes_keys(), "");
@@ -206,7 +206,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("fence");
+    Suite *suite = testbed_suite("fence");
     suite_add_loop(suite, tokens_rise_from_grant_to_grant, 1, 6);
     suite_add(suite, the_token_is_the_largest_counter_to_the_last_digit);
     suite_add(suite, a_counter_too_large_to_rise_costs_its_node_the_vote);

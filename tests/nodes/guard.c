@@ -1,6 +1,6 @@
 /* guard.c: a node that restarts empty does not vote a second holder in. */
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 enum { AUTO, STRICT, OFF, MODES };
 
@@ -25,7 +25,7 @@ START_TEST(a_restart_admits_a_second_holder_only_with_the_guard_off)
     redlock_lock *lock = hold_on_three_of_five(modes[_i]);
     nodes_each(cluster_start_empty, 2, 4);
 
-    redlock_client *rival = stage_client(format("%s timeout=1s", modes[_i]));
+    redlock_client *rival = testbed_client(format("%s timeout=1s", modes[_i]));
     ck_assert_status(try_acquire(rival, "job", LONG_MS), _i == OFF ? REDLOCK_OK : REDLOCK_BUSY);
     ck_assert_int_gt(redlock_validity_ms(lock), 0);
     WAIT_UNTIL(nodes_with_key("job") == 2);
@@ -90,7 +90,7 @@ START_TEST(young_nodes_wait_for_a_slow_one_that_knows_the_holder)
     nodes_start(3);
     nodes_do(0, 0, "SET job theirs");
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "restart_guard=auto timeout=1500ms");
+    redlock_client *client = testbed_client_via(links, "restart_guard=auto timeout=1500ms");
     relay_delay(links->to[0], RELAY_REPLIES, 200000);
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_BUSY);
 }
@@ -113,7 +113,7 @@ END_TEST
 START_TEST(fresh_nodes_work_with_one_frozen)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("restart_guard=auto timeout=1s");
+    redlock_client *client = testbed_client("restart_guard=auto timeout=1s");
     nodes_each(cluster_freeze, 0, 0);
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
 }
@@ -124,7 +124,7 @@ START_TEST(young_nodes_that_started_far_apart_must_all_grant)
     nodes_start_aged(3, 0);
     node_set_clock(0, 60);
     node_set_clock(1, 30);
-    redlock_client *client = stage_client("restart_guard=auto");
+    redlock_client *client = testbed_client("restart_guard=auto");
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
     nodes_each(cluster_kill, 2, 2);
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
@@ -151,7 +151,7 @@ START_TEST(an_attempt_that_a_minority_holds_back_keeps_its_grants_and_asks_again
     nodes_start(3);
     nodes_do(0, 0, "SET job a-rival-about-to-undo");
     struct call call = {
-        .client = stage_client("restart_guard=auto"), .name = "job", .options.ttl_ms = LONG_MS};
+        .client = testbed_client("restart_guard=auto"), .name = "job", .options.ttl_ms = LONG_MS};
     call_acquire(&call);
     WAIT_UNTIL(node_calls(0, "set") > 2 && nodes_with_key("job") == 3);
     ck_assert(!call.done);
@@ -170,7 +170,7 @@ START_TEST(racing_single_attempts_on_fresh_nodes_have_one_winner)
     redlock_client *clients[2];
     for (int i = 0; i < 2; i++) {
         const struct links *links = links_start();
-        clients[i] = stage_client_via(links, "restart_guard=auto");
+        clients[i] = testbed_client_via(links, "restart_guard=auto");
         relay_delay(links->to[i], RELAY_REQUESTS, 5000);
     }
     for (int race = 0; race < 20; race++) {
@@ -191,7 +191,7 @@ END_TEST
 
 static void assert_strict_waits_a_second_from(int64_t since_ms)
 {
-    redlock_client *client = stage_client("restart_guard=strict max_ttl=1s retry_delay=20ms");
+    redlock_client *client = testbed_client("restart_guard=strict max_ttl=1s retry_delay=20ms");
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire(client, "job", SHORT_MS, PATIENCE_MS, 0, &lock));
     ck_assert_int_ge(now_ms() - since_ms, 1000);
@@ -230,7 +230,7 @@ START_TEST(without_info_auto_trusts_the_node_and_warns_once)
     nodes_do(0, 1, "ACL SETUSER default -info");
     nodes_do(2, 2, "SET job stray");
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "restart_guard=auto");
+    redlock_client *client = testbed_client_via(links, "restart_guard=auto");
     relay_reset(links->to[0]);
     WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 4);
 
@@ -248,7 +248,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("guard");
+    Suite *suite = testbed_suite("guard");
     suite_add_loop(suite, a_restart_admits_a_second_holder_only_with_the_guard_off, 0, MODES);
     suite_add_loop(suite, a_rival_that_cannot_reach_the_survivors_is_refused_too, 0, MODES);
     suite_add(suite, an_old_server_that_takes_over_an_address_is_young);

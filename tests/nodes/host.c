@@ -7,7 +7,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 /* Returns a line for each entry of a directory. */
 static char *list(const char *path)
@@ -54,7 +54,7 @@ START_TEST(a_node_that_dies_in_mid_write_raises_no_sigpipe)
 {
     signal(SIGPIPE, SIG_DFL);
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     struct call calls[4];
     for (int i = 0; i < COUNT_OF(calls); i++) {
         calls[i] = (struct call){.client = client, .name = scratch_path(format("stop%d", i))};
@@ -92,7 +92,7 @@ START_TEST(the_library_takes_no_signal_and_changes_no_handler)
 {
     nodes_start(3);
     const char *before = signal_state();
-    redlock_lock *lock = use_everything(stage_client(""));
+    redlock_lock *lock = use_everything(testbed_client(""));
     ck_assert_str_eq(signal_state(), before);
 
     /* Were one of the library's threads open to it, it would end the process. */
@@ -117,7 +117,7 @@ static void count_interruption(int number)
 START_TEST(a_signal_does_not_cut_a_call_short)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     nodes_do(0, 2, "SET job theirs");
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = count_interruption}, NULL);
     const struct timeval period = {.tv_usec = 1000};
@@ -140,7 +140,7 @@ START_TEST(a_program_that_we_run_inherits_no_descriptor)
 {
     nodes_start(3);
     const char *before = program_run(ARGV("ls", "/proc/self/fd")).out;
-    redlock_lock *lock = use_everything(stage_client(""));
+    redlock_lock *lock = use_everything(testbed_client(""));
     ck_assert_str_eq(program_run(ARGV("ls", "/proc/self/fd")).out, before);
     ck_assert_ok(redlock_release(lock));
 }
@@ -156,7 +156,7 @@ START_TEST(close_gives_back_every_thread_and_descriptor)
     const int threads = count_threads();
     const char *descriptors = list("/proc/self/fd");
 
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     ck_assert_ok(redlock_release(use_everything(client)));
     client_close(client);
     ck_assert_str_eq(list("/proc/self/fd"), descriptors);
@@ -167,7 +167,7 @@ END_TEST
 START_TEST(more_locks_need_no_more_threads)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_lock *locks[200] = {must_acquire(client, "first", LONG_MS, REDLOCK_RENEW)};
     const int threads = count_threads();
     for (int i = 1; i < COUNT_OF(locks); i++) {
@@ -208,8 +208,8 @@ END_TEST
 START_TEST(a_forked_child_cannot_use_or_end_its_parents_locks)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
-    redlock_lock *lock = stage_lock(client, "job", LONG_MS, REDLOCK_RENEW);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS, REDLOCK_RENEW);
     ck_assert(!loss_is_announced(lock, 0));
     /* So that the fork may catch a mutex locked. */
     struct call busy = {.client = client, .name = scratch_path("stop")};
@@ -244,7 +244,7 @@ END_TEST
 START_TEST(a_connection_is_ended_although_a_forked_child_has_it_open)
 {
     nodes_start(1);
-    redlock_client *client = stage_client("timeout=100ms connect_timeout=500ms");
+    redlock_client *client = testbed_client("timeout=100ms connect_timeout=500ms");
     const pid_t child = child_fork();
     if (child == 0) {
         pause();
@@ -266,7 +266,7 @@ END_TEST
 START_TEST(close_releases_held_locks_and_their_handles_answer_lost)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_lock *plain = must_acquire(client, "plain", LONG_MS, 0);
     redlock_lock *renewing = must_acquire(client, "renewing", LONG_MS, REDLOCK_RENEW);
     ck_assert(!loss_is_announced(renewing, 0));
@@ -288,7 +288,7 @@ START_TEST(close_cancels_waiters)
     nodes_start(3);
     nodes_do(0, 2, "SET job0 theirs");
     nodes_do(0, 2, "SET job1 theirs");
-    redlock_client *client = stage_client("retry_delay=1h");
+    redlock_client *client = testbed_client("retry_delay=1h");
     struct call waiters[6];
     for (int i = 0; i < COUNT_OF(waiters); i++) {
         waiters[i] = (struct call){.client = client, .name = format("job%d", i % 2)};
@@ -307,8 +307,9 @@ START_TEST(close_ends_an_attempt_in_progress_and_leaves_no_key)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    struct call call = {
-        .client = stage_client_via(links, "timeout=2s"), .name = "job", .options.ttl_ms = LONG_MS};
+    struct call call = {.client = testbed_client_via(links, "timeout=2s"),
+                        .name = "job",
+                        .options.ttl_ms = LONG_MS};
     links_hold(links, RELAY_REPLIES, 0, 2);
     call_acquire(&call);
     WAIT_UNTIL(nodes_with_key("job") == 3);
@@ -322,7 +323,7 @@ END_TEST
 START_TEST(close_is_bounded_with_every_node_frozen)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("timeout=500ms");
+    redlock_client *client = testbed_client("timeout=500ms");
     redlock_lock *locks[100];
     for (int i = 0; i < COUNT_OF(locks); i++) {
         WAIT_UNTIL(redlock_acquire(client, format("job%d", i), LONG_MS, 0, 0, &locks[i]) ==
@@ -361,7 +362,7 @@ START_TEST(a_handle_may_be_released_while_its_client_closes)
 {
     nodes_start(1);
     for (int i = 0; i < 50; i++) {
-        redlock_client *client = stage_client("");
+        redlock_client *client = testbed_client("");
         struct call call = {.lock = must_acquire(client, "job", LONG_MS, REDLOCK_RENEW)};
         call_start(&call, release);
         client_close(client);
@@ -373,7 +374,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("host");
+    Suite *suite = testbed_suite("host");
     suite_add(suite, a_node_that_dies_in_mid_write_raises_no_sigpipe);
     suite_add(suite, the_library_takes_no_signal_and_changes_no_handler);
     suite_add(suite, a_signal_does_not_cut_a_call_short);

@@ -1,7 +1,7 @@
 /* hostile.c: what a peer says can cost it its vote and its connection, and the process nothing. */
 
 #include "impostor.h"
-#include "support/stage.h"
+#include "support/testbed.h"
 
 static const struct {
     const char *reply;
@@ -125,7 +125,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("hostile");
+    Suite *suite = testbed_suite("hostile");
     suite_add_loop(suite, an_outrageous_reply_costs_the_connection_and_is_named, 0,
                    2 * COUNT_OF(outrages));
     suite_add(suite, a_minority_that_never_stops_talking_changes_nothing);

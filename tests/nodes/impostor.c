@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "port.h"
-#include "support/stage.h"
+#include "support/testbed.h"
+#include "testbed/port.h"
 
 enum { REFRAIN_BYTES_MAX = 64 << 20, BLOCK_SIZE = 65536 };
 

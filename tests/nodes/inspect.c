@@ -1,6 +1,6 @@
 /* inspect.c: seeing who holds a lock, and breaking it. */
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 static redlock_view *inspect(redlock_client *client)
 {
@@ -53,7 +53,7 @@ END_TEST
 START_TEST(the_verdict_needs_a_quorum_that_agrees)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     ck_assert_int_eq(verdict(client), REDLOCK_KEY_FREE);
     nodes_do(0, 0, "SET job %b", "a\0b", (size_t)3);
     ck_assert_int_eq(verdict(client), REDLOCK_KEY_FREE);
@@ -72,7 +72,7 @@ END_TEST
 START_TEST(inspect_does_not_hang_on_a_frozen_node)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("timeout=1s");
+    redlock_client *client = testbed_client("timeout=1s");
     nodes_each(cluster_freeze, 0, 0);
     redlock_view *view = inspect(client);
     ck_assert_int_eq(view->verdict->state, REDLOCK_KEY_FREE);
@@ -87,7 +87,7 @@ START_TEST(a_huge_binary_value_is_shown_in_part_and_can_be_broken)
     nodes_start(1);
     nodes_do(0, 0, "SET job %b", "\xff\0\r\n", (size_t)4);
     nodes_do(0, 0, "SETRANGE job 3000000 end");
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_view *view = inspect(client);
     ck_assert_uint_eq(view->verdict->value_size, 512);
     ck_assert_mem_eq(view->verdict->value, "\xff\0\r\n", 4);
@@ -103,8 +103,8 @@ END_TEST
 START_TEST(a_broken_lock_is_lost_and_never_comes_back)
 {
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", SHORT_MS, REDLOCK_RENEW);
-    ck_assert_ok(redlock_break(stage_client(""), "job", _i == 0 ? NULL : redlock_value(lock)));
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", SHORT_MS, REDLOCK_RENEW);
+    ck_assert_ok(redlock_break(testbed_client(""), "job", _i == 0 ? NULL : redlock_value(lock)));
     ck_assert(loss_is_announced(lock, PATIENCE_MS));
     WAIT_UNTIL(nodes_with_key("job") == 0);
     ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_LOST);
@@ -118,13 +118,13 @@ START_TEST(an_extension_that_straddles_a_break_does_not_refill)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    struct call call = {.lock = stage_lock(stage_client_via(links, ""), "job", LONG_MS, 0),
+    struct call call = {.lock = testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, 0),
                         .options.ttl_ms = LONG_MS};
     relay_hold(links->to[1], RELAY_REQUESTS);
     relay_cut(links->to[2]);
     call_extend(&call);
     WAIT_UNTIL(node_calls(0, "eval") == 1);
-    ck_assert_ok(redlock_break(stage_client(""), "job", NULL));
+    ck_assert_ok(redlock_break(testbed_client(""), "job", NULL));
 
     relay_heal(links->to[1]);
     ck_assert_status(call_finish(&call), REDLOCK_LOST);
@@ -140,7 +140,7 @@ START_TEST(break_with_a_value_spares_any_other)
     nodes_start(3);
     nodes_do(0, 1, "SET job theirs-and-more");
     nodes_do(2, 2, "SET job theirs");
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     ck_assert_ok(redlock_break(client, "job", "their"));
     ck_assert_int_eq(nodes_with_key("job"), 3);
     ck_assert_ok(redlock_break(client, "job", "theirs"));
@@ -160,8 +160,8 @@ START_TEST(break_goes_on_until_a_pass_finds_nothing)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_lock *lock = stage_lock(stage_client(""), "job", LONG_MS, 0);
-    struct call call = {.client = stage_client_via(links, "")};
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
+    struct call call = {.client = testbed_client_via(links, "")};
     relay_delay(links->to[2], RELAY_REPLIES, 300000);
     call_start(&call, break_whoever);
 
@@ -194,7 +194,7 @@ START_TEST(break_leaves_a_key_of_another_type_alone)
 {
     nodes_start(1);
     nodes_do(0, 0, "HSET job field value");
-    ck_assert_status(redlock_break(stage_client(""), "job", NULL), REDLOCK_BUSY);
+    ck_assert_status(redlock_break(testbed_client(""), "job", NULL), REDLOCK_BUSY);
     ck_assert_str_eq(node_says(0, "HGET job field"), "value");
 }
 END_TEST
@@ -204,7 +204,7 @@ START_TEST(break_spares_the_waiter_who_takes_the_lock_next)
     nodes_start(1);
     nodes_do(0, 0, "SET job theirs");
     const struct links *links = links_start();
-    struct call call = {.client = stage_client_via(links, "")};
+    struct call call = {.client = testbed_client_via(links, "")};
     relay_delay(links->to[0], RELAY_REPLIES, 200000);
     call_start(&call, break_whoever);
     WAIT_UNTIL(nodes_with_key("job") == 0);
@@ -217,7 +217,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("inspect");
+    Suite *suite = testbed_suite("inspect");
     suite_add(suite, inspect_shows_the_holder_and_what_each_node_has);
     suite_add(suite, the_verdict_needs_a_quorum_that_agrees);
     suite_add(suite, inspect_does_not_hang_on_a_frozen_node);

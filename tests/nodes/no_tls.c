@@ -1,6 +1,6 @@
 /* no_tls.c: a library that was built without TLS says so. */
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 START_TEST(a_tls_node_is_invalid)
 {
@@ -14,7 +14,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("no_tls");
+    Suite *suite = testbed_suite("no_tls");
     suite_add(suite, a_tls_node_is_invalid);
     return suite;
 }

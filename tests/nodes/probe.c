@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 enum {
     CAN_LOCK = REDLOCK_CAN_ACQUIRE | REDLOCK_CAN_EXTEND | REDLOCK_CAN_RELEASE,
@@ -145,7 +145,7 @@ static redlock_status probe_once(struct call *call)
 START_TEST(probes_at_the_same_time_do_not_disturb_each_other)
 {
     nodes_start(1);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     struct call calls[8];
     for (int i = 0; i < COUNT_OF(calls); i++) {
         calls[i] = (struct call){.client = client};
@@ -161,7 +161,7 @@ START_TEST(close_cancels_a_probe)
 {
     nodes_start(1);
     const struct links *links = links_start();
-    struct call call = {.client = stage_client_via(links, "timeout=2s")};
+    struct call call = {.client = testbed_client_via(links, "timeout=2s")};
     relay_hold(links->to[0], RELAY_REQUESTS);
     call_start(&call, probe_once);
     WAIT_UNTIL(relay_pending(links->to[0], RELAY_REQUESTS) > 0);
@@ -172,7 +172,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("probe");
+    Suite *suite = testbed_suite("probe");
     suite_add(suite, a_healthy_node_is_described_in_full);
     suite_add(suite, persistence_and_eviction_are_reported);
     suite_add(suite, dead_and_frozen_nodes_are_unreachable);

@@ -3,7 +3,7 @@
 #ifndef REDLOCK_TESTS_QUEUE_H
 #define REDLOCK_TESTS_QUEUE_H
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 /* With this, a waiter that gets the lock did not get it by retrying on a timer. */
 #define NO_RETRIES "retry_delay=1h"

@@ -1,6 +1,6 @@
 /* quorum.c: who gets a lock, and what the others are told, as nodes fail. */
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 static bool (*const faults[])(struct cluster *, int) = {cluster_kill, cluster_freeze};
 
@@ -10,7 +10,7 @@ START_TEST(a_lock_excludes_others_until_it_is_released)
     redlock_client *first = client_connect(cluster_nodes(cluster), "", _i);
     redlock_client *second = client_connect(cluster_nodes(cluster), "", _i);
 
-    redlock_lock *lock = stage_lock(first, "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(first, "job", LONG_MS, 0);
     ck_assert_status(try_acquire(second, "job", LONG_MS), REDLOCK_BUSY);
     ck_assert_error_says("job");
     ck_assert_status(try_acquire(first, "job", LONG_MS), REDLOCK_BUSY);
@@ -50,7 +50,7 @@ START_TEST(a_failed_minority_changes_nothing)
     const int failed = (count - 1) / 2;
     const bool before_opening = _i % 2 == 0;
     nodes_start(count);
-    struct call call = {.client = before_opening ? NULL : stage_client("")};
+    struct call call = {.client = before_opening ? NULL : testbed_client("")};
     nodes_each(faults[_i / 2 % 2], 0, failed - 1);
     if (before_opening) {
         call.client = client_open(cluster_nodes(cluster), "restart_guard=off");
@@ -81,7 +81,7 @@ END_TEST
 START_TEST(a_frozen_majority_is_no_quorum_after_the_timeout)
 {
     nodes_start(5);
-    redlock_client *client = stage_client("timeout=300ms");
+    redlock_client *client = testbed_client("timeout=300ms");
     nodes_each(cluster_freeze, 0, 2);
 
     const int64_t began_ms = now_ms();
@@ -123,7 +123,7 @@ START_TEST(a_tie_is_busy_at_once)
 {
     /* Two of four are held. The last node does not matter, so it may as well be frozen. */
     nodes_start(4);
-    struct call call = {.client = stage_client(""), .name = "job", .options.ttl_ms = LONG_MS};
+    struct call call = {.client = testbed_client(""), .name = "job", .options.ttl_ms = LONG_MS};
     nodes_do(0, 1, "SET job theirs");
     if (_i == 1) {
         nodes_each(cluster_freeze, 3, 3);
@@ -138,7 +138,7 @@ END_TEST
 START_TEST(held_is_not_busy_when_too_few_nodes_answer)
 {
     nodes_start(5);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     nodes_do(0, 4, "SET job theirs");
     nodes_each(cluster_kill, 0, 2);
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
@@ -149,7 +149,7 @@ START_TEST(a_stray_key_on_a_minority_is_outvoted_and_left_alone)
 {
     nodes_start(5);
     nodes_do(0, 1, "SET job stray");
-    ck_assert_ok(try_acquire(stage_client(""), "job", LONG_MS));
+    ck_assert_ok(try_acquire(testbed_client(""), "job", LONG_MS));
     WAIT_UNTIL(nodes_with_key("job") == 2);
     ck_assert_int_eq(nodes_with_value("job", "stray"), 2);
 }
@@ -194,7 +194,7 @@ START_TEST(release_says_how_the_lock_ended)
         {0, 3, REDLOCK_NO_QUORUM}, {3, 2, REDLOCK_LOST},
     };
     nodes_start(5);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     nodes_do(0, cases[_i].deleted - 1, "DEL job");
     nodes_each(cluster_kill, 5 - cases[_i].killed, 4);
 
@@ -221,7 +221,7 @@ END_TEST
 START_TEST(a_node_with_a_full_backlog_gets_no_more_and_is_named)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     nodes_each(cluster_freeze, 0, 0);
     for (int i = 0; i < 8192 / 2; i++) {
         ck_assert_ok(try_acquire(client, "job", LONG_MS));
@@ -237,7 +237,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("quorum");
+    Suite *suite = testbed_suite("quorum");
     suite_add_loop(suite, a_lock_excludes_others_until_it_is_released, 1, 6);
     suite_add(suite, the_first_call_on_a_new_client_waits_for_its_connections);
     suite_add_loop(suite, a_failed_minority_changes_nothing, 0, 12);

@@ -1,6 +1,6 @@
 /* renewal.c: a lock that renews itself, and how its end is announced. */
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 static void wait_for_renewals(redlock_client *client, uint64_t count)
 {
@@ -11,14 +11,14 @@ static void wait_for_renewals(redlock_client *client, uint64_t count)
 START_TEST(a_renewing_lock_outlives_its_ttl)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     const int64_t began_ms = now_ms();
-    redlock_lock *lock = stage_lock(client, "job", SHORT_MS, REDLOCK_RENEW);
+    redlock_lock *lock = testbed_lock(client, "job", SHORT_MS, REDLOCK_RENEW);
     wait_for_renewals(client, 4);
 
     ck_assert_int_ge(now_ms() - began_ms, SHORT_MS);
     ck_assert(!loss_is_announced(lock, 0));
-    ck_assert_status(try_acquire(stage_client(""), "job", LONG_MS), REDLOCK_BUSY);
+    ck_assert_status(try_acquire(testbed_client(""), "job", LONG_MS), REDLOCK_BUSY);
     ck_assert_int_le(node_pttl(0, "job"), SHORT_MS);
     ck_assert_ok(redlock_release(lock));
 }
@@ -28,9 +28,9 @@ END_TEST
 START_TEST(a_renewing_lock_survives_a_rolling_restart_of_every_node)
 {
     nodes_start(_i == 0 ? 3 : 5);
-    redlock_client *client = stage_client("restart_guard=auto");
-    redlock_client *rival = stage_client("restart_guard=auto");
-    redlock_lock *lock = stage_lock(client, "job", LONG_MS, REDLOCK_RENEW);
+    redlock_client *client = testbed_client("restart_guard=auto");
+    redlock_client *rival = testbed_client("restart_guard=auto");
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS, REDLOCK_RENEW);
 
     for (int node = 0; node < cluster_size(cluster); node++) {
         nodes_each(cluster_start_empty, node, node);
@@ -48,7 +48,7 @@ START_TEST(a_renewing_lock_survives_an_outage_shorter_than_its_validity)
     enum { TTL_MS = 3000 };
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "timeout=300ms");
+    redlock_client *client = testbed_client_via(links, "timeout=300ms");
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire(client, "job", TTL_MS, REDLOCK_FOREVER, REDLOCK_RENEW, &lock));
     if (_i == 0) {
@@ -72,8 +72,8 @@ START_TEST(loss_is_announced_before_the_keys_expire_when_no_node_answers)
     /* The drift is the margin that a loaded machine needs to wake this thread in time. */
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "drift_factor=0.45");
-    redlock_lock *lock = stage_lock(client, "job", (int64_t)2 * SHORT_MS, _i ? REDLOCK_RENEW : 0);
+    redlock_client *client = testbed_client_via(links, "drift_factor=0.45");
+    redlock_lock *lock = testbed_lock(client, "job", (int64_t)2 * SHORT_MS, _i ? REDLOCK_RENEW : 0);
     links_hold(links, RELAY_BOTH, 0, 2);
 
     ck_assert(loss_is_announced(lock, PATIENCE_MS));
@@ -87,8 +87,8 @@ END_TEST
 START_TEST(a_lock_that_expired_while_the_nodes_were_frozen_never_comes_back)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
-    redlock_lock *lock = stage_lock(client, "job", SHORT_MS, REDLOCK_RENEW);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = testbed_lock(client, "job", SHORT_MS, REDLOCK_RENEW);
     nodes_each(cluster_freeze, 0, 2);
     ck_assert(loss_is_announced(lock, PATIENCE_MS));
 
@@ -102,8 +102,8 @@ END_TEST
 START_TEST(nothing_renews_after_the_handle_has_ended)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
-    redlock_lock *lock = stage_lock(client, "job", SHORT_MS, REDLOCK_RENEW);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = testbed_lock(client, "job", SHORT_MS, REDLOCK_RENEW);
     wait_for_renewals(client, 1);
     if (_i == 0) {
         ck_assert_ok(redlock_release(lock));
@@ -122,7 +122,7 @@ START_TEST(a_renewal_that_finds_the_lock_taken_announces_the_loss_at_once)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_lock *lock = stage_lock(stage_client_via(links, ""), "job", LONG_MS, REDLOCK_RENEW);
+    redlock_lock *lock = testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, REDLOCK_RENEW);
     int first = -1;
     int again = -1;
     ck_assert_ok(redlock_loss_fd(lock, &first));
@@ -141,7 +141,7 @@ END_TEST
 START_TEST(extending_by_hand_puts_off_the_announcement)
 {
     nodes_start(3);
-    redlock_lock *lock = must_acquire(stage_client(""), "job", SHORT_MS, 0);
+    redlock_lock *lock = must_acquire(testbed_client(""), "job", SHORT_MS, 0);
     ck_assert(!loss_is_announced(lock, 0));
     ck_assert_ok(redlock_extend(lock, LONG_MS));
     ck_assert(!loss_is_announced(lock, SHORT_MS + 100));
@@ -156,7 +156,7 @@ START_TEST(max_hold_ends_a_lock_however_it_is_extended)
                                      .ttl_ms = _i ? LONG_MS : SHORT_MS,
                                      .flags = _i ? 0 : REDLOCK_RENEW,
                                      .max_hold_ms = SHORT_MS * 6 / 5};
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     const int64_t began_ms = now_ms();
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire_with(client, "job", &options, &lock));
@@ -175,7 +175,7 @@ END_TEST
 START_TEST(many_locks_are_all_refilled_after_a_restart)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("restart_guard=auto");
+    redlock_client *client = testbed_client("restart_guard=auto");
     redlock_lock *locks[1000];
     for (int i = 0; i < COUNT_OF(locks); i++) {
         locks[i] = must_acquire(client, format("job%d", i), LONG_MS, REDLOCK_RENEW);
@@ -194,7 +194,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("renewal");
+    Suite *suite = testbed_suite("renewal");
     suite_add(suite, a_renewing_lock_outlives_its_ttl);
     suite_add_loop(suite, a_renewing_lock_survives_a_rolling_restart_of_every_node, 0, 2);
     suite_add_loop(suite, a_renewing_lock_survives_an_outage_shorter_than_its_validity, 0, 2);

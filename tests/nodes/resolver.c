@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 
 #include "names.h"
-#include "port.h"
-#include "support/stage.h"
+#include "support/testbed.h"
+#include "testbed/port.h"
 
 static const char *by_name(int node)
 {
@@ -97,7 +97,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("resolver");
+    Suite *suite = testbed_suite("resolver");
     suite_add_loop(suite, every_address_of_a_name_is_tried, 0, 3);
     suite_add(suite, a_name_is_resolved_again_at_each_reconnect);
     suite_add(suite, a_name_that_does_not_resolve_is_named_and_tried_again);

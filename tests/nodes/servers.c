@@ -1,6 +1,6 @@
 /* servers.c: habits of the servers that the library relies on and no other test would show. */
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 static const char *run_id(void)
 {
@@ -79,7 +79,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("servers");
+    Suite *suite = testbed_suite("servers");
     suite_add(suite, only_a_restart_changes_the_run_id);
     suite_add(suite, uptime_overstates_by_less_than_a_second);
     suite_add(suite, set_nx_refuses_its_own_value_too);

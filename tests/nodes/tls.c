@@ -178,7 +178,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("tls");
+    Suite *suite = testbed_suite("tls");
     suite_add(suite, a_lock_is_taken_waited_for_and_released_by_name_and_by_address);
     suite_add(suite, a_certificate_from_another_authority_is_refused);
     suite_add(suite, a_certificate_for_another_host_is_refused);

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 /* The connection that keeps node 0 in its state, where that takes one. */
 static redisContext *culprit;
@@ -151,7 +151,7 @@ END_TEST
 START_TEST(a_state_that_begins_in_mid_connection)
 {
     start_three_nodes();
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     states[_i].enter();
     assert_outvoted_and_named(client, _i);
 }
@@ -231,7 +231,7 @@ START_TEST(a_node_that_can_evict_votes_with_a_warning)
 {
     nodes_start(1);
     nodes_do(0, 0, "CONFIG SET maxmemory 1gb maxmemory-policy volatile-lru");
-    ck_assert_ok(try_acquire(stage_client(""), "job", LONG_MS));
+    ck_assert_ok(try_acquire(testbed_client(""), "job", LONG_MS));
     WAIT_UNTIL(strstr(log_line("volatile-lru"), "warning: ") != NULL);
 }
 END_TEST
@@ -239,7 +239,7 @@ END_TEST
 START_TEST(a_node_that_is_out_of_memory_still_extends_and_releases)
 {
     nodes_start(1);
-    redlock_lock *lock = must_acquire(stage_client(""), "job", LONG_MS / 2, 0);
+    redlock_lock *lock = must_acquire(testbed_client(""), "job", LONG_MS / 2, 0);
     run_out_of_memory();
     ck_assert_ok(redlock_extend(lock, LONG_MS));
     ck_assert_ok(redlock_release(lock));
@@ -250,7 +250,7 @@ END_TEST
 START_TEST(a_release_that_a_node_refuses_for_now_is_sent_again)
 {
     nodes_start(1);
-    redlock_lock *lock = must_acquire(stage_client(""), "job", LONG_MS, 0);
+    redlock_lock *lock = must_acquire(testbed_client(""), "job", LONG_MS, 0);
     lack_replicas();
     ck_assert_status(redlock_release(lock), REDLOCK_NO_QUORUM);
     nodes_do(0, 0, "CONFIG SET min-replicas-to-write 0");
@@ -262,7 +262,7 @@ START_TEST(a_server_that_closes_idle_connections_costs_no_vote)
 {
     nodes_start(1);
     nodes_do(0, 0, "CONFIG SET timeout 1");
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
     WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 2);
     ck_assert_ok(redlock_release(lock));
@@ -271,7 +271,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("unfit");
+    Suite *suite = testbed_suite("unfit");
     suite_add_loop(suite, a_state_that_the_client_finds, 0, COUNT_OF(states));
     suite_add_loop(suite, a_state_that_begins_in_mid_connection, 0, STATES_SEEN_IN_MID_CONNECTION);
     suite_add(suite, a_replica_that_accepts_writes_does_not_vote_until_it_is_promoted);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
 static void assert_nodes_outlast(const redlock_lock *lock)
 {
@@ -25,7 +25,7 @@ START_TEST(validity_is_the_ttl_less_drift_and_the_time_taken)
         int64_t most_ms;
     } cases[] = {{"", 593998}, {"drift_factor=0.25", 449998}, {"drift_factor=0", 599998}};
     nodes_start(3);
-    redlock_client *client = stage_client(cases[_i].settings);
+    redlock_client *client = testbed_client(cases[_i].settings);
 
     const int64_t began_ms = now_ms();
     redlock_lock *lock = must_acquire(client, "job", 600000, 0);
@@ -41,7 +41,7 @@ START_TEST(validity_counts_from_before_the_send)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "drift_factor=0");
+    redlock_client *client = testbed_client_via(links, "drift_factor=0");
     for (int node = 0; node < 3; node++) {
         relay_delay(links->to[node], RELAY_REPLIES, 300000);
     }
@@ -65,7 +65,7 @@ END_TEST
 START_TEST(a_wait_longer_than_the_ttl_still_gives_a_true_validity)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     nodes_do(0, 2, "SET job theirs PX %d", SHORT_MS * 3 / 2);
 
     redlock_lock *lock = NULL;
@@ -80,7 +80,7 @@ START_TEST(a_quorum_that_comes_too_late_is_a_failure)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "");
+    redlock_client *client = testbed_client_via(links, "");
     for (int node = 0; node < 3; node++) {
         relay_delay(links->to[node], RELAY_REPLIES, 400000);
     }
@@ -93,7 +93,7 @@ START_TEST(a_client_paused_while_its_grants_arrive_does_not_get_the_lock)
     nodes_start(1);
     const pid_t child = child_fork();
     if (child == 0) {
-        redlock_client *client = stage_client("");
+        redlock_client *client = testbed_client("");
         nodes_do(0, 0, "CLIENT PAUSE %d WRITE", LONG_MS);
         redlock_lock *lock = NULL;
         _exit((int)redlock_acquire(client, "job", (int64_t)2 * SHORT_MS, 0, 0, &lock));
@@ -112,10 +112,10 @@ END_TEST
 START_TEST(a_holder_whose_lease_ran_out_cannot_touch_its_successor)
 {
     nodes_start(3);
-    redlock_lock *old = stage_lock(stage_client(""), "job", SHORT_MS, 0);
+    redlock_lock *old = testbed_lock(testbed_client(""), "job", SHORT_MS, 0);
     WAIT_UNTIL(nodes_with_key("job") == 0);
     ck_assert_int_eq(redlock_validity_ms(old), 0);
-    redlock_lock *successor = stage_lock(stage_client(""), "job", LONG_MS / 2, 0);
+    redlock_lock *successor = testbed_lock(testbed_client(""), "job", LONG_MS / 2, 0);
 
     ck_assert_status(redlock_extend(old, LONG_MS), REDLOCK_LOST);
     ck_assert_status(redlock_release(old), REDLOCK_LOST);
@@ -130,8 +130,8 @@ END_TEST
 START_TEST(a_holder_whose_keys_went_early_cannot_touch_its_successor)
 {
     nodes_start(3);
-    redlock_client *client = stage_client("");
-    redlock_lock *old = stage_lock(client, "job", LONG_MS, 0);
+    redlock_client *client = testbed_client("");
+    redlock_lock *old = testbed_lock(client, "job", LONG_MS, 0);
     nodes_do(0, 2, "SET job successor PX %d", LONG_MS / 2);
 
     if (_i == 1) {
@@ -149,7 +149,7 @@ END_TEST
 START_TEST(release_is_lost_after_the_validity_though_the_keys_remain)
 {
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", SHORT_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", SHORT_MS, 0);
     nodes_do(0, 2, "PEXPIRE job %d", LONG_MS);
     WAIT_UNTIL(redlock_validity_ms(lock) == 0);
 
@@ -176,7 +176,7 @@ START_TEST(a_caller_that_is_late_or_cancelled_gives_back_what_its_round_won)
     const bool cancelled = _i == 1;
     nodes_start(1);
     const struct links *links = links_start();
-    struct call call = {.client = stage_client_via(links, ""),
+    struct call call = {.client = testbed_client_via(links, ""),
                         .name = "job",
                         .options.ttl_ms = cancelled ? LONG_MS : 4 * SHORT_MS};
     ck_assert_ok(redlock_canceller_new(&call.options.canceller));
@@ -206,7 +206,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("validity");
+    Suite *suite = testbed_suite("validity");
     suite_add_loop(suite, validity_is_the_ttl_less_drift_and_the_time_taken, 0, 3);
     suite_add(suite, validity_counts_from_before_the_send);
     suite_add(suite, a_wait_longer_than_the_ttl_still_gives_a_true_validity);

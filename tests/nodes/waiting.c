@@ -8,7 +8,7 @@ START_TEST(an_uncontended_acquire_is_one_plain_set)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = stage_client_via(links, "restart_guard=auto");
+    redlock_client *client = testbed_client_via(links, "restart_guard=auto");
     redisContext *monitors[] = {monitor_start(0), monitor_start(1), monitor_start(2)};
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire(client, "job", LONG_MS, REDLOCK_FOREVER, 0, &lock));
@@ -36,10 +36,10 @@ static bool next_cycle_is_one_set_and_one_script(redlock_client *client)
 START_TEST(acquires_are_plain_again_once_the_contention_is_over)
 {
     nodes_start(1);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
     struct call waiter = {0};
-    queue_join(&waiter, stage_client(""));
+    queue_join(&waiter, testbed_client(""));
     ck_assert_ok(redlock_release(lock));
     assert_served(&waiter);
     WAIT_UNTIL(next_cycle_is_one_set_and_one_script(client));
@@ -52,7 +52,7 @@ START_TEST(a_single_attempt_does_not_queue)
     nodes_start(1);
     nodes_do(0, 0, "SET job theirs");
     redisContext *monitor = monitor_start(0);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_BUSY);
     client_close(client);
     ck_assert_lacks(monitor_finish(monitor, 0), "\"job:redlock-queue");
@@ -80,8 +80,8 @@ static bool hand_over_needs_no_script(redlock_client *holder, redlock_client *ne
 START_TEST(a_release_wakes_the_waiter_also_after_its_subscription_was_lost)
 {
     nodes_start(1);
-    redlock_client *holder = stage_client("");
-    redlock_client *next = stage_client(NO_RETRIES);
+    redlock_client *holder = testbed_client("");
+    redlock_client *next = testbed_client(NO_RETRIES);
     WAIT_UNTIL(hand_over_needs_no_script(holder, next));
     nodes_do(0, 0, "CLIENT KILL USER default");
     WAIT_UNTIL(redlock_count(holder, REDLOCK_COUNT_CONNECTS) > 1);
@@ -121,8 +121,8 @@ END_TEST
 START_TEST(threads_of_one_client_queue_locally_and_in_order)
 {
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", LONG_MS, 0);
-    redlock_client *client = stage_client(NO_RETRIES);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
+    redlock_client *client = testbed_client(NO_RETRIES);
     struct call waiters[8] = {0};
     queue_join(&waiters[0], client);
     for (int i = 1; i < COUNT_OF(waiters); i++) {
@@ -152,10 +152,10 @@ START_TEST(a_release_wakes_no_herd)
 {
     enum { BEHIND = 6 };
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     struct call waiters[1 + BEHIND] = {0};
     for (int i = 0; i < COUNT_OF(waiters); i++) {
-        queue_join(&waiters[i], stage_client(""));
+        queue_join(&waiters[i], testbed_client(""));
     }
     const uint64_t attempts = attempts_of(waiters + 1, BEHIND);
     ck_assert_ok(redlock_release(lock));
@@ -180,15 +180,15 @@ static redlock_status release_and_come_back(struct call *call)
 START_TEST(the_releaser_does_not_barge_back_in)
 {
     nodes_start(3);
-    struct call releaser = {.client = stage_client("")};
-    releaser.lock = stage_lock(releaser.client, "job", LONG_MS, 0);
+    struct call releaser = {.client = testbed_client("")};
+    releaser.lock = testbed_lock(releaser.client, "job", LONG_MS, 0);
     struct call waiter = {.client = releaser.client, .name = "job"};
     if (_i == 0) {
         call_wait_for_lock(&waiter);
     } else {
         /* So far away that it would lose any race. */
         const struct links *links = links_start();
-        queue_join(&waiter, stage_client_via(links, ""));
+        queue_join(&waiter, testbed_client_via(links, ""));
         for (int node = 0; node < 3; node++) {
             relay_delay(links->to[node], RELAY_REQUESTS, 30000);
         }
@@ -205,8 +205,8 @@ END_TEST
 START_TEST(a_wait_ends_busy_and_gives_up_its_place)
 {
     nodes_start(3);
-    redlock_client *client = stage_client(NO_RETRIES);
-    redlock_lock *held = stage_lock(_i == 0 ? client : stage_client(""), "job", LONG_MS, 0);
+    redlock_client *client = testbed_client(NO_RETRIES);
+    redlock_lock *held = testbed_lock(_i == 0 ? client : testbed_client(""), "job", LONG_MS, 0);
 
     const int64_t began_ms = now_ms();
     redlock_lock *lock = NULL;
@@ -223,7 +223,7 @@ START_TEST(a_thread_that_gives_up_behind_another_is_told_the_real_reason)
 {
     nodes_start(1);
     nodes_do(0, 0, "SET job theirs");
-    struct call head = {.client = stage_client(""), .name = "job"};
+    struct call head = {.client = testbed_client(""), .name = "job"};
     if (_i == 1) {
         nodes_each(cluster_kill, 0, 0);
     }
@@ -240,17 +240,17 @@ END_TEST
 START_TEST(a_canceller_ends_its_own_waiters_and_the_next_moves_up)
 {
     nodes_start(3);
-    redlock_lock *lock = stage_lock(stage_client(""), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     redlock_canceller *canceller = NULL;
     ck_assert_ok(redlock_canceller_new(&canceller));
-    redlock_client *client = stage_client(NO_RETRIES);
+    redlock_client *client = testbed_client(NO_RETRIES);
     struct call head = {.options.canceller = canceller};
     struct call local = {.client = client, .name = "job", .options.canceller = canceller};
     struct call remote = {.options.canceller = canceller};
     struct call spared = {.client = client, .name = "job"};
     queue_join(&head, client);
     call_wait_for_lock(&local);
-    queue_join(&remote, stage_client(NO_RETRIES));
+    queue_join(&remote, testbed_client(NO_RETRIES));
     call_wait_for_lock(&spared);
 
     redlock_cancel(canceller);
@@ -267,7 +267,7 @@ END_TEST
 START_TEST(a_cancel_spares_a_granted_lock_and_refuses_later_acquires)
 {
     nodes_start(1);
-    redlock_client *client = stage_client("");
+    redlock_client *client = testbed_client("");
     redlock_options options = {.size = sizeof options, .ttl_ms = LONG_MS};
     ck_assert_ok(redlock_canceller_new(&options.canceller));
     redlock_lock *granted = NULL;
@@ -285,7 +285,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = stage_suite("waiting");
+    Suite *suite = testbed_suite("waiting");
     suite_add(suite, an_uncontended_acquire_is_one_plain_set);
     suite_add(suite, acquires_are_plain_again_once_the_contention_is_over);
     suite_add(suite, a_single_attempt_does_not_queue);

@@ -12,7 +12,7 @@
 
 struct cluster *cluster;
 
-static struct links all_links[4];
+static struct links all_links[64];
 static int links_count;
 
 void nodes_reserve(int count)
@@ -213,6 +213,22 @@ const struct links *links_start(void)
         links->nodes = node == 0 ? address : format("%s,%s", links->nodes, address);
     }
     return links;
+}
+
+const struct links *links_start_in_zone(int zone, int64_t round_trip_ms)
+{
+    const struct links *links = links_start();
+    const int beside = zone % cluster_size(cluster);
+    links_delay(links, round_trip_ms, 0, cluster_size(cluster) - 1);
+    links_delay(links, 0, beside, beside);
+    return links;
+}
+
+void links_delay(const struct links *links, int64_t round_trip_ms, int first, int last)
+{
+    for (int node = first; node <= last; node++) {
+        relay_delay(links->to[node], RELAY_BOTH, round_trip_ms * 1000 / 2);
+    }
 }
 
 void links_each(const struct links *links, void (*action)(struct relay *), int first, int last)

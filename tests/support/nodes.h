@@ -5,8 +5,8 @@
 
 #include <stdint.h>
 
-#include "cluster.h"
-#include "relay.h"
+#include "testbed/cluster.h"
+#include "testbed/relay.h"
 
 enum { HOUR_S = 3600 };
 
@@ -63,6 +63,15 @@ struct links {
 };
 
 const struct links *links_start(void);
+
+/* As links_start, for a host in an availability zone: it is beside the node `zone`, counted modulo
+ * the number of nodes, and round_trip_ms from each of the others. */
+const struct links *links_start_in_zone(int zone, int64_t round_trip_ms);
+
+/* Sets the round trip to the nodes from `first` to `last`. */
+void links_delay(const struct links *links, int64_t round_trip_ms, int first, int last);
+
+/* Does something to those links: links_each(links, relay_silence, 0, 2). */
 void links_each(const struct links *links, void (*action)(struct relay *), int first, int last);
 void links_hold(const struct links *links, enum relay_direction direction, int first, int last);
 

@@ -1,10 +1,10 @@
 /* demo.c: processes add to one counter under the lock, while nodes are killed. */
 
-#include "child.h"
-#include "clock.h"
-#include "cluster.h"
 #include "commands.h"
-#include "flags.h"
+#include "common/child.h"
+#include "common/clock.h"
+#include "common/flags.h"
+#include "testbed/cluster.h"
 
 #include <err.h>
 #include <stdatomic.h>

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "common/clock.h"
 #include "workloads.h"
 
 enum { HOLD_MS = 1 };

@@ -1,6 +1,6 @@
 /* idle.c: the CPU that a client uses while it has nothing to do, or only waits. */
 
-#include "clock.h"
+#include "common/clock.h"
 #include "workloads.h"
 
 /* Time for the waiter to join the queue, which is not part of waiting. */

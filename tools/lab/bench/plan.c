@@ -9,7 +9,7 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "flags.h"
+#include "common/flags.h"
 
 enum { DURATION, REPEATS, TTL, LOCKS, NODES, SET, NPM, JSON };
 

@@ -12,11 +12,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "child.h"
-#include "clock.h"
-#include "cluster.h"
+#include "common/child.h"
+#include "common/clock.h"
 #include "direct.h"
-#include "relay.h"
+#include "testbed/cluster.h"
+#include "testbed/relay.h"
 
 /* Two spare nodes stand in for the last two when those are to die, so that no later trial has to
  * wait for them to grow old again. */

@@ -14,7 +14,7 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "child.h"
+#include "common/child.h"
 #include "workloads.h"
 
 struct crew {

@@ -11,7 +11,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "common/clock.h"
 
 enum { STACK_SIZE = 512 * 1024 };
 

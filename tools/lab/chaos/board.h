@@ -4,9 +4,9 @@
 #ifndef CHAOS_BOARD_H
 #define CHAOS_BOARD_H
 
-#include "clock.h"
-#include "cluster.h"
+#include "common/clock.h"
 #include "plan.h"
+#include "testbed/cluster.h"
 
 #include <stdatomic.h>
 #include <stdint.h>

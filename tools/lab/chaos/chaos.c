@@ -1,7 +1,7 @@
 /* chaos.c: the `chaos` command: read the flags, play the faults, judge the history, report. */
 
 #include "commands.h"
-#include "flags.h"
+#include "common/flags.h"
 #include "play.h"
 #include "report.h"
 #include "survey.h"

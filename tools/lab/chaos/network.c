@@ -2,8 +2,8 @@
 
 #include "network.h"
 
-#include "child.h"
-#include "relay.h"
+#include "common/child.h"
+#include "testbed/relay.h"
 
 #include <err.h>
 #include <errno.h>

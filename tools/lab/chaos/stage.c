@@ -2,7 +2,7 @@
 
 #include "stage.h"
 
-#include "child.h"
+#include "common/child.h"
 #include "worker.h"
 
 #include <err.h>

@@ -4,7 +4,7 @@
 
 #include "report.h"
 
-#include "cluster.h"
+#include "testbed/cluster.h"
 
 #include <inttypes.h>
 #include <string.h>

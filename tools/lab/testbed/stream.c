@@ -7,7 +7,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { READ_SIZE = 65536, MAX_SIZE = 16 << 20, CHUNKS_PER_WRITE = 64 };
+/* MAX_SIZE only keeps a runaway sender from using up the machine's memory. A limit that real load
+ * could reach would cap the rate of a delayed link at that many bytes for each delay. */
+enum { READ_SIZE = 65536, MAX_SIZE = 1 << 30, CHUNKS_PER_WRITE = 64 };
 
 struct chunk {
     struct chunk *next;
@@ -70,6 +72,13 @@ static void drop(struct stream *stream, size_t size)
 void stream_clear(struct stream *stream)
 {
     drop(stream, stream->size);
+}
+
+void stream_discard(struct stream *stream)
+{
+    stream_clear(stream);
+    stream->blocked = false;
+    stream->finished = stream->finished || stream->closed;
 }
 
 static ssize_t send_due(const struct stream *stream, int fd, int64_t now_us)

@@ -2,9 +2,9 @@
 
 #include "cluster.h"
 
-#include "clock.h"
-#include "keeper.h"
+#include "common/clock.h"
 #include "port.h"
+#include "supervisor.h"
 
 #include <err.h>
 #include <errno.h>
@@ -37,7 +37,7 @@ struct node {
 
 struct cluster {
     pid_t owner; /* 0 if attached */
-    pid_t keeper;
+    pid_t supervisor;
     int count;
     int ports[CLUSTER_MAX_NODES];
     atomic_int reservation_count;
@@ -47,12 +47,14 @@ struct cluster {
     struct node nodes[CLUSTER_MAX_NODES];
 };
 
-static struct keeper_reply ask(const struct cluster *cluster, enum keeper_verb verb, int node)
+static struct supervisor_reply ask(const struct cluster *cluster, enum supervisor_verb verb,
+                                   int node)
 {
-    return keeper_ask(cluster->directory, &(struct keeper_request){.verb = verb, .node = node});
+    return supervisor_ask(cluster->directory,
+                          &(struct supervisor_request){.verb = verb, .node = node});
 }
 
-static bool succeeded(struct keeper_reply reply, const char *action, int node)
+static bool succeeded(struct supervisor_reply reply, const char *action, int node)
 {
     if (reply.error != 0) {
         warnx("cannot %s node %d: %s", action, node + 1,
@@ -98,11 +100,11 @@ static const char *find_server(void)
     return NULL;
 }
 
-static bool add_words(struct keeper_command *command, const char *const *words)
+static bool add_words(struct supervisor_command *command, const char *const *words)
 {
     for (; words != NULL && *words != NULL; words++) {
         const size_t size = strlen(*words) + 1;
-        if (command->count == KEEPER_MAX_WORDS || size > sizeof command->text - command->size) {
+        if (command->count == SUPERVISOR_MAX_WORDS || size > sizeof command->text - command->size) {
             warnx("a node's command line is too long");
             return false;
         }
@@ -131,11 +133,11 @@ bool cluster_configure(struct cluster *cluster, int node, const char *const *arg
     const char *const defaults[] = {server,  file,       "--bind", "127.0.0.1",    "--port",
                                     port,    "--save",   "",       "--unixsocket", self->socket,
                                     "--dir", self->data, NULL};
-    struct keeper_request request = {.verb = KEEPER_DEFINE, .node = node};
+    struct supervisor_request request = {.verb = SUPERVISOR_DEFINE, .node = node};
     return server != NULL && add_words(&request.command, environment != NULL ? env : NULL) &&
            add_words(&request.command, environment) && add_words(&request.command, defaults) &&
            add_words(&request.command, arguments) &&
-           succeeded(keeper_ask(cluster->directory, &request), "configure", node);
+           succeeded(supervisor_ask(cluster->directory, &request), "configure", node);
 }
 
 /* ---- Starting a node ---- */
@@ -167,7 +169,7 @@ static bool launch(struct cluster *cluster, int node)
         return false;
     }
     close(fd);
-    return succeeded(ask(cluster, KEEPER_START, node), "start", node);
+    return succeeded(ask(cluster, SUPERVISOR_START, node), "start", node);
 }
 
 static void show_log(const struct cluster *cluster, int node)
@@ -232,17 +234,17 @@ bool cluster_start_with_data(struct cluster *cluster, int node)
 
 bool cluster_kill(struct cluster *cluster, int node)
 {
-    return succeeded(ask(cluster, KEEPER_KILL, node), "kill", node);
+    return succeeded(ask(cluster, SUPERVISOR_KILL, node), "kill", node);
 }
 
 bool cluster_freeze(struct cluster *cluster, int node)
 {
-    return succeeded(ask(cluster, KEEPER_FREEZE, node), "stop", node);
+    return succeeded(ask(cluster, SUPERVISOR_FREEZE, node), "stop", node);
 }
 
 bool cluster_thaw(struct cluster *cluster, int node)
 {
-    return succeeded(ask(cluster, KEEPER_THAW, node), "continue", node);
+    return succeeded(ask(cluster, SUPERVISOR_THAW, node), "continue", node);
 }
 
 /* ---- The cluster ---- */
@@ -272,7 +274,7 @@ int cluster_spare_port(struct cluster *cluster)
     return cluster->reservations[slot] < 0 ? -1 : port;
 }
 
-static bool start_keeper(struct cluster *cluster)
+static bool start_supervisor(struct cluster *cluster)
 {
     /* A server changes directory, and a socket's path must be short. */
     const char *base = getenv("TMPDIR");
@@ -285,9 +287,9 @@ static bool start_keeper(struct cluster *cluster)
         warn("cannot make a directory in %s", base);
         return false;
     }
-    cluster->keeper = keeper_start(cluster->directory, cluster->ports, cluster->count);
-    if (cluster->keeper < 0) {
-        warn("cannot start the nodes' keeper");
+    cluster->supervisor = supervisor_start(cluster->directory, cluster->ports, cluster->count);
+    if (cluster->supervisor < 0) {
+        warn("cannot start the nodes' supervisor");
         remove_tree(cluster->directory);
         return false;
     }
@@ -312,7 +314,7 @@ static struct cluster *make_cluster(int count, const char *const *arguments)
         cluster->ports[i] = cluster_spare_port(cluster);
         ok = cluster->ports[i] > 0;
     }
-    ok = ok && start_keeper(cluster);
+    ok = ok && start_supervisor(cluster);
     name_nodes(cluster);
     for (int i = 0; ok && i < count; i++) {
         ok = cluster_configure(cluster, i, arguments, NULL);
@@ -349,7 +351,7 @@ struct cluster *cluster_attach(const char *directory)
     snprintf(cluster->directory, sizeof cluster->directory, "%s", directory);
     cluster->count = 1;
     for (int i = 0; i < cluster->count; i++) {
-        const struct keeper_reply reply = ask(cluster, KEEPER_QUERY, i);
+        const struct supervisor_reply reply = ask(cluster, SUPERVISOR_QUERY, i);
         if (reply.error != 0) {
             warnx("the sandbox in %s has ended: %s", directory, strerror(reply.error));
             free(cluster);
@@ -367,8 +369,8 @@ void cluster_stop(struct cluster *cluster)
     if (cluster == NULL) {
         return;
     }
-    if (cluster->owner == getpid() && ask(cluster, KEEPER_QUIT, 0).error == 0) {
-        TEMP_FAILURE_RETRY(waitpid(cluster->keeper, NULL, 0));
+    if (cluster->owner == getpid() && ask(cluster, SUPERVISOR_QUIT, 0).error == 0) {
+        TEMP_FAILURE_RETRY(waitpid(cluster->supervisor, NULL, 0));
     }
     for (int i = 0; i < cluster->reservation_count && i < MAX_PORTS; i++) {
         if (cluster->reservations[i] >= 0) {
@@ -385,7 +387,7 @@ int cluster_size(const struct cluster *cluster)
 
 pid_t cluster_pid(const struct cluster *cluster, int node)
 {
-    return ask(cluster, KEEPER_QUERY, node).pid;
+    return ask(cluster, SUPERVISOR_QUERY, node).pid;
 }
 
 int cluster_port(const struct cluster *cluster, int node)

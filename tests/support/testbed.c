@@ -1,17 +1,17 @@
-/* stage.c: the usual beginning and end of a test on real nodes. */
+/* testbed.c: the usual beginning and end of a test on real nodes. */
 
-#include "support/stage.h"
+#include "support/testbed.h"
 
-static void strike(void)
+static void tear_down(void)
 {
     /* Nodes first, so that no client waits for one that is frozen. */
     nodes_stop();
     clients_close();
 }
 
-Suite *stage_suite(const char *name)
+Suite *testbed_suite(const char *name)
 {
-    suite_use_fixture(NULL, strike);
+    suite_use_fixture(NULL, tear_down);
     return suite_create(name);
 }
 
@@ -20,17 +20,17 @@ static redlock_client *connect_unguarded(const char *nodes, const char *settings
     return client_connect(nodes, format("restart_guard=off %s", settings), cluster_size(cluster));
 }
 
-redlock_client *stage_client(const char *settings)
+redlock_client *testbed_client(const char *settings)
 {
     return connect_unguarded(cluster_nodes(cluster), settings);
 }
 
-redlock_client *stage_client_via(const struct links *links, const char *settings)
+redlock_client *testbed_client_via(const struct links *links, const char *settings)
 {
     return connect_unguarded(links->nodes, settings);
 }
 
-redlock_lock *stage_lock(redlock_client *client, const char *name, int64_t ttl_ms, unsigned flags)
+redlock_lock *testbed_lock(redlock_client *client, const char *name, int64_t ttl_ms, unsigned flags)
 {
     redlock_lock *lock = must_acquire(client, name, ttl_ms, flags);
     WAIT_UNTIL(nodes_with_value(name, redlock_value(lock)) == cluster_size(cluster));

@@ -31,6 +31,10 @@ int64_t stream_due_us(const struct stream *stream);
 /* Writes what is due to the receiver's non-blocking socket. */
 void stream_deliver(struct stream *stream, int fd, int64_t now_us);
 
+/* Drops the bytes that are on their way. */
 void stream_clear(struct stream *stream);
+
+/* Drops those bytes and the sender's close too, so that the receiver hears of neither. */
+void stream_discard(struct stream *stream);
 
 #endif

@@ -1,9 +1,9 @@
 /* sandbox.c: `sandbox` lends throwaway nodes to a command, and `node` breaks them. */
 
-#include "child.h"
-#include "cluster.h"
 #include "commands.h"
-#include "flags.h"
+#include "common/child.h"
+#include "common/flags.h"
+#include "testbed/cluster.h"
 
 #include <err.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
-/* relay.c: a loopback TCP link to one node, which can be cut, held, delayed and reset. */
+/* relay.c: a loopback TCP link to one node, which can be cut, held, silenced, delayed and reset. */
 
 #include "relay.h"
 
-#include "clock.h"
+#include "common/clock.h"
 #include "port.h"
 #include "stream.h"
 
@@ -21,13 +21,16 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 512, WAKE = 0, LISTENER = 1, FIRST_LINK = 2 };
+enum { MAX_LINKS = 4096, WAKE = 0, LISTENER = 1, FIRST_LINK = 2 };
 
 /* Side 0 is the client and side 1 the node. streams[side] carries what that side sends. */
 struct link {
     int fds[2];
     struct stream streams[2];
+    bool silenced;
 };
+
+enum reset { RESET_NONE, RESET_SILENCED, RESET_ALL };
 
 struct relay {
     int port;
@@ -39,7 +42,7 @@ struct relay {
 
     pthread_mutex_t mutex; /* guards the rest; the thread lets go of it only to poll */
     pthread_cond_t was_reset;
-    bool must_reset;
+    enum reset reset; /* what the thread has been asked to reset */
     bool stopping;
     bool cut;
     bool held[2];
@@ -47,6 +50,8 @@ struct relay {
     size_t accepted;
     size_t link_count;
     struct link links[MAX_LINKS];
+
+    struct pollfd polls[FIRST_LINK + 2 * MAX_LINKS]; /* the thread's own */
 };
 
 static bool covers(enum relay_direction direction, int side)
@@ -64,15 +69,17 @@ static void close_link(struct relay *relay, size_t index)
     *link = relay->links[--relay->link_count];
 }
 
-static void reset_links(struct relay *relay)
+static void reset_links(struct relay *relay, enum reset which)
 {
     /* Unlike close, this sends a reset even if a forked child shares the socket. */
     const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
-    while (relay->link_count > 0) {
-        for (int side = 0; side < 2; side++) {
-            (void)connect(relay->links[0].fds[side], &nowhere, sizeof nowhere);
+    for (size_t i = relay->link_count; i-- > 0;) {
+        if (which == RESET_ALL || relay->links[i].silenced) {
+            for (int side = 0; side < 2; side++) {
+                (void)connect(relay->links[i].fds[side], &nowhere, sizeof nowhere);
+            }
+            close_link(relay, i);
         }
-        close_link(relay, 0);
     }
 }
 
@@ -104,7 +111,9 @@ static void deliver(struct relay *relay)
     for (size_t i = relay->link_count; i-- > 0;) {
         struct link *link = &relay->links[i];
         for (int side = 0; side < 2; side++) {
-            if (!relay->held[side]) {
+            if (link->silenced) {
+                stream_discard(&link->streams[side]);
+            } else if (!relay->held[side]) {
                 stream_deliver(&link->streams[side], link->fds[!side], now_us);
             }
         }
@@ -172,20 +181,19 @@ static void take_in(struct relay *relay, const struct pollfd *polls)
 static void *run(void *argument)
 {
     struct relay *relay = argument;
-    struct pollfd polls[FIRST_LINK + 2 * MAX_LINKS];
     prctl(PR_SET_TIMERSLACK, 1UL);
     pthread_mutex_lock(&relay->mutex);
     while (!relay->stopping) {
         deliver(relay);
-        await_events(relay, polls);
-        take_in(relay, polls);
-        if (relay->must_reset) {
-            reset_links(relay);
-            relay->must_reset = false;
+        await_events(relay, relay->polls);
+        take_in(relay, relay->polls);
+        if (relay->reset != RESET_NONE) {
+            reset_links(relay, relay->reset);
+            relay->reset = RESET_NONE;
             pthread_cond_broadcast(&relay->was_reset);
         }
     }
-    reset_links(relay);
+    reset_links(relay, RESET_ALL);
     pthread_mutex_unlock(&relay->mutex);
     return NULL;
 }
@@ -266,15 +274,30 @@ const char *relay_address(const struct relay *relay)
     return relay->address;
 }
 
+/* Only the thread closes sockets, since it may be polling them. The caller holds the mutex. */
+static void await_reset(struct relay *relay, enum reset which)
+{
+    relay->reset = which > relay->reset ? which : relay->reset;
+    eventfd_write(relay->wake, 1);
+    while (relay->reset != RESET_NONE) {
+        pthread_cond_wait(&relay->was_reset, &relay->mutex);
+    }
+}
+
 void relay_reset(struct relay *relay)
 {
     pthread_mutex_lock(&relay->mutex);
-    relay->must_reset = true;
-    eventfd_write(relay->wake, 1);
-    while (relay->must_reset) {
-        pthread_cond_wait(&relay->was_reset, &relay->mutex);
-    }
+    await_reset(relay, RESET_ALL);
     pthread_mutex_unlock(&relay->mutex);
+}
+
+void relay_silence(struct relay *relay)
+{
+    pthread_mutex_lock(&relay->mutex);
+    for (size_t i = 0; i < relay->link_count; i++) {
+        relay->links[i].silenced = true;
+    }
+    unlock_and_wake(relay);
 }
 
 void relay_cut(struct relay *relay)
@@ -307,7 +330,8 @@ void relay_heal(struct relay *relay)
         relay->cut = false;
     }
     relay->held[0] = relay->held[1] = false;
-    unlock_and_wake(relay);
+    await_reset(relay, RESET_SILENCED);
+    pthread_mutex_unlock(&relay->mutex);
 }
 
 void relay_delay(struct relay *relay, enum relay_direction direction, int64_t delay_us)

@@ -1,4 +1,4 @@
-/* relay.h: a loopback TCP link to one node, which can be cut, held, delayed and reset.
+/* relay.h: a loopback TCP link to one node, which can be cut, held, silenced, delayed and reset.
  *
  * It dials the node for each connection, so it follows a restart. One thread runs it, in the
  * process that started it; any thread of that process may steer it. A change has taken effect
@@ -33,7 +33,11 @@ void relay_cut(struct relay *relay);
  * close. What a client sent before it closed is still delivered afterwards. */
 void relay_hold(struct relay *relay, enum relay_direction direction);
 
-/* Ends a cut or a hold. A delay stays. */
+/* Acts as a firewall that has forgotten the open connections: whatever is on its way on them, or is
+ * sent later, is dropped, and neither end is told. New connections work. */
+void relay_silence(struct relay *relay);
+
+/* Ends a cut or a hold, and resets the connections that were silenced. A delay stays. */
 void relay_heal(struct relay *relay);
 
 /* Delivers each byte that arrives from now on delay_us later, in order. With RELAY_BOTH a round

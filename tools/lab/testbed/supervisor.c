@@ -1,8 +1,8 @@
-/* keeper.c: the process that is parent to a cluster's servers, and clears up after its owner.
+/* supervisor.c: the process that is parent to a cluster's servers, and clears up after its owner.
  *
  * It is forked from a process that may have threads, so it never allocates. */
 
-#include "keeper.h"
+#include "supervisor.h"
 
 #include "cluster.h"
 
@@ -25,16 +25,16 @@ struct server {
     pid_t pid;
     int port;
     char log[PATH_MAX];
-    struct keeper_command command;
+    struct supervisor_command command;
 };
 
-/* Used only in the keeper's process. */
+/* Used only in the supervisor's process. */
 static struct server servers[CLUSTER_MAX_NODES];
 
 static struct sockaddr_un socket_address(const char *directory)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/keeper", directory);
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/servers", directory);
     return address;
 }
 
@@ -47,15 +47,15 @@ static void move_descriptor(int fd, int target)
     }
 }
 
-static _Noreturn void become_server(struct server *server, pid_t keeper)
+static _Noreturn void become_server(struct server *server, pid_t supervisor)
 {
-    char *words[KEEPER_MAX_WORDS + 1] = {server->command.text};
+    char *words[SUPERVISOR_MAX_WORDS + 1] = {server->command.text};
     for (size_t i = 1; i < server->command.count; i++) {
         words[i] = strchr(words[i - 1], '\0') + 1;
     }
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() == keeper) {
+    if (getppid() == supervisor) {
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
@@ -72,13 +72,13 @@ static int start_server(struct server *server)
     if (server->pid > 0) {
         return 0;
     }
-    const pid_t keeper = getpid();
+    const pid_t supervisor = getpid();
     const pid_t pid = fork();
     if (pid < 0) {
         return errno;
     }
     if (pid == 0) {
-        become_server(server, keeper);
+        become_server(server, supervisor);
     }
     setpgid(pid, pid);
     server->pid = pid;
@@ -111,26 +111,26 @@ static int signal_server(const struct server *server, int number)
     return number != SIGSTOP || server_is(server, WSTOPPED | WEXITED) ? 0 : errno;
 }
 
-static int carry_out(const struct keeper_request *request, struct server *server)
+static int carry_out(const struct supervisor_request *request, struct server *server)
 {
     if (server->pid > 0 && server_is(server, WEXITED | WNOHANG)) {
         kill_server(server);
     }
     switch (request->verb) {
-    case KEEPER_DEFINE:
+    case SUPERVISOR_DEFINE:
         server->command = request->command;
         return 0;
-    case KEEPER_START:
+    case SUPERVISOR_START:
         return start_server(server);
-    case KEEPER_KILL:
+    case SUPERVISOR_KILL:
         kill_server(server);
         return 0;
-    case KEEPER_FREEZE:
+    case SUPERVISOR_FREEZE:
         return signal_server(server, SIGSTOP);
-    case KEEPER_THAW:
+    case SUPERVISOR_THAW:
         return signal_server(server, SIGCONT);
-    case KEEPER_QUERY:
-    case KEEPER_QUIT:
+    case SUPERVISOR_QUERY:
+    case SUPERVISOR_QUIT:
         return 0;
     }
     return EINVAL;
@@ -146,8 +146,8 @@ static bool serve_one(int node_count)
     /* A caller that is stopped halfway must not keep us from clearing up. */
     const struct timeval patience = {.tv_sec = 5};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    struct keeper_request request;
-    struct keeper_reply reply = {.error = EINVAL, .node_count = node_count};
+    struct supervisor_request request;
+    struct supervisor_reply reply = {.error = EINVAL, .node_count = node_count};
     if (recv(fd, &request, sizeof request, 0) == (ssize_t)sizeof request && request.node >= 0 &&
         request.node < node_count) {
         struct server *server = &servers[request.node];
@@ -157,7 +157,7 @@ static bool serve_one(int node_count)
     }
     send(fd, &reply, sizeof reply, MSG_NOSIGNAL);
     close(fd);
-    return reply.error != 0 || request.verb != KEEPER_QUIT;
+    return reply.error != 0 || request.verb != SUPERVISOR_QUIT;
 }
 
 static _Noreturn void keep(const char *directory, int node_count, pid_t owner)
@@ -184,7 +184,7 @@ static void detach(int listener)
     sigprocmask(SIG_SETMASK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
     setsid();
-    prctl(PR_SET_NAME, "lab-keeper");
+    prctl(PR_SET_NAME, "lab-supervisor");
     move_descriptor(listener, LISTENER);
     closefrom(LISTENER + 1);
     for (int fd = 0; fd < LISTENER; fd++) {
@@ -192,7 +192,7 @@ static void detach(int listener)
     }
 }
 
-pid_t keeper_start(const char *directory, const int *ports, int node_count)
+pid_t supervisor_start(const char *directory, const int *ports, int node_count)
 {
     const struct sockaddr_un address = socket_address(directory);
     const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
@@ -217,19 +217,20 @@ pid_t keeper_start(const char *directory, const int *ports, int node_count)
     return pid;
 }
 
-struct keeper_reply keeper_ask(const char *directory, const struct keeper_request *request)
+struct supervisor_reply supervisor_ask(const char *directory,
+                                       const struct supervisor_request *request)
 {
     const struct sockaddr_un address = socket_address(directory);
     const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (fd < 0) {
-        return (struct keeper_reply){.error = errno};
+        return (struct supervisor_reply){.error = errno};
     }
-    struct keeper_reply reply;
+    struct supervisor_reply reply;
     errno = ECONNRESET;
     if (TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)&address, sizeof address)) < 0 ||
         TEMP_FAILURE_RETRY(send(fd, request, sizeof *request, MSG_NOSIGNAL)) < 0 ||
         TEMP_FAILURE_RETRY(recv(fd, &reply, sizeof reply, 0)) != (ssize_t)sizeof reply) {
-        reply = (struct keeper_reply){.error = errno};
+        reply = (struct supervisor_reply){.error = errno};
     }
     close(fd);
     return reply;
