@@ -21,6 +21,10 @@
 
 enum { KEEPALIVE_IDLE_S = 15, KEEPALIVE_INTERVAL_S = 5, KEEPALIVE_PROBES = 3 };
 
+/* The default follows `ulimit -s`, which may leave too little for the resolver, TLS and the log
+ * hook. */
+enum { THREAD_STACK_MIN = 512 * 1024 };
+
 static int64_t read_clock(clockid_t clock)
 {
     struct timespec time;
@@ -45,12 +49,20 @@ bool redlock__os_random(unsigned char *bytes, size_t size)
 
 int redlock__os_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
+    pthread_attr_t attributes;
+    size_t stack_size = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &stack_size);
+    if (stack_size < THREAD_STACK_MIN) {
+        pthread_attr_setstacksize(&attributes, THREAD_STACK_MIN);
+    }
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(thread, NULL, run, argument);
+    const int error = pthread_create(thread, &attributes, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
     return error;
 }
 

@@ -28,6 +28,29 @@ START_TEST(a_new_thread_has_signals_blocked_and_its_maker_has_not)
 }
 END_TEST
 
+static void *read_stack_size(void *size)
+{
+    pthread_attr_t attributes;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstacksize(&attributes, size);
+    pthread_attr_destroy(&attributes);
+    return NULL;
+}
+
+START_TEST(a_new_thread_has_a_large_stack_although_the_default_is_small)
+{
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    ck_assert_int_eq(pthread_attr_setstacksize(&small, (size_t)128 * 1024), 0);
+    ck_assert_int_eq(pthread_setattr_default_np(&small), 0);
+    pthread_t thread;
+    size_t size = 0;
+    ck_assert_int_eq(redlock__os_thread_start(&thread, read_stack_size, &size), 0);
+    pthread_join(thread, NULL);
+    ck_assert_uint_ge(size, (size_t)512 * 1024);
+}
+END_TEST
+
 START_TEST(an_alarm_is_never_early_and_goes_off_for_a_moment_that_has_passed)
 {
     const int alarm = redlock__os_alarm_new();
@@ -65,6 +88,7 @@ END_TEST
 void add_os_tests(Suite *suite)
 {
     suite_add(suite, a_new_thread_has_signals_blocked_and_its_maker_has_not);
+    suite_add(suite, a_new_thread_has_a_large_stack_although_the_default_is_small);
     suite_add_loop(suite, an_alarm_is_never_early_and_goes_off_for_a_moment_that_has_passed, -1, 2);
     suite_add(suite, each_ring_and_a_hang_up_end_a_pollers_wait);
 }
