@@ -79,10 +79,11 @@ lib/scripts.h: $(LUA_FILES) lib/scripts/embed.sed
 # stand side by side in the build directory, where the benchmark looks for redlock.
 bin_PROGRAMS = redlock redlock-lab
 
-redlock_CPPFLAGS = $(API_CPPFLAGS) $(JANSSON_CFLAGS)
+# The command uses only redlock.h, and has its own copy of the code that escapes text.
+redlock_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/lib $(JANSSON_CFLAGS)
 redlock_LDFLAGS = -static
 redlock_LDADD = libredlock.la $(JANSSON_LIBS)
-redlock_SOURCES = \
+redlock_SOURCES = lib/base/text.c \
 	tools/redlock/arguments.c tools/redlock/arguments.h tools/redlock/client.c \
 	tools/redlock/client.h tools/redlock/diagnosis.c tools/redlock/diagnosis.h \
 	tools/redlock/doctor.c tools/redlock/flags.c tools/redlock/flags.h tools/redlock/job.c \
@@ -91,7 +92,7 @@ redlock_SOURCES = \
 	tools/redlock/output.c tools/redlock/output.h tools/redlock/platform.c \
 	tools/redlock/platform.h tools/redlock/relay.c tools/redlock/relay.h tools/redlock/run.c \
 	tools/redlock/signals.c tools/redlock/signals.h tools/redlock/status.c \
-	tools/redlock/stray.c tools/redlock/stray.h tools/redlock/subcommands.h \
+	tools/redlock/unquoted.c tools/redlock/unquoted.h tools/redlock/subcommands.h \
 	tools/redlock/supervisor.c tools/redlock/supervisor.h tools/redlock/take.c \
 	tools/redlock/take.h tools/redlock/watchdog.c tools/redlock/watchdog.h
 
@@ -146,7 +147,7 @@ SUITES = \
 	tests/nodes/hostile tests/nodes/inspect tests/nodes/probe tests/nodes/quorum \
 	tests/nodes/renewal tests/nodes/resolver tests/nodes/servers tests/nodes/unfit \
 	tests/nodes/validity tests/nodes/waiting \
-	tests/cli/hold tests/cli/lease tests/cli/promise tests/cli/reports tests/cli/run \
+	tests/cli/hold tests/cli/lease tests/cli/watchdog tests/cli/reports tests/cli/run \
 	tests/cli/stalls tests/cli/terminal tests/cli/usage \
 	tests/lab/chaos tests/lab/commands tests/lab/harness tests/lab/judge tests/lab/scenarios \
 	tests/bench/cases tests/bench/examples tests/bench/named_nodes tests/bench/scale \

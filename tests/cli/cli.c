@@ -45,7 +45,8 @@ void cli_nodes(int count)
 void cli_use_nodes(void)
 {
     setenv("REDLOCK_NODES", cluster_nodes(cluster), 1);
-    setenv("REDLOCK_CONFIG", scratch_file("patient", "timeout = 10s\nconnect_timeout = 10s\n"), 1);
+    setenv("REDLOCK_CONFIG",
+           scratch_file("timeouts.conf", "timeout = 10s\nconnect_timeout = 10s\n"), 1);
 }
 
 struct outcome shell(const char *script)

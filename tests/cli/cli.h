@@ -31,7 +31,7 @@ const char *cli_acquire(const char *name, const char *ttl);
 #define READY "echo $$ >pid; "
 
 /* Ignores TERM, as do its children, one of which is an orphan. */
-#define STUBBORN (WATCHED "trap '' TERM; (sleep 60 &); sleep 60 & " READY "wait")
+#define IGNORES_TERM (WATCHED "trap '' TERM; (sleep 60 &); sleep 60 & " READY "wait")
 
 /* Waits for READY, and returns the script's process id. */
 pid_t command_await(void);

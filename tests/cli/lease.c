@@ -37,7 +37,7 @@ START_TEST(an_expired_holder_cannot_touch_its_successors_lock)
 }
 END_TEST
 
-START_TEST(releasing_a_lost_lock_removes_its_stray_keys_and_no_others)
+START_TEST(releasing_a_lost_lock_removes_its_remaining_keys_and_no_others)
 {
     cli_nodes(3);
     const char *value = cli_acquire("job", "1m");
@@ -131,7 +131,7 @@ Suite *test_suite(void)
     Suite *suite = cli_suite("lease");
     suite_add(suite, a_lock_passes_from_process_to_process_by_its_value);
     suite_add(suite, an_expired_holder_cannot_touch_its_successors_lock);
-    suite_add(suite, releasing_a_lost_lock_removes_its_stray_keys_and_no_others);
+    suite_add(suite, releasing_a_lost_lock_removes_its_remaining_keys_and_no_others);
     suite_add(suite, a_dead_minority_changes_nothing_and_a_dead_majority_is_named);
     suite_add(suite, the_token_is_on_the_second_line_and_rises);
     suite_add_loop(suite, a_lock_whose_value_cannot_be_printed_is_released, 0, 3);

@@ -25,7 +25,7 @@ static const struct {
     {"job cat <&-", 1, ""},
     {"job yes | head -1", 0, "y\n"},
     {"--min-hold 1h job no-such-command", 127, ""},
-    {"job ./patient", 126, ""},
+    {"job ./timeouts.conf", 126, ""},
 };
 
 START_TEST(arguments_streams_and_status_pass_through)
@@ -51,7 +51,7 @@ START_TEST(a_closed_directory_in_path_does_not_turn_not_found_into_cannot_run)
     const struct outcome missing = REDLOCK("run", "job", "no-such-command");
     ck_assert_exit(shell("rmdir closed"), 0);
     ck_assert_exit(missing, 127);
-    ck_assert_exit(REDLOCK("run", "job", "patient"), 126);
+    ck_assert_exit(REDLOCK("run", "job", "timeouts.conf"), 126);
 }
 END_TEST
 

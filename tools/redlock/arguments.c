@@ -11,7 +11,7 @@
 #include <strings.h>
 
 #include "output.h"
-#include "stray.h"
+#include "unquoted.h"
 
 enum {
     DEFAULT_TTL_MS = 10000,
@@ -253,7 +253,7 @@ static bool read_all(struct arguments *arguments, int argc, char *const *argv)
             return read_rest(arguments, argv + optind);
         }
         const bool had_list = arguments->nodes != NULL;
-        if (code == OPERAND && after_list && is_stray_node(arguments->nodes, argv[optind - 1])) {
+        if (code == OPERAND && after_list && looks_like_node(arguments->nodes, argv[optind - 1])) {
             good =
                 refuse(arguments, "what follows the node list looks like another node: quote the "
                                   "list or use commas (or, if it is no node, write -- before it)");
@@ -271,7 +271,7 @@ static bool read_all(struct arguments *arguments, int argc, char *const *argv)
 
 /* ---- The whole ---- */
 
-static const char *find_fault(const struct arguments *arguments)
+static const char *find_mistake(const struct arguments *arguments)
 {
     const enum subcommand subcommand = arguments->subcommand;
     if (subcommand == NO_SUBCOMMAND) {
@@ -317,9 +317,9 @@ bool arguments_parse(struct arguments *arguments, int argc, char *const *argv)
     if (!read_all(arguments, argc, argv)) {
         return false;
     }
-    const char *fault = arguments->help || arguments->version ? NULL : find_fault(arguments);
-    if (fault != NULL) {
-        return refuse(arguments, "%s", fault);
+    const char *mistake = arguments->help || arguments->version ? NULL : find_mistake(arguments);
+    if (mistake != NULL) {
+        return refuse(arguments, "%s", mistake);
     }
     if (arguments->nonblock) {
         arguments->wait_ms = 0;

@@ -7,19 +7,20 @@
 #include "output.h"
 
 #define IN(subcommand) (1U << (subcommand))
-#define TAKERS (IN(RUN) | IN(ACQUIRE))
+#define ACQUIRING (IN(RUN) | IN(ACQUIRE))
 #define ANYWHERE (~0U)
 
 const struct flag flag_table[FLAG_COUNT] = {
-    [FLAG_NONBLOCK] = {"nonblock", NULL, 'n', TAKERS, "try once; the default is to wait for ever"},
-    [FLAG_WAIT] = {"wait", "DURATION", 'w', TAKERS, "wait this long; a bare number is seconds"},
-    [FLAG_TIMEOUT] = {"timeout", "DURATION", 0, TAKERS, "the same as --wait"},
-    [FLAG_TTL] = {"ttl", "DURATION", 0, TAKERS | IN(EXTEND), "the length of the lease (10s)"},
-    [FLAG_FENCE] = {"fence", NULL, 0, TAKERS, "get a token that rises with every grant"},
+    [FLAG_NONBLOCK] = {"nonblock", NULL, 'n', ACQUIRING,
+                       "try once; the default is to wait for ever"},
+    [FLAG_WAIT] = {"wait", "DURATION", 'w', ACQUIRING, "wait this long; a bare number is seconds"},
+    [FLAG_TIMEOUT] = {"timeout", "DURATION", 0, ACQUIRING, "the same as --wait"},
+    [FLAG_TTL] = {"ttl", "DURATION", 0, ACQUIRING | IN(EXTEND), "the length of the lease (10s)"},
+    [FLAG_FENCE] = {"fence", NULL, 0, ACQUIRING, "get a token that rises with every grant"},
     [FLAG_GRACE] = {"grace", "DURATION", 0, IN(RUN), "from TERM to KILL (ttl/5; at most ttl/2)"},
     [FLAG_MIN_HOLD] = {"min-hold", "DURATION", 0, IN(RUN), "hold the lock for at least this long"},
     [FLAG_MAX_HOLD] = {"max-hold", "DURATION", 0, IN(RUN), "end the command after this long"},
-    [FLAG_CONFLICT_EXIT_CODE] = {"conflict-exit-code", "CODE", 'E', TAKERS,
+    [FLAG_CONFLICT_EXIT_CODE] = {"conflict-exit-code", "CODE", 'E', ACQUIRING,
                                  "the exit status when the lock is busy (75)"},
     [FLAG_COMMAND] = {"command", "STRING", 'c', IN(RUN), "run STRING with $SHELL"},
     [FLAG_FORCE] = {"force", NULL, 0, IN(RELEASE), "break the lock, whoever holds it"},

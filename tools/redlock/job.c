@@ -1,4 +1,5 @@
-/* job.c: the command's process, made ahead of the lock and held at a gate. */
+/* job.c: the command's process, which is forked before the lock is taken and waits to be started.
+ */
 
 #include "job.h"
 
@@ -54,11 +55,11 @@ static bool is_missing_from_path(const char *name)
     }
 }
 
-static _Noreturn void become_command(int gate, const struct arguments *arguments,
+static _Noreturn void become_command(int start_socket, const struct arguments *arguments,
                                      const struct signals *signals)
 {
     uint64_t fence = 0;
-    if (recv(gate, &fence, sizeof fence, MSG_WAITALL) != sizeof fence) {
+    if (recv(start_socket, &fence, sizeof fence, MSG_WAITALL) != sizeof fence) {
         _exit(STATUS_SYSTEM);
     }
     if (set_environment(arguments->name, fence)) {
@@ -74,7 +75,7 @@ static _Noreturn void become_command(int gate, const struct arguments *arguments
     if (error == EACCES && is_missing_from_path(program(arguments))) {
         error = ENOENT;
     }
-    send(gate, &error, sizeof error, MSG_NOSIGNAL);
+    send(start_socket, &error, sizeof error, MSG_NOSIGNAL);
     _exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
@@ -84,7 +85,7 @@ bool job_prepare(struct job *job, const struct arguments *arguments, const struc
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         return false;
     }
-    *job = (struct job){.pid = fork(), .gate = ends[0]};
+    *job = (struct job){.pid = fork(), .start_socket = ends[0]};
     if (job->pid == 0) {
         close(ends[0]);
         become_command(ends[1], arguments, signals);
@@ -95,7 +96,7 @@ bool job_prepare(struct job *job, const struct arguments *arguments, const struc
 
 void job_start(struct job *job, uint64_t fence)
 {
-    job->started = send(job->gate, &fence, sizeof fence, MSG_NOSIGNAL) == sizeof fence;
+    job->started = send(job->start_socket, &fence, sizeof fence, MSG_NOSIGNAL) == sizeof fence;
 }
 
 void job_discard(struct job *job)
@@ -113,7 +114,7 @@ bool job_is_gone(const struct job *job)
 bool job_explain_failure(const struct job *job, const struct arguments *arguments)
 {
     int error = 0;
-    if (recv(job->gate, &error, sizeof error, MSG_DONTWAIT) != sizeof error) {
+    if (recv(job->start_socket, &error, sizeof error, MSG_DONTWAIT) != sizeof error) {
         return false;
     }
     const char *name = program(arguments);

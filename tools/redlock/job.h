@@ -1,4 +1,5 @@
-/* job.h: the command's process, made ahead of the lock and held at a gate. */
+/* job.h: the command's process, which is forked before the lock is taken and waits to be started.
+ */
 
 #ifndef REDLOCK_TOOL_JOB_H
 #define REDLOCK_TOOL_JOB_H
@@ -8,7 +9,7 @@
 
 struct job {
     pid_t pid; /* also its process group */
-    int gate;
+    int start_socket;
     bool started;
     bool ended;
     int wait_status; /* once it has ended */

@@ -28,7 +28,7 @@ static int print_grant(const struct arguments *arguments, const redlock_lock *lo
 }
 
 /* Waits until standard output has room, or for a signal. */
-static struct delivery await_reader(const struct signals *signals)
+static struct caught_signal wait_for_stdout(const struct signals *signals)
 {
     struct pollfd fds[] = {{STDOUT_FILENO, POLLOUT, 0}, {signals->fd, POLLIN, 0}};
     poll(fds, 2, -1);
@@ -43,14 +43,14 @@ int subcommand_acquire(const struct arguments *arguments)
     }
     redlock_client *client = NULL;
     redlock_lock *lock = NULL;
-    struct delivery interruption = {0};
+    struct caught_signal interruption = {0};
     int status = client_open(arguments, &client);
     if (status == 0) {
         status = take_lock(client, arguments, 0, &signals, &lock, &interruption);
     }
     if (lock != NULL) {
-        interruption = await_reader(&signals);
-        status = interruption.signal == 0 ? print_grant(arguments, lock) : STATUS_OUTPUT;
+        interruption = wait_for_stdout(&signals);
+        status = interruption.number == 0 ? print_grant(arguments, lock) : STATUS_OUTPUT;
         if (status == 0) {
             redlock_detach(lock);
         } else {
@@ -58,7 +58,7 @@ int subcommand_acquire(const struct arguments *arguments)
         }
     }
     redlock_close(client);
-    return interruption.signal != 0 ? signals_exit_status(interruption) : status;
+    return interruption.number != 0 ? signals_exit_status(interruption) : status;
 }
 
 int subcommand_extend(redlock_client *client, const struct arguments *arguments)

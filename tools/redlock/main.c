@@ -11,7 +11,7 @@
 
 /* If standard output were closed, a node's socket could take its number and receive our text. The
  * stand-ins refuse writes, and a command finds them closed as we did. */
-static void occupy_closed_streams(void)
+static void fill_closed_streams(void)
 {
     int fd = 0;
     do {
@@ -66,7 +66,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    occupy_closed_streams();
+    fill_closed_streams();
     platform_note_command_line(argc, argv);
     const int status = dispatch(argc, argv);
     messages_flush();

@@ -125,7 +125,7 @@ void say(const char *format, ...)
     pthread_mutex_unlock(&mutex);
 }
 
-/* The news may be that no thread can be started. A pipe with any room has this much. */
+/* For when no writer thread could be started. A writable pipe has room for PIPE_BUF bytes. */
 static void write_what_fits(void)
 {
     while (used > 0 && is_writable(0)) {

@@ -4,12 +4,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <wchar.h>
-#include <wctype.h>
+
+#include "base/text.h"
 
 int report(redlock_status status)
 {
@@ -47,42 +46,18 @@ int flush_output(void)
     return STATUS_OUTPUT;
 }
 
-/* The C library calls the marks that reverse the direction of text printable. */
-static bool is_harmless(wchar_t character)
-{
-    return iswprint((wint_t)character) &&
-           wcschr(L"\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069", character) == NULL;
-}
-
 struct escaped escape(const char *bytes, size_t size)
 {
-    struct escaped out = {""};
-    char *end = out.text;
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    locale_t previous = uselocale(utf8);
-    for (size_t left = size < 1024 ? size : 1024; left > 0;) {
-        wchar_t character = 0;
-        size_t taken = mbrtowc(&character, bytes, left, &(mbstate_t){0});
-        if (taken <= left && is_harmless(character)) {
-            end = mempcpy(end, bytes, taken);
-        } else {
-            end += sprintf(end, "\\x%02x", (unsigned char)*bytes);
-            taken = 1;
-        }
-        bytes += taken;
-        left -= taken;
-    }
-    uselocale(previous);
-    if (utf8 != NULL) {
-        freelocale(utf8);
-    }
+    struct escaped out;
+    redlock__text_escape(out.text, ESCAPED_SIZE, bytes, size);
     return out;
 }
 
 struct escaped quote(const char *text)
 {
     struct escaped out;
-    snprintf(out.text, sizeof out.text, "\"%.4096s\"", escape(text, strlen(text)).text);
+    snprintf(out.text, sizeof out.text, "\"%.*s\"", ESCAPED_SIZE - 1,
+             escape(text, strlen(text)).text);
     return out;
 }
 

@@ -24,12 +24,14 @@ enum {
     STATUS_SIGNAL = 128 /* plus its number */
 };
 
+enum { ESCAPED_SIZE = 4 * 1024 + 8 }; /* the longest name, with every byte as \xNN */
+
 /* Strings returned by value, to be used within one expression: say("%s", quote(name).text). */
 struct phrase {
     char text[48];
 };
 struct escaped {
-    char text[4 * 1024 + 8];
+    char text[ESCAPED_SIZE + 2]; /* with room for quotes */
 };
 
 /* Says the library's last error, unless the status is REDLOCK_OK. Returns the exit status. */
@@ -41,7 +43,8 @@ int report_errno(const char *what);
 /* Returns 0 if all of standard output was written; else says so and returns the exit status. */
 int flush_output(void);
 
-/* Up to 1024 bytes, with \xNN for each that is not part of a printable UTF-8 character. */
+/* Writes \xNN for each byte that is not part of a printable UTF-8 character, and "..." for what
+ * does not fit. */
 struct escaped escape(const char *bytes, size_t size);
 
 /* Escaped, and in double quotes. */

@@ -44,13 +44,13 @@ int platform_signal_fd(int fd, const sigset_t *set)
     return signalfd(fd, set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-struct delivery platform_signal_take(int fd)
+struct caught_signal platform_signal_take(int fd)
 {
     struct signalfd_siginfo info;
     if (read(fd, &info, sizeof info) != sizeof info) {
-        return (struct delivery){0};
+        return (struct caught_signal){0};
     }
-    return (struct delivery){(int)info.ssi_signo, info.ssi_code == SI_KERNEL};
+    return (struct caught_signal){(int)info.ssi_signo, info.ssi_code == SI_KERNEL};
 }
 
 void platform_adopt_orphans(void)
@@ -97,7 +97,7 @@ bool platform_is_running(const struct process_view *process)
 
 /* Closing one end of a pipe sends the other end's I/O signal to that end's owner. Both are set
  * up, because a dying process closes them in no stated order. */
-bool platform_tripwire(pid_t group, int ends[2])
+bool platform_kill_pipe(pid_t group, int ends[2])
 {
     if (pipe2(ends, O_CLOEXEC) != 0) {
         return false;

@@ -11,7 +11,7 @@
 #define NEVER INT64_MAX
 #define NS_PER_MS INT64_C(1000000)
 
-static inline int64_t least(int64_t a, int64_t b)
+static inline int64_t min_ns(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
@@ -25,8 +25,8 @@ int platform_timer(void);
 /* Sleeps until `first` or `second` (either may be -1) is readable, or until `until_ns`. */
 void platform_wait(int timer, int64_t until_ns, int first, int second);
 
-struct delivery {
-    int signal; /* 0 for none */
+struct caught_signal {
+    int number; /* 0 for none */
     bool from_terminal;
 };
 
@@ -34,7 +34,7 @@ struct delivery {
 int platform_signal_fd(int fd, const sigset_t *set);
 
 /* Takes one pending signal, without blocking. */
-struct delivery platform_signal_take(int fd);
+struct caught_signal platform_signal_take(int fd);
 
 /* Makes orphaned descendants our children, so that they are reaped and their deaths seen. */
 void platform_adopt_orphans(void);
@@ -56,6 +56,6 @@ bool platform_is_running(const struct process_view *process);
 
 /* Opens two descriptors. When the last process that holds them is gone, however it ended, the
  * kernel sends KILL to `group`. */
-bool platform_tripwire(pid_t group, int ends[2]);
+bool platform_kill_pipe(pid_t group, int ends[2]);
 
 #endif

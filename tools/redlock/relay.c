@@ -29,7 +29,7 @@ static void lend_if_interactive(struct relay *relay)
     }
 }
 
-/* Never from a live stranger: a shell takes the terminal for itself when we are stopped. */
+/* Never from another live group: a shell takes the terminal for itself when we are stopped. */
 static bool take_back(struct relay *relay)
 {
     if (!relay->lent) {
@@ -86,9 +86,9 @@ static void pass_stop_on(struct relay *relay, int signal)
     }
 }
 
-void relay_signal(struct relay *relay, struct delivery delivery)
+void relay_signal(struct relay *relay, struct caught_signal caught)
 {
-    switch (delivery.signal) {
+    switch (caught.number) {
     case SIGCHLD:
         break;
     case SIGCONT:
@@ -97,15 +97,15 @@ void relay_signal(struct relay *relay, struct delivery delivery)
     case SIGTSTP:
     case SIGTTIN:
     case SIGTTOU:
-        pass_stop_on(relay, delivery.signal);
+        pass_stop_on(relay, caught.number);
         break;
     case SIGHUP:
     case SIGINT:
     case SIGQUIT:
     case SIGTERM:
-        relay->farewell = delivery;
-        relay->told_to_end |= delivery.signal == SIGINT || delivery.signal == SIGTERM;
-        kill(-relay->group, delivery.signal);
+        relay->last_end_signal = caught;
+        relay->got_int_or_term |= caught.number == SIGINT || caught.number == SIGTERM;
+        kill(-relay->group, caught.number);
         kill(-relay->group, SIGCONT);
         break;
     case SIGWINCH:
@@ -113,7 +113,7 @@ void relay_signal(struct relay *relay, struct delivery delivery)
         break;
     default:
         /* USR1 and the like mean something to the command, but would kill its children. */
-        kill(relay->group, delivery.signal);
+        kill(relay->group, caught.number);
     }
 }
 
@@ -130,7 +130,7 @@ bool relay_stop(struct relay *relay, int signal)
     if (!by_terminal && !relay->stop_passed_on) {
         return true; /* whoever stopped it will continue it, and not us */
     }
-    signals_suffer(wants_terminal ? signal : SIGTSTP, by_terminal);
+    signals_raise(wants_terminal ? signal : SIGTSTP, by_terminal);
     if (by_terminal && signal == SIGSTOP) {
         kill(0, SIGCONT); /* the watchdog continues only us */
     }
@@ -148,7 +148,7 @@ void relay_end(struct relay *relay, int fatal_signal)
         /* A shell does this for a command that is killed, but sees only that we exit. */
         tcsetattr(relay->terminal, TCSANOW, &relay->modes);
         if ((fatal_signal == SIGINT || fatal_signal == SIGQUIT) &&
-            fatal_signal != relay->farewell.signal) {
+            fatal_signal != relay->last_end_signal.number) {
             relay->key_signal = fatal_signal;
         }
     }

@@ -13,11 +13,11 @@ struct relay {
     int terminal; /* -1 without one */
     bool lent;    /* the command's group has the terminal from us */
     bool has_modes;
-    struct termios modes;     /* from before the terminal was first lent */
-    bool stop_passed_on;      /* when the command stops, so do we */
-    struct delivery farewell; /* the last HUP, INT, QUIT or TERM that was passed on */
-    bool told_to_end;         /* an INT or TERM was among those */
-    int key_signal;           /* INT or QUIT, if the command had the terminal and died of it */
+    struct termios modes;                 /* from before the terminal was first lent */
+    bool stop_passed_on;                  /* when the command stops, so do we */
+    struct caught_signal last_end_signal; /* the last HUP, INT, QUIT or TERM that was passed on */
+    bool got_int_or_term;                 /* an INT or TERM was among those */
+    int key_signal; /* INT or QUIT, if the command had the terminal and died of it */
 };
 
 /* In the command's process: makes sure that it stops if it needs a terminal that we could lend. */
@@ -27,7 +27,7 @@ void relay_prepare_command(void);
 void relay_begin(struct relay *relay, pid_t group);
 
 /* Deals with a signal that came to us. */
-void relay_signal(struct relay *relay, struct delivery delivery);
+void relay_signal(struct relay *relay, struct caught_signal caught);
 
 /* Deals with a stop of the command, perhaps by stopping too. Returns false if the command waits for
  * a terminal that it can never have. */

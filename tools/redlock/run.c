@@ -10,7 +10,7 @@
 
 /* Sits out what is left of --min-hold, and sets *fatal if a signal cuts that short. Returns true if
  * it began with the lock still ours: a loss is then one that came after the command. */
-static bool hold_on(const struct supervisor *supervisor, struct delivery *fatal)
+static bool hold_on(const struct supervisor *supervisor, struct caught_signal *fatal)
 {
     const int64_t until_ns =
         supervisor->granted_ns + supervisor->arguments->min_hold_ms * NS_PER_MS;
@@ -21,7 +21,7 @@ static bool hold_on(const struct supervisor *supervisor, struct delivery *fatal)
     if (redlock_extend(supervisor->lock, supervisor->arguments->ttl_ms) == REDLOCK_LOST) {
         return false;
     }
-    while (fatal->signal == 0 && platform_now_ns() < until_ns &&
+    while (fatal->number == 0 && platform_now_ns() < until_ns &&
            redlock_validity_ms(supervisor->lock) > 0) {
         platform_wait(supervisor->timer, until_ns, supervisor->signals.fd, supervisor->loss_fd);
         *fatal = platform_signal_take(supervisor->signals.fd);
@@ -31,17 +31,18 @@ static bool hold_on(const struct supervisor *supervisor, struct delivery *fatal)
 
 /* Runs the command under the lock and releases it. Returns the exit status, and sets *fatal if a
  * signal to us is the cause of that. */
-static int run_and_release(struct supervisor *supervisor, struct delivery *fatal)
+static int run_and_release(struct supervisor *supervisor, struct caught_signal *fatal)
 {
     supervisor_run(supervisor);
     const struct job *job = &supervisor->job;
     const struct relay *relay = &supervisor->relay;
-    const bool natural = supervisor->ending == ENDING_NATURAL;
+    const bool natural = supervisor->ending == ENDING_COMMAND_ENDED;
     bool held_on = false;
-    if (WIFSIGNALED(job->wait_status) && WTERMSIG(job->wait_status) == relay->farewell.signal) {
-        *fatal = relay->farewell;
-    } else if (natural && !job_explain_failure(job, supervisor->arguments) && !relay->told_to_end &&
-               relay->key_signal == 0) {
+    if (WIFSIGNALED(job->wait_status) &&
+        WTERMSIG(job->wait_status) == relay->last_end_signal.number) {
+        *fatal = relay->last_end_signal;
+    } else if (natural && !job_explain_failure(job, supervisor->arguments) &&
+               !relay->got_int_or_term && relay->key_signal == 0) {
         held_on = hold_on(supervisor, fatal);
     }
 
@@ -64,7 +65,7 @@ static int run_and_release(struct supervisor *supervisor, struct delivery *fatal
             say("the command ended with status %d, but the lock was not held throughout",
                 job_exit_status(job));
         }
-        *fatal = (struct delivery){0};
+        *fatal = (struct caught_signal){0};
         return STATUS_LOST;
     }
     return job_exit_status(job);
@@ -77,7 +78,7 @@ int subcommand_run(const struct arguments *arguments)
         return report_errno("cannot start a process");
     }
     redlock_client *client = NULL;
-    struct delivery fatal = {0};
+    struct caught_signal fatal = {0};
     int status = client_open(arguments, &client);
     if (status == 0) {
         status = take_lock(client, arguments, REDLOCK_RENEW, &supervisor.signals, &supervisor.lock,
@@ -99,7 +100,7 @@ int subcommand_run(const struct arguments *arguments)
     if (supervisor.relay.key_signal != 0) {
         /* The key reached only the command's group, but was meant for our caller too. */
         messages_flush();
-        signals_suffer(supervisor.relay.key_signal, true);
+        signals_raise(supervisor.relay.key_signal, true);
     }
-    return fatal.signal != 0 ? signals_exit_status(fatal) : status;
+    return fatal.number != 0 ? signals_exit_status(fatal) : status;
 }

@@ -1,4 +1,4 @@
-/* signals.c: signals read from a descriptor, so that none strikes with a lock half taken. */
+/* signals.c: signals read from a descriptor, so that none ends us with a lock half taken. */
 
 #include "signals.h"
 
@@ -66,7 +66,7 @@ static sigset_t only(int signal)
     return set;
 }
 
-void signals_suffer(int signal, bool whole_group)
+void signals_raise(int signal, bool whole_group)
 {
     if (signal == SIGQUIT) {
         /* Our core would hold the passwords, and overwrite the command's. */
@@ -85,11 +85,11 @@ bool signals_discard(int signal)
     return sigtimedwait(&set, NULL, &(struct timespec){0}) == signal;
 }
 
-int signals_exit_status(struct delivery delivery)
+int signals_exit_status(struct caught_signal caught)
 {
-    if (delivery.from_terminal && (delivery.signal == SIGINT || delivery.signal == SIGQUIT)) {
+    if (caught.from_terminal && (caught.number == SIGINT || caught.number == SIGQUIT)) {
         messages_flush();
-        signals_suffer(delivery.signal, false);
+        signals_raise(caught.number, false);
     }
-    return STATUS_SIGNAL + delivery.signal;
+    return STATUS_SIGNAL + caught.number;
 }

@@ -1,4 +1,4 @@
-/* signals.h: signals read from a descriptor, so that none strikes with a lock half taken. */
+/* signals.h: signals read from a descriptor, so that none ends us with a lock half taken. */
 
 #ifndef REDLOCK_TOOL_SIGNALS_H
 #define REDLOCK_TOOL_SIGNALS_H
@@ -25,13 +25,13 @@ void signals_restore(const struct signals *signals);
 
 /* Lets a signal have its default effect on this process, and perhaps on its whole group. Returns
  * if that effect is a stop that has ended, or nothing. */
-void signals_suffer(int signal, bool whole_group);
+void signals_raise(int signal, bool whole_group);
 
 /* Drops a caught signal. Returns whether it was pending. */
 bool signals_discard(int signal);
 
 /* Returns the exit status for being ended by a signal. A key's signal is fatal instead: a shell
  * gives up its script only if the command dies of it. */
-int signals_exit_status(struct delivery delivery);
+int signals_exit_status(struct caught_signal caught);
 
 #endif

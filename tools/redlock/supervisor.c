@@ -10,9 +10,10 @@
  * needs time to be scheduled, and the group to die. */
 #define MARGIN_MAX_NS (500 * NS_PER_MS)
 
-/* A leftover that outlasts KILL by this long is stuck in the kernel, or a stranger's zombie. The
- * command itself is waited for without limit: it may be running as another user. */
-#define PATIENCE_NS (5000 * NS_PER_MS)
+/* A leftover that outlasts KILL by this long is stuck in the kernel, or is a zombie that another
+ * process must reap. The command itself is waited for without limit: it may be running as another
+ * user. */
+#define KILL_WAIT_NS (5000 * NS_PER_MS)
 
 bool supervisor_prepare(struct supervisor *supervisor, const struct arguments *arguments)
 {
@@ -26,7 +27,7 @@ bool supervisor_prepare(struct supervisor *supervisor, const struct arguments *a
 
 void supervisor_abandon(struct supervisor *supervisor)
 {
-    watchdog_dismiss(&supervisor->watchdog);
+    watchdog_stop(&supervisor->watchdog);
     job_discard(&supervisor->job);
 }
 
@@ -34,18 +35,18 @@ static void explain(const struct supervisor *supervisor)
 {
     static const char *const causes[] = {
         [ENDING_LOST] = "is no longer ours",
-        [ENDING_LAPSED] = "was not renewed in time",
+        [ENDING_NOT_RENEWED] = "was not renewed in time",
         [ENDING_MAX_HOLD] = "has been held for as long as --max-hold allows",
         [ENDING_NO_WATCHDOG] = "has lost its watchdog process, and no other can be started",
         [ENDING_NO_TERMINAL] = "is held for a command that waits for a terminal it cannot have",
     };
     const struct escaped name = quote(supervisor->arguments->name);
-    if (supervisor->ending == ENDING_LAPSED && !supervisor->job.started) {
+    if (supervisor->ending == ENDING_NOT_RENEWED && !supervisor->job.started) {
         say("%s has too little time left to start the command; raise --ttl", name.text);
     } else if (supervisor->ending == ENDING_NO_PROCESS) {
         say("the command was not started: its process was killed during the wait for %s",
             name.text);
-    } else if (supervisor->ending != ENDING_NATURAL) {
+    } else if (supervisor->ending != ENDING_COMMAND_ENDED) {
         say("%s %s; %s the command", name.text, causes[supervisor->ending],
             supervisor->job.started ? "ending" : "not starting");
     }
@@ -60,7 +61,7 @@ static void end_group(struct supervisor *supervisor, enum ending reason)
     const bool watchdog_was_first = job_is_gone(&supervisor->job)
                                         ? watchdog_kill_time_ns(&supervisor->watchdog) != NEVER
                                         : !watchdog_terminate(&supervisor->watchdog);
-    supervisor->ending = watchdog_was_first ? ENDING_LAPSED : reason;
+    supervisor->ending = watchdog_was_first ? ENDING_NOT_RENEWED : reason;
     watchdog_enforce(&supervisor->watchdog);
     explain(supervisor);
 }
@@ -75,16 +76,16 @@ static int64_t follow_lock(struct supervisor *supervisor)
     if (validity_ns == 0) {
         end_group(supervisor, ENDING_LOST);
     } else {
-        watchdog_allow(&supervisor->watchdog,
-                       now_ns + validity_ns - least(ttl_ns / 20, MARGIN_MAX_NS));
+        watchdog_set_deadline(&supervisor->watchdog,
+                              now_ns + validity_ns - min_ns(ttl_ns / 20, MARGIN_MAX_NS));
     }
     const int64_t due_ns = watchdog_enforce(&supervisor->watchdog);
     if (watchdog_kill_time_ns(&supervisor->watchdog) != NEVER) {
-        end_group(supervisor, ENDING_LAPSED);
-        return supervisor->job.ended ? least(due_ns, now_ns + WATCHDOG_LOOK_NS) : due_ns;
+        end_group(supervisor, ENDING_NOT_RENEWED);
+        return supervisor->job.ended ? min_ns(due_ns, now_ns + WATCHDOG_POLL_NS) : due_ns;
     }
     /* Renewals are not announced. Look ever more often as TERM nears, to catch a late one. */
-    return now_ns + least(ttl_ns / 6, (due_ns - now_ns) / 2) + NS_PER_MS / 4;
+    return now_ns + min_ns(ttl_ns / 6, (due_ns - now_ns) / 2) + NS_PER_MS / 4;
 }
 
 /* Returns when --max-hold will be reached, or NEVER. */
@@ -105,17 +106,17 @@ static void command_changed(struct supervisor *supervisor, int wait_status)
     if (!WIFSTOPPED(wait_status)) {
         supervisor->job.ended = true;
         supervisor->job.wait_status = wait_status;
-        end_group(supervisor, supervisor->job.started ? ENDING_NATURAL : ENDING_NO_PROCESS);
+        end_group(supervisor, supervisor->job.started ? ENDING_COMMAND_ENDED : ENDING_NO_PROCESS);
     } else if (supervisor->ending == ENDING_NONE) {
         /* If we stop too, the command may run on for all the validity that there is. */
         follow_lock(supervisor);
         /* STOP is how some editors suspend themselves, but also how others pause the command,
          * and those will not continue us. */
-        watchdog_wake_us_with_leader(&supervisor->watchdog, WSTOPSIG(wait_status) == SIGSTOP);
+        watchdog_continue_us_with_leader(&supervisor->watchdog, WSTOPSIG(wait_status) == SIGSTOP);
         if (!relay_stop(&supervisor->relay, WSTOPSIG(wait_status))) {
             end_group(supervisor, ENDING_NO_TERMINAL);
         }
-        watchdog_wake_us_with_leader(&supervisor->watchdog, false);
+        watchdog_continue_us_with_leader(&supervisor->watchdog, false);
     }
 }
 
@@ -143,18 +144,18 @@ static void reap(struct supervisor *supervisor)
 
 static void take_signals(struct supervisor *supervisor)
 {
-    struct delivery delivery;
-    while ((delivery = platform_signal_take(supervisor->signals.fd)).signal != 0) {
-        relay_signal(&supervisor->relay, delivery);
+    struct caught_signal caught;
+    while ((caught = platform_signal_take(supervisor->signals.fd)).number != 0) {
+        relay_signal(&supervisor->relay, caught);
     }
 }
 
 static void await_group(struct supervisor *supervisor)
 {
     while (!job_is_gone(&supervisor->job)) {
-        const int64_t next_ns = least(follow_max_hold(supervisor), follow_lock(supervisor));
+        const int64_t next_ns = min_ns(follow_max_hold(supervisor), follow_lock(supervisor));
         if (supervisor->job.ended &&
-            platform_now_ns() - PATIENCE_NS > watchdog_kill_time_ns(&supervisor->watchdog)) {
+            platform_now_ns() - KILL_WAIT_NS > watchdog_kill_time_ns(&supervisor->watchdog)) {
             say("process group %d is still there after KILL; no longer waiting for it",
                 (int)supervisor->job.pid);
             return;
@@ -171,7 +172,7 @@ void supervisor_run(struct supervisor *supervisor)
     struct job *job = &supervisor->job;
     signals_catch(&supervisor->signals, true);
     relay_begin(&supervisor->relay, job->pid);
-    /* The gate opens only once a live watchdog has the deadline. */
+    /* The command starts only once a live watchdog has the deadline. */
     reap(supervisor);
     if (!job->ended) {
         follow_lock(supervisor);
@@ -182,7 +183,7 @@ void supervisor_run(struct supervisor *supervisor)
         job_discard(job);
     }
     await_group(supervisor);
-    watchdog_dismiss(&supervisor->watchdog);
+    watchdog_stop(&supervisor->watchdog);
     const bool killed = job->started && WIFSIGNALED(job->wait_status);
     relay_end(&supervisor->relay, killed ? WTERMSIG(job->wait_status) : 0);
     signals_catch(&supervisor->signals, false);

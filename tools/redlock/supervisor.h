@@ -10,11 +10,11 @@
 
 enum ending {
     ENDING_NONE,
-    ENDING_NATURAL, /* the command ended while the lock was ours */
+    ENDING_COMMAND_ENDED, /* the command ended while the lock was ours */
     ENDING_LOST,
-    ENDING_LAPSED, /* no renewal came in time */
+    ENDING_NOT_RENEWED, /* no renewal came in time */
     ENDING_MAX_HOLD,
-    ENDING_NO_PROCESS, /* it was killed at the gate */
+    ENDING_NO_PROCESS, /* its process was killed before it could start */
     ENDING_NO_WATCHDOG,
     ENDING_NO_TERMINAL
 };

@@ -59,7 +59,8 @@ static int explain(const struct arguments *arguments, redlock_status status)
 }
 
 int take_lock(redlock_client *client, const struct arguments *arguments, unsigned flags,
-              const struct signals *signals, redlock_lock **lock, struct delivery *interruption)
+              const struct signals *signals, redlock_lock **lock,
+              struct caught_signal *interruption)
 {
     *lock = NULL;
     signals_catch(signals, false);
@@ -85,7 +86,7 @@ int take_lock(redlock_client *client, const struct arguments *arguments, unsigne
             duration_text((platform_now_ns() - start_ns) / NS_PER_MS).text);
     }
     *interruption = platform_signal_take(signals->fd);
-    if (interruption->signal != 0) {
+    if (interruption->number != 0) {
         redlock_release(*lock);
         *lock = NULL;
         return 0;

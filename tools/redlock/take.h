@@ -11,6 +11,7 @@
  * leaves *lock NULL, then either *interruption is a signal, or the reason has been reported and the
  * result is the exit status. */
 int take_lock(redlock_client *client, const struct arguments *arguments, unsigned flags,
-              const struct signals *signals, redlock_lock **lock, struct delivery *interruption);
+              const struct signals *signals, redlock_lock **lock,
+              struct caught_signal *interruption);
 
 #endif

@@ -12,16 +12,16 @@
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "atomics in shared memory must need no lock");
 
 struct watchdog_times {
-    atomic_llong deadline_ns; /* 0 before the command may start; only `run` writes it */
-    atomic_llong kill_ns;     /* written once, by whichever process then sends TERM */
-    atomic_llong sleeper;     /* the process id of `run` while it wants waking, else 0 */
+    atomic_llong deadline_ns;   /* 0 before the command may start; only `run` writes it */
+    atomic_llong kill_ns;       /* written once, by whichever process then sends TERM */
+    atomic_llong stopped_owner; /* the process id of `run` while it wants waking, else 0 */
 };
 
 static bool begin_termination(const struct watchdog *watchdog)
 {
     long long unset = NEVER;
     const int64_t kill_ns =
-        least(platform_now_ns() + watchdog->grace_ns, atomic_load(&watchdog->times->deadline_ns));
+        min_ns(platform_now_ns() + watchdog->grace_ns, atomic_load(&watchdog->times->deadline_ns));
     if (!atomic_compare_exchange_strong(&watchdog->times->kill_ns, &unset, kill_ns)) {
         return false;
     }
@@ -57,36 +57,36 @@ int64_t watchdog_enforce(const struct watchdog *watchdog)
     return NEVER;
 }
 
-static bool owner_lives(int leash)
+static bool owner_lives(int owner_socket)
 {
     char bytes[16];
-    const ssize_t size = recv(leash, bytes, sizeof bytes, MSG_DONTWAIT);
+    const ssize_t size = recv(owner_socket, bytes, sizeof bytes, MSG_DONTWAIT);
     return size > 0 || (size < 0 && errno == EAGAIN);
 }
 
 /* Returns when to look again. Nothing tells us of the command's state: we are not its parent. */
-static int64_t wake_sleeper(const struct watchdog *watchdog)
+static int64_t continue_owner(const struct watchdog *watchdog)
 {
-    const pid_t sleeper = (pid_t)atomic_load(&watchdog->times->sleeper);
-    if (sleeper == 0 || watchdog_kill_time_ns(watchdog) != NEVER) {
+    const pid_t stopped_owner = (pid_t)atomic_load(&watchdog->times->stopped_owner);
+    if (stopped_owner == 0 || watchdog_kill_time_ns(watchdog) != NEVER) {
         return NEVER;
     }
     if (platform_is_running(&watchdog->leader)) {
-        kill(sleeper, SIGCONT);
+        kill(stopped_owner, SIGCONT);
     }
-    return platform_now_ns() + WATCHDOG_LOOK_NS;
+    return platform_now_ns() + WATCHDOG_POLL_NS;
 }
 
 /* The watchdog process. It may be the fork of a threaded one: system calls only. */
-static _Noreturn void watch(const struct watchdog *watchdog, int leash)
+static _Noreturn void watch(const struct watchdog *watchdog, int owner_socket)
 {
     platform_rename("lock-watchdog"); /* out of the reach of `pkill redlock` */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         close(fd);
     }
-    while (owner_lives(leash)) {
+    while (owner_lives(owner_socket)) {
         const int64_t due_ns = watchdog_enforce(watchdog);
-        platform_wait(watchdog->timer, least(due_ns, wake_sleeper(watchdog)), leash, -1);
+        platform_wait(watchdog->timer, min_ns(due_ns, continue_owner(watchdog)), owner_socket, -1);
     }
     begin_termination(watchdog);
     /* Leave as soon as the group is gone: its number may be given out again. */
@@ -95,7 +95,7 @@ static _Noreturn void watch(const struct watchdog *watchdog, int leash)
         if (next_ns == NEVER || kill(-watchdog->group, 0) != 0) {
             _exit(0);
         }
-        platform_wait(watchdog->timer, least(next_ns, platform_now_ns() + WATCHDOG_LOOK_NS), -1,
+        platform_wait(watchdog->timer, min_ns(next_ns, platform_now_ns() + WATCHDOG_POLL_NS), -1,
                       -1);
     }
 }
@@ -117,7 +117,7 @@ static bool spawn(struct watchdog *watchdog)
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
-    watchdog->leash = ends[0];
+    watchdog->owner_socket = ends[0];
     watchdog->pid = pid > 0 ? pid : 0;
     /* Done from this side, so that it has left our job before we go on. */
     return pid > 0 && setpgid(pid, pid) == 0;
@@ -125,7 +125,7 @@ static bool spawn(struct watchdog *watchdog)
 
 bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns)
 {
-    *watchdog = (struct watchdog){.group = group, .grace_ns = grace_ns, .leash = -1};
+    *watchdog = (struct watchdog){.group = group, .grace_ns = grace_ns, .owner_socket = -1};
     watchdog->times = mmap(NULL, sizeof *watchdog->times, PROT_READ | PROT_WRITE,
                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (watchdog->times == MAP_FAILED) {
@@ -133,26 +133,27 @@ bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns)
     }
     atomic_init(&watchdog->times->deadline_ns, 0);
     atomic_init(&watchdog->times->kill_ns, NEVER);
-    atomic_init(&watchdog->times->sleeper, 0);
+    atomic_init(&watchdog->times->stopped_owner, 0);
     watchdog->leader = platform_view_process(group);
     watchdog->timer = platform_timer();
-    return watchdog->timer >= 0 && platform_tripwire(group, watchdog->tripwire) && spawn(watchdog);
+    return watchdog->timer >= 0 && platform_kill_pipe(group, watchdog->kill_pipe) &&
+           spawn(watchdog);
 }
 
 bool watchdog_replace(struct watchdog *watchdog)
 {
-    close(watchdog->leash);
-    watchdog->leash = -1;
+    close(watchdog->owner_socket);
+    watchdog->owner_socket = -1;
     watchdog->pid = 0;
     return spawn(watchdog);
 }
 
-static void rouse(const struct watchdog *watchdog)
+static void notify(const struct watchdog *watchdog)
 {
-    send(watchdog->leash, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(watchdog->owner_socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void watchdog_allow(const struct watchdog *watchdog, int64_t deadline_ns)
+void watchdog_set_deadline(const struct watchdog *watchdog, int64_t deadline_ns)
 {
     const int64_t before_ns = atomic_load(&watchdog->times->deadline_ns);
     if (deadline_ns > before_ns) {
@@ -160,14 +161,14 @@ void watchdog_allow(const struct watchdog *watchdog, int64_t deadline_ns)
     }
     /* It finds a later deadline by itself, when it wakes for the earlier one. */
     if (before_ns == 0) {
-        rouse(watchdog);
+        notify(watchdog);
     }
 }
 
-void watchdog_wake_us_with_leader(const struct watchdog *watchdog, bool wake)
+void watchdog_continue_us_with_leader(const struct watchdog *watchdog, bool wake)
 {
-    if (atomic_exchange(&watchdog->times->sleeper, wake ? getpid() : 0) == 0 && wake) {
-        rouse(watchdog);
+    if (atomic_exchange(&watchdog->times->stopped_owner, wake ? getpid() : 0) == 0 && wake) {
+        notify(watchdog);
     }
 }
 
@@ -175,12 +176,12 @@ bool watchdog_terminate(const struct watchdog *watchdog)
 {
     const bool begun = begin_termination(watchdog);
     if (begun) {
-        rouse(watchdog);
+        notify(watchdog);
     }
     return begun;
 }
 
-void watchdog_dismiss(struct watchdog *watchdog)
+void watchdog_stop(struct watchdog *watchdog)
 {
     if (watchdog->pid != 0) {
         kill(watchdog->pid, SIGKILL);

@@ -14,17 +14,18 @@
 #include "platform.h"
 
 /* How often to look whether a dying group is gone, where no signal would tell. */
-#define WATCHDOG_LOOK_NS INT64_C(20000000)
+#define WATCHDOG_POLL_NS INT64_C(20000000)
 
 struct watchdog {
     pid_t pid; /* 0 when there is no watchdog process */
     pid_t group;
     int64_t grace_ns;
     struct watchdog_times *times;
-    int leash; /* a byte makes the watchdog read the times again; the end says that we died */
-    int timer; /* the watchdog's */
+    int owner_socket; /* a byte makes the watchdog read the times again; the end says that we died
+                       */
+    int timer;        /* the watchdog's */
     struct process_view leader; /* the group's first process */
-    int tripwire[2];
+    int kill_pipe[2];
 };
 
 /* Starts to watch `group`, with no deadline yet. Sets errno on failure. Its descriptors and
@@ -35,10 +36,10 @@ bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns);
 bool watchdog_replace(struct watchdog *watchdog);
 
 /* Sets or postpones the time for KILL. TERM comes one grace earlier. */
-void watchdog_allow(const struct watchdog *watchdog, int64_t deadline_ns);
+void watchdog_set_deadline(const struct watchdog *watchdog, int64_t deadline_ns);
 
 /* While `wake` is set, the watchdog sends us CONT whenever the group's first process is running. */
-void watchdog_wake_us_with_leader(const struct watchdog *watchdog, bool wake);
+void watchdog_continue_us_with_leader(const struct watchdog *watchdog, bool wake);
 
 /* Sends TERM now, with KILL to follow after the grace or at the deadline. Returns false, and does
  * nothing, if that has begun already. */
@@ -51,6 +52,6 @@ int64_t watchdog_enforce(const struct watchdog *watchdog);
 int64_t watchdog_kill_time_ns(const struct watchdog *watchdog);
 
 /* Ends the watchdog process, once the group is gone. */
-void watchdog_dismiss(struct watchdog *watchdog);
+void watchdog_stop(struct watchdog *watchdog);
 
 #endif

@@ -1,21 +1,22 @@
-/* promise.c: the command of `redlock run` is dead before anyone else can have the lock. */
+/* watchdog.c: the command of `redlock run` is dead before anyone else can have the lock. */
 
 #include <stdio.h>
 #include <time.h>
 
 #include "cli.h"
 
-/* The keys are watched rather than contended for: a rival could win the moment that they go. */
+/* The keys are watched rather than contended for: another client could win the moment that they go.
+ */
 static void assert_dead_before_the_lock_is_free(void)
 {
     WAIT_UNTIL(nodes_with_key("job") < 2);
     ck_assert_msg(!command_lives(), "the lock is free and the command lives");
 }
 
-static struct program start_stubborn(const char *ttl, const char *nodes)
+static struct program start_ignoring_term(const char *ttl, const char *nodes)
 {
     const struct program run = START_REDLOCK("run", "--nodes", nodes, "--ttl", ttl, "--grace",
-                                             "300ms", "job", "-c", STUBBORN);
+                                             "300ms", "job", "-c", IGNORES_TERM);
     command_await();
     return run;
 }
@@ -29,7 +30,7 @@ START_TEST(when_the_nodes_go_silent)
 {
     cli_nodes(3);
     const struct links *links = links_start();
-    const struct program run = start_stubborn("2s", links->nodes);
+    const struct program run = start_ignoring_term("2s", links->nodes);
     links_hold(links, RELAY_BOTH, 0, 2);
     assert_dead_before_the_lock_is_free();
     links_each(links, relay_cut, 0, 2);
@@ -61,7 +62,7 @@ END_TEST
 START_TEST(when_run_is_stopped_with_its_first_watchdog_or_a_later_one)
 {
     cli_nodes(3);
-    const struct program run = start_stubborn("2s", cluster_nodes(cluster));
+    const struct program run = start_ignoring_term("2s", cluster_nodes(cluster));
     for (int kills = 0; kills < _i; kills++) {
         const pid_t first = watchdog_of(run);
         ck_assert_int_gt(first, 0);
@@ -83,7 +84,7 @@ END_TEST
 START_TEST(when_run_and_its_watchdog_are_both_killed)
 {
     cli_nodes(3);
-    const struct program run = start_stubborn("1h", cluster_nodes(cluster));
+    const struct program run = start_ignoring_term("1h", cluster_nodes(cluster));
     const pid_t watchdog = watchdog_of(run);
     ck_assert_int_gt(watchdog, 0);
     /* Stopped first, so that neither can react to the other's death. */
@@ -116,7 +117,7 @@ END_TEST
 START_TEST(when_the_lock_is_broken)
 {
     cli_nodes(3);
-    const struct program run = start_stubborn("3s", cluster_nodes(cluster));
+    const struct program run = start_ignoring_term("3s", cluster_nodes(cluster));
     nodes_do(0, 2, "SET job theirs");
     const struct outcome outcome = program_finish(run);
     ck_assert_exit(outcome, 76);
@@ -142,7 +143,7 @@ START_TEST(when_the_command_leaves_children_behind)
 }
 END_TEST
 
-START_TEST(children_that_heed_term_cost_no_grace_even_if_stopped)
+START_TEST(children_that_obey_term_cost_no_grace_even_if_stopped)
 {
     cli_nodes(1);
     ck_assert_exit(
@@ -154,7 +155,7 @@ END_TEST
 START_TEST(run_adopts_the_commands_orphans)
 {
     cli_nodes(1);
-    const struct program run = start_stubborn("1h", cluster_nodes(cluster));
+    const struct program run = start_ignoring_term("1h", cluster_nodes(cluster));
     WAIT_UNTIL(process_child(run.pid, "sleep") != 0);
     kill(run.pid, SIGHUP);
     ck_assert_exit(program_finish(run), 129);
@@ -175,7 +176,7 @@ END_TEST
 START_TEST(a_command_lives_on_through_a_rolling_restart_and_a_stopped_watchdog)
 {
     cli_nodes(3);
-    const struct program run = start_stubborn("2s", cluster_nodes(cluster));
+    const struct program run = start_ignoring_term("2s", cluster_nodes(cluster));
     const pid_t watchdog = watchdog_of(run);
     ck_assert_int_gt(watchdog, 0);
     kill(watchdog, SIGSTOP);
@@ -193,7 +194,7 @@ END_TEST
 START_TEST(a_pattern_for_runs_command_line_does_not_match_the_watchdog)
 {
     cli_nodes(1);
-    const struct program run = start_stubborn("1h", cluster_nodes(cluster));
+    const struct program run = start_ignoring_term("1h", cluster_nodes(cluster));
     WAIT_UNTIL(watchdog_of(run) != 0);
     ck_assert_str_eq(shell(format("tr -d '\\0' </proc/%d/cmdline", watchdog_of(run))).out,
                      "lock-watchdog");
@@ -204,7 +205,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = cli_suite("promise");
+    Suite *suite = cli_suite("watchdog");
     suite_add(suite, when_the_nodes_go_silent);
     suite_add(suite, when_run_is_killed_with_its_whole_job);
     suite_add_loop(suite, when_run_is_stopped_with_its_first_watchdog_or_a_later_one, 0, 2);
@@ -212,7 +213,7 @@ Suite *test_suite(void)
     suite_add(suite, when_run_is_killed_at_any_moment_of_its_start);
     suite_add(suite, when_the_lock_is_broken);
     suite_add(suite, when_the_command_leaves_children_behind);
-    suite_add(suite, children_that_heed_term_cost_no_grace_even_if_stopped);
+    suite_add(suite, children_that_obey_term_cost_no_grace_even_if_stopped);
     suite_add(suite, run_adopts_the_commands_orphans);
     suite_add(suite, a_lease_with_no_room_for_the_grace_never_starts_the_command);
     suite_add(suite, a_command_lives_on_through_a_rolling_restart_and_a_stopped_watchdog);

@@ -1,6 +1,6 @@
-/* stray.c: telling the rest of an unquoted node list from a lock's name. */
+/* unquoted.c: telling the rest of an unquoted node list from a lock's name. */
 
-#include "stray.h"
+#include "unquoted.h"
 
 #include <arpa/inet.h>
 #include <fnmatch.h>
@@ -59,7 +59,7 @@ static bool is_numeric(const char *host)
     return inet_pton(AF_INET, host, &ignored) == 1 || matches("\\[*:*]", host);
 }
 
-bool is_stray_node(const char *list, const char *word)
+bool looks_like_node(const char *list, const char *word)
 {
     if (word[0] == '/') { /* flock(1)'s users name their locks by paths */
         struct stat file;

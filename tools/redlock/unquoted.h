@@ -1,7 +1,7 @@
-/* stray.h: telling the rest of an unquoted node list from a lock's name. */
+/* unquoted.h: telling the rest of an unquoted node list from a lock's name. */
 
-#ifndef REDLOCK_TOOL_STRAY_H
-#define REDLOCK_TOOL_STRAY_H
+#ifndef REDLOCK_TOOL_UNQUOTED_H
+#define REDLOCK_TOOL_UNQUOTED_H
 
 #include <stdbool.h>
 
@@ -9,6 +9,6 @@
 bool is_node_url(const char *word);
 
 /* Whether the word that follows `list` is more likely a node than a name such as "user:1234". */
-bool is_stray_node(const char *list, const char *word);
+bool looks_like_node(const char *list, const char *word);
 
 #endif
