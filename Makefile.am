@@ -86,15 +86,16 @@ redlock_LDADD = libredlock.la $(JANSSON_LIBS)
 redlock_SOURCES = lib/base/text.c \
 	tools/redlock/arguments.c tools/redlock/arguments.h tools/redlock/client.c \
 	tools/redlock/client.h tools/redlock/diagnosis.c tools/redlock/diagnosis.h \
-	tools/redlock/doctor.c tools/redlock/flags.c tools/redlock/flags.h tools/redlock/job.c \
-	tools/redlock/job.h tools/redlock/json.c tools/redlock/json.h tools/redlock/lease.c \
-	tools/redlock/main.c tools/redlock/messages.c tools/redlock/messages.h \
-	tools/redlock/output.c tools/redlock/output.h tools/redlock/platform.c \
-	tools/redlock/platform.h tools/redlock/relay.c tools/redlock/relay.h tools/redlock/run.c \
-	tools/redlock/signals.c tools/redlock/signals.h tools/redlock/status.c \
-	tools/redlock/unquoted.c tools/redlock/unquoted.h tools/redlock/subcommands.h \
+	tools/redlock/doctor.c tools/redlock/flags.c tools/redlock/flags.h tools/redlock/help.c \
+	tools/redlock/help.h tools/redlock/job.c tools/redlock/job.h tools/redlock/json.c \
+	tools/redlock/json.h tools/redlock/lease.c tools/redlock/main.c tools/redlock/messages.c \
+	tools/redlock/messages.h tools/redlock/output.c tools/redlock/output.h \
+	tools/redlock/platform.c tools/redlock/platform.h tools/redlock/relay.c \
+	tools/redlock/relay.h tools/redlock/run.c tools/redlock/signals.c tools/redlock/signals.h \
+	tools/redlock/status.c tools/redlock/subcommands.c tools/redlock/subcommands.h \
 	tools/redlock/supervisor.c tools/redlock/supervisor.h tools/redlock/take.c \
-	tools/redlock/take.h tools/redlock/watchdog.c tools/redlock/watchdog.h
+	tools/redlock/take.h tools/redlock/unquoted.c tools/redlock/unquoted.h \
+	tools/redlock/watchdog.c tools/redlock/watchdog.h
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = tools/redlock/completion/redlock

@@ -246,6 +246,19 @@ START_TEST(a_real_time_signal_goes_to_the_command)
 }
 END_TEST
 
+START_TEST(every_subcommand_works_under_a_small_stack_limit_which_the_command_inherits)
+{
+    cli_nodes(3);
+    cluster_kill(cluster, 0);
+    const struct outcome outcome =
+        shell("ulimit -s 32 && redlock run -v job -c 'ulimit -s' && exec >/dev/null && "
+              "value=$(redlock acquire job) && redlock extend job \"$value\" && "
+              "redlock status --json job && redlock release job \"$value\" && redlock doctor");
+    ck_assert_exit(outcome, 0);
+    ck_assert_str_eq(outcome.out, "32\n");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = cli_suite("run");
@@ -266,5 +279,6 @@ Suite *test_suite(void)
     suite_add(suite,
               a_command_whose_process_was_killed_during_the_wait_is_said_not_to_have_started);
     suite_add_loop(suite, a_real_time_signal_goes_to_the_command, 0, 2);
+    suite_add(suite, every_subcommand_works_under_a_small_stack_limit_which_the_command_inherits);
     return suite;
 }

@@ -17,6 +17,13 @@ static const struct {
     {"run job -c echo hello", 64, "put it in quotes"},
     {"run --tll 5s job true", 64, "unknown flag \"--tll\""},
     {"run -z job true", 64, "unknown flag \"-z\""},
+    {"run --m 5s job true", 64, "ambiguous flag \"--m\""},
+    {"run -s job true", 64, "flock's -s (--shared) is not supported"},
+    {"run -nu job true", 64, "flock's -u (--unlock) is not supported: use 'redlock release"},
+    {"run --no-fork job true", 64, "flock's -F (--no-fork) is not supported"},
+    {"run --fcntl --start 0 job true", 64, "flock's --start is not supported"},
+    {"run --length=1 job true", 64, "flock's --length is not supported"},
+    {"run -n 9", 64, "flock's form with a descriptor"},
     {"run --json job true", 64, "run has no flag --json"},
     {"--ttl 5s run job true", 64, "--ttl goes after a subcommand"},
     {"run --fence=1 job true", 64, "--fence takes no value"},
@@ -58,6 +65,54 @@ START_TEST(each_mistake_is_refused_with_its_cause)
     ck_assert_exit(outcome, mistakes[_i].status);
     ck_assert_contains(outcome.err, mistakes[_i].says);
     ck_assert_str_eq(outcome.out, "");
+}
+END_TEST
+
+/* Each flag of release 1.0, and the shortest abbreviation that it had there. */
+static const struct {
+    const char *name;
+    const char *shortest;
+    bool has_operand;
+} released_flags[] = {
+    {"command", "com", true},   {"config", "confi", true},  {"conflict-exit-code", "confl", true},
+    {"fence", "fe", false},     {"force", "fo", false},     {"grace", "g", true},
+    {"help", "h", false},       {"json", "j", false},       {"max-hold", "ma", true},
+    {"min-hold", "mi", true},   {"nodes", "nod", true},     {"nonblock", "non", false},
+    {"set", "s", true},         {"timeout", "ti", true},    {"ttl", "tt", true},
+    {"verbose", "verb", false}, {"version", "vers", false}, {"wait", "w", true},
+};
+
+START_TEST(every_abbreviation_of_release_1_0_keeps_its_meaning)
+{
+    /* A missing or unwanted operand makes it say which flag it has understood. */
+    const char *name = released_flags[_i].name;
+    const bool has_operand = released_flags[_i].has_operand;
+    for (size_t length = strlen(released_flags[_i].shortest); length <= strlen(name); length++) {
+        const char *word = format("--%.*s%s", (int)length, name, has_operand ? "" : "=1");
+        ck_assert_contains(REDLOCK("run", word).err,
+                           format("--%s %s", name, has_operand ? "needs its" : "takes no value"));
+    }
+}
+END_TEST
+
+static const struct {
+    const char *flags;
+    int status_if_busy;
+} flock_forms[] = {
+    {"-xn", 75},     {"-e --nb", 75},     {"--exclusive --nonblocking", 75},
+    {"-o -w 0", 75}, {"--close -nE1", 1}, {"--excl --fcntl --timeout=0.01", 75},
+};
+
+START_TEST(flocks_harmless_flags_are_accepted)
+{
+    cli_nodes(1);
+    cli_acquire("held", "1m");
+    for (int i = 0; i < COUNT_OF(flock_forms); i++) {
+        ck_assert_exit(
+            shell(format("redlock run %s /var/lock/job -c 'exit 7'", flock_forms[i].flags)), 7);
+        ck_assert_exit(shell(format("redlock run %s held true", flock_forms[i].flags)),
+                       flock_forms[i].status_if_busy);
+    }
 }
 END_TEST
 
@@ -140,6 +195,7 @@ START_TEST(the_version_is_the_librarys)
     const struct outcome outcome = REDLOCK("--version");
     ck_assert_exit(outcome, 0);
     ck_assert_str_eq(outcome.out, format("redlock %s\n", redlock_version()));
+    ck_assert_str_eq(REDLOCK("-V").out, outcome.out);
 }
 END_TEST
 
@@ -241,6 +297,9 @@ Suite *test_suite(void)
 {
     Suite *suite = cli_suite("usage");
     suite_add_loop(suite, each_mistake_is_refused_with_its_cause, 0, COUNT_OF(mistakes));
+    suite_add_loop(suite, every_abbreviation_of_release_1_0_keeps_its_meaning, 0,
+                   COUNT_OF(released_flags));
+    suite_add(suite, flocks_harmless_flags_are_accepted);
     suite_add(suite, there_is_no_default_node_list);
     suite_add(suite, flags_beat_the_environment_which_beats_the_file);
     suite_add(suite, no_output_holds_a_password);

@@ -2,8 +2,6 @@
 
 #include "arguments.h"
 
-#include <ctype.h>
-#include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,14 +9,15 @@
 #include <strings.h>
 
 #include "output.h"
+#include "subcommands.h"
 #include "unquoted.h"
 
-enum {
-    DEFAULT_TTL_MS = 10000,
-    NOT_GIVEN = -1,
-    OPERAND = 1,    /* from getopt_long */
-    LONG_FLAG = 256 /* from getopt_long, plus the flag_id */
-};
+enum { DEFAULT_TTL_MS = 10000, NOT_GIVEN = -1 };
+
+static const struct subcommand *subcommand_of(const struct arguments *arguments)
+{
+    return &subcommand_table[arguments->subcommand];
+}
 
 __attribute__((format(printf, 2, 3))) static bool refuse(const struct arguments *arguments,
                                                          const char *format, ...)
@@ -28,9 +27,14 @@ __attribute__((format(printf, 2, 3))) static bool refuse(const struct arguments 
     va_start(values, format);
     vsnprintf(cause, sizeof cause, format, values);
     va_end(values);
-    say("%s\nTry 'redlock %s%s--help'.", cause, subcommand_name(arguments->subcommand),
+    say("%s\nTry 'redlock %s%s--help'.", cause, subcommand_of(arguments)->name,
         arguments->subcommand != NO_SUBCOMMAND ? " " : "");
     return false;
+}
+
+static bool is_number(const char *text)
+{
+    return text[0] != '\0' && text[strspn(text, "0123456789")] == '\0';
 }
 
 /* ---- Flags ---- */
@@ -57,9 +61,8 @@ static bool read_wait(struct arguments *arguments, enum flag_id id, const char *
 
 static bool read_busy_status(struct arguments *arguments, const char *text)
 {
-    char *end = NULL;
-    const long code = strtol(text, &end, 10);
-    if (!isdigit((unsigned char)text[0]) || *end != '\0' || code > 255) {
+    const long code = strtol(text, NULL, 10);
+    if (!is_number(text) || code > 255) {
         return refuse(arguments, "-E needs an exit status from 0 to 255");
     }
     arguments->busy_status = (int)code;
@@ -102,13 +105,24 @@ static bool read_once(const struct arguments *arguments, enum flag_id id, const 
     return true;
 }
 
+static bool refuse_flock_flag(const struct arguments *arguments, const struct flag *flag)
+{
+    const struct phrase forms = flag->letters[0] != '\0'
+                                    ? phrase("-%s (--%s)", flag->letters, flag->name)
+                                    : phrase("--%s", flag->name);
+    return refuse(arguments, "flock's %s is not supported: %s", forms.text, flag->refusal);
+}
+
 static bool read_flag(struct arguments *arguments, enum flag_id id, const char *text)
 {
     if (!flag_applies(id, arguments->subcommand)) {
         return arguments->subcommand == NO_SUBCOMMAND
                    ? refuse(arguments, "--%s goes after a subcommand", flag_table[id].name)
-                   : refuse(arguments, "%s has no flag --%s",
-                            subcommand_name(arguments->subcommand), flag_table[id].name);
+                   : refuse(arguments, "%s has no flag --%s", subcommand_of(arguments)->name,
+                            flag_table[id].name);
+    }
+    if (flag_table[id].refusal != NULL) {
+        return refuse_flock_flag(arguments, &flag_table[id]);
     }
     switch (id) {
     case FLAG_WAIT:
@@ -133,7 +147,7 @@ static bool read_flag(struct arguments *arguments, enum flag_id id, const char *
     case FLAG_SET:
         return read_setting(arguments, text);
     default:
-        arguments->nonblock |= id == FLAG_NONBLOCK;
+        arguments->nonblock |= id == FLAG_NONBLOCK || id == FLAG_NONBLOCKING || id == FLAG_NB;
         arguments->fence |= id == FLAG_FENCE;
         arguments->force |= id == FLAG_FORCE;
         arguments->json |= id == FLAG_JSON;
@@ -144,21 +158,10 @@ static bool read_flag(struct arguments *arguments, enum flag_id id, const char *
     }
 }
 
-/* Returns FLAG_COUNT if getopt_long's code is no flag of ours. */
-static enum flag_id find_flag(int code)
-{
-    enum flag_id id = 0;
-    while (id < FLAG_COUNT && code != LONG_FLAG + (int)id &&
-           (code == 0 || code != flag_table[id].letter)) {
-        id++;
-    }
-    return id;
-}
-
 /* getopt_long's own messages would repeat the argument, password and all. */
 static bool refuse_flag(const struct arguments *arguments, const char *argument)
 {
-    const enum flag_id id = find_flag(optopt);
+    const enum flag_id id = flag_of_code(optopt);
     if (id != FLAG_COUNT) {
         return flag_table[id].operand != NULL
                    ? refuse(arguments, "--%s needs its %s", flag_table[id].name,
@@ -167,7 +170,8 @@ static bool refuse_flag(const struct arguments *arguments, const char *argument)
     }
     const struct phrase flag = optopt != 0 ? phrase("-%c", optopt)
                                            : phrase("%.*s", (int)strcspn(argument, "=:"), argument);
-    return refuse(arguments, "unknown flag %s", quote_argument(flag.text).text);
+    return refuse(arguments, "%s flag %s", is_flag_prefix(flag.text) ? "ambiguous" : "unknown",
+                  quote_argument(flag.text).text);
 }
 
 /* ---- Operands ---- */
@@ -178,8 +182,8 @@ static bool read_subcommand(struct arguments *arguments, const char *word)
         arguments->help = true;
         return true;
     }
-    for (enum subcommand each = RUN; each < SUBCOMMAND_COUNT; each++) {
-        if (strcmp(word, subcommand_name(each)) == 0) {
+    for (enum subcommand_id each = NO_SUBCOMMAND + 1; each < SUBCOMMAND_COUNT; each++) {
+        if (strcmp(word, subcommand_table[each].name) == 0) {
             arguments->subcommand = each;
             return true;
         }
@@ -197,12 +201,12 @@ static bool read_operand(struct arguments *arguments, char *const *words)
     if (is_node_url(words[0]) && strchr(words[0], '@') != NULL) {
         return refuse(arguments, "a node's URL stands outside --nodes; join the nodes with commas");
     }
+    const enum operands operands = subcommand_of(arguments)->operands;
     if (arguments->name == NULL) {
         arguments->name = words[0];
-    } else if (arguments->subcommand == RUN) {
+    } else if (operands == NAME_AND_COMMAND) {
         arguments->command = words;
-    } else if (arguments->value == NULL &&
-               (arguments->subcommand == EXTEND || arguments->subcommand == RELEASE)) {
+    } else if (operands == NAME_AND_VALUE && arguments->value == NULL) {
         arguments->value = words[0];
     } else {
         return refuse(arguments, "too many arguments");
@@ -234,21 +238,13 @@ static bool read_rest(struct arguments *arguments, char *const *words)
 
 static bool read_all(struct arguments *arguments, int argc, char *const *argv)
 {
-    struct option options[FLAG_COUNT + 1] = {0};
-    char letters[2 * FLAG_COUNT + 2] = "-"; /* operands come back in order */
-    char *end = letters + 1;
-    for (int id = 0; id < FLAG_COUNT; id++) {
-        const bool has_operand = flag_table[id].operand != NULL;
-        options[id] = (struct option){flag_table[id].name, has_operand, NULL, LONG_FLAG + id};
-        if (flag_table[id].letter != 0) {
-            end += sprintf(end, "%c%s", flag_table[id].letter, has_operand ? ":" : "");
-        }
-    }
     opterr = 0;
     bool good = true;
     bool after_list = false;
     while (good && arguments->command == NULL) {
-        const int code = getopt_long(argc, argv, letters, options, NULL);
+        struct getopt_tables tables;
+        flags_for_word(optind < argc ? argv[optind] : NULL, &tables);
+        const int code = getopt_long(argc, argv, tables.letters, tables.options, NULL);
         if (code == -1) {
             return read_rest(arguments, argv + optind);
         }
@@ -259,8 +255,8 @@ static bool read_all(struct arguments *arguments, int argc, char *const *argv)
                                   "list or use commas (or, if it is no node, write -- before it)");
         } else if (code == OPERAND) {
             good = read_operand(arguments, argv + optind - 1);
-        } else if (find_flag(code) != FLAG_COUNT) {
-            good = read_flag(arguments, find_flag(code), optarg != NULL ? optarg : "");
+        } else if (flag_of_code(code) != FLAG_COUNT) {
+            good = read_flag(arguments, flag_of_code(code), optarg != NULL ? optarg : "");
         } else {
             good = refuse_flag(arguments, argv[optind - 1]);
         }
@@ -273,15 +269,17 @@ static bool read_all(struct arguments *arguments, int argc, char *const *argv)
 
 static const char *find_mistake(const struct arguments *arguments)
 {
-    const enum subcommand subcommand = arguments->subcommand;
-    if (subcommand == NO_SUBCOMMAND) {
-        return "a subcommand is needed: run, acquire, extend, release, status or doctor";
+    const enum operands operands = subcommand_of(arguments)->operands;
+    if (arguments->subcommand == NO_SUBCOMMAND) {
+        return "a subcommand is needed, such as run, status or doctor";
     }
-    if (arguments->name == NULL && subcommand != DOCTOR) {
-        return "the lock's NAME is missing";
+    if (arguments->name == NULL) {
+        return operands == OPTIONAL_NAME ? NULL : "the lock's NAME is missing";
     }
-    if (subcommand == RUN && arguments->command == NULL && arguments->script == NULL) {
-        return "a command is needed after the lock's NAME";
+    if (operands == NAME_AND_COMMAND && arguments->command == NULL && arguments->script == NULL) {
+        return is_number(arguments->name) ? "a command is needed; in place of flock's form with a "
+                                            "descriptor, use acquire and release"
+                                          : "a command is needed after the lock's NAME";
     }
     if (arguments->command != NULL && arguments->script != NULL) {
         return "-c takes the whole command as one argument; put it in quotes";
@@ -289,7 +287,7 @@ static const char *find_mistake(const struct arguments *arguments)
     if (arguments->force && arguments->value != NULL) {
         return "--force breaks anyone's lock, so it takes no VALUE";
     }
-    if ((subcommand == EXTEND || subcommand == RELEASE) && !arguments->force &&
+    if (operands == NAME_AND_VALUE && !arguments->force &&
         (arguments->value == NULL || arguments->value[0] == '\0')) {
         return "the VALUE that acquire printed is missing";
     }

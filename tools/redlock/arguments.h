@@ -13,7 +13,7 @@ enum { SETTINGS_MAX = 64 };
 
 /* The strings point into argv; one that was not given is NULL. */
 struct arguments {
-    enum subcommand subcommand;
+    enum subcommand_id subcommand;
     const char *name;
     const char *value;
     char *const *command; /* for `run`, this or `script` */

@@ -1,125 +1,122 @@
-/* flags.c: the subcommands and flags, and the help that describes them. */
+/* flags.c: the flags, and how they may be abbreviated. */
 
 #include "flags.h"
 
 #include <stdio.h>
-
-#include "output.h"
+#include <string.h>
 
 #define IN(subcommand) (1U << (subcommand))
 #define ACQUIRING (IN(RUN) | IN(ACQUIRE))
 #define ANYWHERE (~0U)
 
+enum { LONG_FLAG = 256 }; /* getopt_long's code for a long flag, less the flag_id */
+
 const struct flag flag_table[FLAG_COUNT] = {
-    [FLAG_NONBLOCK] = {"nonblock", NULL, 'n', ACQUIRING,
-                       "try once; the default is to wait for ever"},
-    [FLAG_WAIT] = {"wait", "DURATION", 'w', ACQUIRING, "wait this long; a bare number is seconds"},
-    [FLAG_TIMEOUT] = {"timeout", "DURATION", 0, ACQUIRING, "the same as --wait"},
-    [FLAG_TTL] = {"ttl", "DURATION", 0, ACQUIRING | IN(EXTEND), "the length of the lease (10s)"},
-    [FLAG_FENCE] = {"fence", NULL, 0, ACQUIRING, "get a token that rises with every grant"},
-    [FLAG_GRACE] = {"grace", "DURATION", 0, IN(RUN), "from TERM to KILL (ttl/5; at most ttl/2)"},
-    [FLAG_MIN_HOLD] = {"min-hold", "DURATION", 0, IN(RUN), "hold the lock for at least this long"},
-    [FLAG_MAX_HOLD] = {"max-hold", "DURATION", 0, IN(RUN), "end the command after this long"},
-    [FLAG_CONFLICT_EXIT_CODE] = {"conflict-exit-code", "CODE", 'E', ACQUIRING,
-                                 "the exit status when the lock is busy (75)"},
-    [FLAG_COMMAND] = {"command", "STRING", 'c', IN(RUN), "run STRING with $SHELL"},
-    [FLAG_FORCE] = {"force", NULL, 0, IN(RELEASE), "break the lock, whoever holds it"},
-    [FLAG_JSON] = {"json", NULL, 0, IN(ACQUIRE) | IN(STATUS) | IN(DOCTOR), "print one JSON object"},
-    [FLAG_NODES] = {"nodes", "LIST", 0, ANYWHERE, "HOST:PORT,... or URLs ($REDLOCK_NODES)"},
-    [FLAG_CONFIG] = {"config", "FILE", 0, ANYWHERE, "nodes and settings ($REDLOCK_CONFIG)"},
-    [FLAG_SET] = {"set", "KEY=VALUE", 0, ANYWHERE, "a setting from redlock.conf(5); repeatable"},
-    [FLAG_VERBOSE] = {"verbose", NULL, 'v', ANYWHERE, "tell of progress, and of nodes in trouble"},
-    [FLAG_HELP] = {"help", NULL, 'h', ANYWHERE, "print this help"},
-    [FLAG_VERSION] = {"version", NULL, 0, ANYWHERE, "print the version"},
+    [FLAG_NONBLOCK] = {SINCE_1_0, "nonblock", NULL, "n", ACQUIRING,
+                       .help = "try once; the default is to wait for ever"},
+    [FLAG_WAIT] = {SINCE_1_0, "wait", "DURATION", "w", ACQUIRING,
+                   .help = "wait this long; a bare number is seconds"},
+    [FLAG_TIMEOUT] = {SINCE_1_0, "timeout", "DURATION", "", ACQUIRING,
+                      .help = "the same as --wait"},
+    [FLAG_TTL] = {SINCE_1_0, "ttl", "DURATION", "", ACQUIRING | IN(EXTEND),
+                  .help = "the length of the lease (10s)"},
+    [FLAG_FENCE] = {SINCE_1_0, "fence", NULL, "", ACQUIRING,
+                    .help = "get a token that rises with every grant"},
+    [FLAG_GRACE] = {SINCE_1_0, "grace", "DURATION", "", IN(RUN),
+                    .help = "from TERM to KILL (ttl/5; at most ttl/2)"},
+    [FLAG_MIN_HOLD] = {SINCE_1_0, "min-hold", "DURATION", "", IN(RUN),
+                       .help = "hold the lock for at least this long"},
+    [FLAG_MAX_HOLD] = {SINCE_1_0, "max-hold", "DURATION", "", IN(RUN),
+                       .help = "end the command after this long"},
+    [FLAG_CONFLICT_EXIT_CODE] = {SINCE_1_0, "conflict-exit-code", "CODE", "E", ACQUIRING,
+                                 .help = "the exit status when the lock is busy (75)"},
+    [FLAG_COMMAND] = {SINCE_1_0, "command", "STRING", "c", IN(RUN),
+                      .help = "run STRING with $SHELL"},
+    [FLAG_FORCE] = {SINCE_1_0, "force", NULL, "", IN(RELEASE),
+                    .help = "break the lock, whoever holds it"},
+    [FLAG_JSON] = {SINCE_1_0, "json", NULL, "", IN(ACQUIRE) | IN(STATUS) | IN(DOCTOR),
+                   .help = "print one JSON object"},
+    [FLAG_NODES] = {SINCE_1_0, "nodes", "LIST", "", ANYWHERE,
+                    .help = "HOST:PORT,... or URLs ($REDLOCK_NODES)"},
+    [FLAG_CONFIG] = {SINCE_1_0, "config", "FILE", "", ANYWHERE,
+                     .help = "nodes and settings ($REDLOCK_CONFIG)"},
+    [FLAG_SET] = {SINCE_1_0, "set", "KEY=VALUE", "", ANYWHERE,
+                  .help = "a setting from redlock.conf(5); repeatable"},
+    [FLAG_VERBOSE] = {SINCE_1_0, "verbose", NULL, "v", ANYWHERE,
+                      .help = "tell of progress, and of nodes in trouble"},
+    [FLAG_HELP] = {SINCE_1_0, "help", NULL, "h", ANYWHERE, .help = "print this help"},
+    [FLAG_VERSION] = {SINCE_1_0, "version", NULL, "V", ANYWHERE, .help = "print the version"},
+
+    [FLAG_NONBLOCKING] = {SINCE_1_1, "nonblocking", NULL, "", ACQUIRING, .help = NULL},
+    [FLAG_NB] = {SINCE_1_1, "nb", NULL, "", ACQUIRING, .help = NULL},
+    [FLAG_EXCLUSIVE] = {SINCE_1_1, "exclusive", NULL, "xe", ACQUIRING, .help = NULL},
+    [FLAG_CLOSE] = {SINCE_1_1, "close", NULL, "o", ACQUIRING, .help = NULL},
+    [FLAG_FCNTL] = {SINCE_1_1, "fcntl", NULL, "", ACQUIRING, .help = NULL},
+    [FLAG_SHARED] = {SINCE_1_1, "shared", NULL, "s", ACQUIRING,
+                     .refusal = "every lock is exclusive"},
+    [FLAG_UNLOCK] = {SINCE_1_1, "unlock", NULL, "u", ANYWHERE,
+                     .refusal = "use 'redlock release NAME VALUE'"},
+    [FLAG_NO_FORK] = {SINCE_1_1, "no-fork", NULL, "F", ACQUIRING,
+                      .refusal = "redlock must stay to renew the lock; it passes signals on"},
+    [FLAG_START] = {SINCE_1_1, "start", "OFFSET", "", ACQUIRING,
+                    .refusal = "a lock has no byte ranges; put the range in its name"},
+    [FLAG_LENGTH] = {SINCE_1_1, "length", "NUMBER", "", ACQUIRING,
+                     .refusal = "a lock has no byte ranges; put the range in its name"},
 };
 
-static const struct {
-    const char *name;
-    const char *introduction;
-    const char *conclusion;
-} subcommands[SUBCOMMAND_COUNT] = {
-    [NO_SUBCOMMAND] = {"",
-                       "Usage: redlock SUBCOMMAND [FLAG...] ...\n\n"
-                       "Holds a lock on a majority of independent Redis nodes.\n\n"
-                       "  run NAME COMMAND...   run a command under the lock\n"
-                       "  acquire NAME          take the lock, and print the value that proves it\n"
-                       "  extend NAME VALUE     make the lock last longer\n"
-                       "  release NAME VALUE    give the lock up\n"
-                       "  status NAME           show who holds the lock\n"
-                       "  doctor [NAME]         check that the nodes are fit for locks\n",
-                       "Example:\n"
-                       "  export REDLOCK_NODES=db1:6379,db2:6379,db3:6379\n"
-                       "  redlock doctor && redlock run -n nightly -- ./backup.sh\n\n"
-                       "See 'redlock SUBCOMMAND --help' and redlock(1).\n"},
-    [RUN] = {"run",
-             "Usage: redlock run [FLAG...] NAME [--] COMMAND [ARG...]\n"
-             "       redlock run [FLAG...] NAME -c STRING\n\n"
-             "Takes the lock, renews it while the command runs, and releases it. If the lock\n"
-             "cannot be kept, the command's process group is dead before the lease ends. The\n"
-             "command gets REDLOCK_NAME and, with --fence, REDLOCK_FENCE.\n",
-             "A DURATION has a unit: 500ms, 30s, 5m, 1h.\n"
-             "Exit status: the command's, or 75 busy, 69 no quorum, 76 lost or --max-hold,\n"
-             "64 bad usage, 78 bad settings, 126 cannot run, 127 not found.\n\n"
-             "Example, in the crontab of every host:\n"
-             "  0 3 * * * redlock --config /etc/locks run -n --min-hold 1m nightly backup\n"},
-    [ACQUIRE] =
-        {"acquire",
-         "Usage: redlock acquire [FLAG...] NAME\n\n"
-         "Takes the lock and prints its value, which extend and release need; with\n"
-         "--fence, the token follows on a second line. Nothing renews the lock.\n",
-         "A DURATION has a unit: 500ms, 30s, 5m, 1h.\n"
-         "Exit status: 0 acquired, 75 busy, 69 no quorum, 64 bad usage, 78 bad settings.\n\n"
-         "Example:\n"
-         "  value=$(redlock acquire --ttl 5m deploy) || exit\n"
-         "  ./deploy.sh\n"
-         "  redlock release deploy \"$value\"\n"},
-    [EXTEND] = {"extend",
-                "Usage: redlock extend [FLAG...] NAME VALUE\n\n"
-                "Makes the lock last at least the ttl from now. VALUE is what acquire printed.\n",
-                "A DURATION has a unit: 500ms, 30s, 5m, 1h.\n"
-                "Exit status: 0 extended, 76 lost, 69 no quorum, 64 bad usage, 78 bad settings.\n"},
-    [RELEASE] = {"release",
-                 "Usage: redlock release [FLAG...] NAME VALUE\n"
-                 "       redlock release [FLAG...] --force NAME\n\n"
-                 "Gives the lock up. VALUE is what acquire printed. --force needs every node to\n"
-                 "answer, and the holder works on until it notices.\n",
-                 "Exit status: 0 released, 76 already lost, 69 no quorum, 75 --force could not\n"
-                 "remove it, 64 bad usage, 78 bad settings.\n"},
-    [STATUS] = {"status",
-                "Usage: redlock status [FLAG...] NAME\n\n"
-                "Shows who holds the lock, for how much longer, and what each node says.\n",
-                "Exit status: 0 held, 1 free, 75 the nodes disagree, 69 no quorum, 64 bad usage,\n"
-                "78 bad settings.\n"},
-    [DOCTOR] = {"doctor",
-                "Usage: redlock doctor [FLAG...] [NAME]\n\n"
-                "Examines every node, tries each operation on a scratch key, and lists the\n"
-                "problems with their remedies. If an ACL limits the user's keys, give the NAME\n"
-                "of a lock that it allows; that lock is not touched.\n",
-                "Exit status: 0 fit for locks, 1 not, 64 bad usage, 78 bad settings.\n"},
-};
-
-bool flag_applies(enum flag_id flag, enum subcommand subcommand)
+bool flag_applies(enum flag_id flag, enum subcommand_id subcommand)
 {
     return (flag_table[flag].subcommands & IN(subcommand)) != 0;
 }
 
-const char *subcommand_name(enum subcommand subcommand)
+/* Of the flags that `word` could abbreviate, returns one from the oldest release; else NULL. */
+static const struct flag *oldest_match(const char *word)
 {
-    return subcommands[subcommand].name;
-}
-
-void print_help(enum subcommand subcommand)
-{
-    printf("%s\nFlags:\n", subcommands[subcommand].introduction);
-    for (enum flag_id id = 0; id < FLAG_COUNT; id++) {
-        const struct flag *flag = &flag_table[id];
-        if (flag_applies(id, subcommand)) {
-            const struct phrase letter =
-                flag->letter != 0 ? phrase("-%c,", flag->letter) : phrase(" ");
-            const struct phrase form =
-                phrase("--%s %s", flag->name, flag->operand != NULL ? flag->operand : "");
-            printf("  %3s %-25s  %s\n", letter.text, form.text, flag->help);
+    if (word == NULL || strncmp(word, "--", 2) != 0) {
+        return NULL;
+    }
+    const char *prefix = word + 2;
+    const struct flag *oldest = NULL;
+    for (const struct flag *flag = flag_table; flag < flag_table + FLAG_COUNT; flag++) {
+        if (strncmp(flag->name, prefix, strcspn(prefix, "=")) == 0 &&
+            (oldest == NULL || flag->release < oldest->release)) {
+            oldest = flag;
         }
     }
-    printf("\n%s", subcommands[subcommand].conclusion);
+    return oldest;
+}
+
+bool is_flag_prefix(const char *word)
+{
+    return oldest_match(word) != NULL;
+}
+
+void flags_for_word(const char *word, struct getopt_tables *tables)
+{
+    *tables = (struct getopt_tables){.letters = "-"};
+    char *letters_end = tables->letters + 1;
+    struct option *options_end = tables->options;
+    const struct flag *oldest = oldest_match(word);
+    for (int id = 0; id < FLAG_COUNT; id++) {
+        const struct flag *flag = &flag_table[id];
+        const bool has_operand = flag->operand != NULL;
+        for (const char *letter = flag->letters; *letter != '\0'; letter++) {
+            letters_end += sprintf(letters_end, "%c%s", *letter, has_operand ? ":" : "");
+        }
+        if (oldest == NULL || flag->release == oldest->release) {
+            *options_end++ = (struct option){flag->name, has_operand, NULL, LONG_FLAG + id};
+        }
+    }
+}
+
+enum flag_id flag_of_code(int code)
+{
+    if (code >= LONG_FLAG) {
+        return (enum flag_id)(code - LONG_FLAG);
+    }
+    enum flag_id id = 0;
+    while (id < FLAG_COUNT && (code == 0 || strchr(flag_table[id].letters, code) == NULL)) {
+        id++;
+    }
+    return id;
 }

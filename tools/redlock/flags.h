@@ -1,11 +1,21 @@
-/* flags.h: the subcommands and flags, and the help that describes them. */
+/* flags.h: the flags, and how they may be abbreviated. */
 
 #ifndef REDLOCK_TOOL_FLAGS_H
 #define REDLOCK_TOOL_FLAGS_H
 
+#include <getopt.h>
 #include <stdbool.h>
 
-enum subcommand { NO_SUBCOMMAND, RUN, ACQUIRE, EXTEND, RELEASE, STATUS, DOCTOR, SUBCOMMAND_COUNT };
+enum subcommand_id {
+    NO_SUBCOMMAND,
+    RUN,
+    ACQUIRE,
+    EXTEND,
+    RELEASE,
+    STATUS,
+    DOCTOR,
+    SUBCOMMAND_COUNT
+};
 
 enum flag_id {
     FLAG_NONBLOCK,
@@ -26,23 +36,54 @@ enum flag_id {
     FLAG_VERBOSE,
     FLAG_HELP,
     FLAG_VERSION,
+
+    /* Only for scripts that were written for flock(1). */
+    FLAG_NONBLOCKING,
+    FLAG_NB,
+    FLAG_EXCLUSIVE,
+    FLAG_CLOSE,
+    FLAG_FCNTL,
+    FLAG_SHARED,
+    FLAG_UNLOCK,
+    FLAG_NO_FORK,
+    FLAG_START,
+    FLAG_LENGTH,
+
     FLAG_COUNT
 };
 
+/* An abbreviation is matched among the flags of the oldest release that has any match, so a new
+ * flag never changes the meaning of a command line that works. */
+enum release { SINCE_1_0, SINCE_1_1 };
+
 struct flag {
+    enum release release;
     const char *name;
-    const char *operand; /* NULL if it takes none */
-    char letter;         /* 0 if it has none */
-    unsigned subcommands;
-    const char *help;
+    const char *operand;  /* NULL if it takes none */
+    const char *letters;  /* its short forms */
+    unsigned subcommands; /* a bit for each that takes it */
+    const char *help;     /* NULL keeps it out of --help */
+    const char *refusal;  /* if not NULL, why it cannot be used */
 };
 
 extern const struct flag flag_table[FLAG_COUNT];
 
-bool flag_applies(enum flag_id flag, enum subcommand subcommand);
+bool flag_applies(enum flag_id flag, enum subcommand_id subcommand);
 
-const char *subcommand_name(enum subcommand subcommand);
+/* The arguments of getopt_long. With them it returns each operand in its place, as OPERAND. */
+enum { OPERAND = 1 };
+struct getopt_tables {
+    char letters[4 * FLAG_COUNT];
+    struct option options[FLAG_COUNT + 1];
+};
 
-void print_help(enum subcommand subcommand);
+/* Fills in the tables for reading `word`, which is NULL at the end of the command line. */
+void flags_for_word(const char *word, struct getopt_tables *tables);
+
+/* Returns the flag that getopt_long's code stands for, or FLAG_COUNT. */
+enum flag_id flag_of_code(int code);
+
+/* Whether `word`, such as "--m", is the start of any flag's name. */
+bool is_flag_prefix(const char *word);
 
 #endif

@@ -1,13 +1,18 @@
 /* main.c: `redlock`, locks on a majority of Redis nodes for the shell. */
 
+#include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "client.h"
+#include "help.h"
 #include "output.h"
 #include "platform.h"
 #include "subcommands.h"
+
+enum { STACK_SIZE = 1024 * 1024 };
 
 /* If standard output were closed, a node's socket could take its number and receive our text. The
  * stand-ins refuse writes, and a command finds them closed as we did. */
@@ -48,27 +53,49 @@ static int dispatch(int argc, char **argv)
         printf("redlock %s\n", redlock_version());
         return flush_output();
     }
-    switch (arguments.subcommand) {
-    case RUN:
-        return subcommand_run(&arguments);
-    case ACQUIRE:
-        return subcommand_acquire(&arguments);
-    case EXTEND:
-        return with_client(subcommand_extend, &arguments);
-    case RELEASE:
-        return with_client(subcommand_release, &arguments);
-    case STATUS:
-        return with_client(subcommand_status, &arguments);
-    default:
-        return with_client(subcommand_doctor, &arguments);
+    const struct subcommand *subcommand = &subcommand_table[arguments.subcommand];
+    return subcommand->run != NULL ? subcommand->run(&arguments)
+                                   : with_client(subcommand->run_with_client, &arguments);
+}
+
+struct invocation {
+    int argc;
+    char **argv;
+    sigset_t signal_mask;
+    int status;
+};
+
+static void *run_invocation(void *context)
+{
+    struct invocation *invocation = context;
+    pthread_sigmask(SIG_SETMASK, &invocation->signal_mask, NULL);
+    invocation->status = dispatch(invocation->argc, invocation->argv);
+    return NULL;
+}
+
+/* `ulimit -s` limits the first thread's stack and no other, so that thread only waits, with every
+ * signal blocked. */
+static int dispatch_on_new_thread(int argc, char **argv)
+{
+    struct invocation invocation = {.argc = argc, .argv = argv};
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &invocation.signal_mask);
+    platform_set_thread_stack_size(STACK_SIZE);
+    pthread_t thread;
+    errno = pthread_create(&thread, NULL, run_invocation, &invocation);
+    if (errno != 0) {
+        return report_errno("cannot start a thread");
     }
+    pthread_join(thread, NULL);
+    return invocation.status;
 }
 
 int main(int argc, char **argv)
 {
     fill_closed_streams();
     platform_note_command_line(argc, argv);
-    const int status = dispatch(argc, argv);
+    const int status = dispatch_on_new_thread(argc, argv);
     messages_flush();
     return status;
 }

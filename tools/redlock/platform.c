@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -56,6 +57,15 @@ struct caught_signal platform_signal_take(int fd)
 void platform_adopt_orphans(void)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1UL);
+}
+
+void platform_set_thread_stack_size(size_t size)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, size);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
 }
 
 static char *command_line;

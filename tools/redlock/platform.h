@@ -39,6 +39,9 @@ struct caught_signal platform_signal_take(int fd);
 /* Makes orphaned descendants our children, so that they are reaped and their deaths seen. */
 void platform_adopt_orphans(void);
 
+/* Sets the stack size of the threads that are started from here on. */
+void platform_set_thread_stack_size(size_t size);
+
 /* Tells platform_rename where main's arguments are. */
 void platform_note_command_line(int argc, char **argv);
 

@@ -1,10 +1,28 @@
-/* subcommands.h: what the tool does. Each returns the exit status. */
+/* subcommands.h: each subcommand's name, operands, function and help. */
 
 #ifndef REDLOCK_TOOL_SUBCOMMANDS_H
 #define REDLOCK_TOOL_SUBCOMMANDS_H
 
 #include "arguments.h"
 #include "redlock.h"
+
+enum operands { OPTIONAL_NAME, NAME_ONLY, NAME_AND_VALUE, NAME_AND_COMMAND };
+
+struct subcommand {
+    const char *name;
+    enum operands operands;
+
+    /* One of these is set. It returns the exit status. */
+    int (*run)(const struct arguments *arguments);
+    int (*run_with_client)(redlock_client *client, const struct arguments *arguments);
+
+    const char *synopsis; /* with the summary, its line in `redlock --help` */
+    const char *summary;
+    const char *introduction; /* its own help, before and after the flags */
+    const char *conclusion;
+};
+
+extern const struct subcommand subcommand_table[SUBCOMMAND_COUNT];
 
 /* These two catch signals before the client starts its threads, so they open it themselves. */
 int subcommand_run(const struct arguments *arguments);
