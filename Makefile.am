@@ -84,18 +84,22 @@ redlock_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/lib $(JANSSON_CFLAGS)
 redlock_LDFLAGS = -static
 redlock_LDADD = libredlock.la $(JANSSON_LIBS)
 redlock_SOURCES = lib/base/text.c \
-	tools/redlock/arguments.c tools/redlock/arguments.h tools/redlock/client.c \
-	tools/redlock/client.h tools/redlock/diagnosis.c tools/redlock/diagnosis.h \
-	tools/redlock/doctor.c tools/redlock/flags.c tools/redlock/flags.h tools/redlock/help.c \
-	tools/redlock/help.h tools/redlock/job.c tools/redlock/job.h tools/redlock/json.c \
+	tools/redlock/acquisition.c tools/redlock/acquisition.h tools/redlock/ancestors.c \
+	tools/redlock/ancestors.h tools/redlock/arguments.c tools/redlock/arguments.h \
+	tools/redlock/check.c tools/redlock/check.h tools/redlock/client.c tools/redlock/client.h \
+	tools/redlock/command.c tools/redlock/command.h tools/redlock/diagnosis.c \
+	tools/redlock/diagnosis.h tools/redlock/doctor.c tools/redlock/flags.c \
+	tools/redlock/flags.h tools/redlock/help.c tools/redlock/help.h tools/redlock/holder.c \
+	tools/redlock/holder.h tools/redlock/job.c tools/redlock/job.h tools/redlock/json.c \
 	tools/redlock/json.h tools/redlock/lease.c tools/redlock/main.c tools/redlock/messages.c \
 	tools/redlock/messages.h tools/redlock/output.c tools/redlock/output.h \
-	tools/redlock/platform.c tools/redlock/platform.h tools/redlock/relay.c \
-	tools/redlock/relay.h tools/redlock/run.c tools/redlock/signals.c tools/redlock/signals.h \
-	tools/redlock/status.c tools/redlock/subcommands.c tools/redlock/subcommands.h \
-	tools/redlock/supervisor.c tools/redlock/supervisor.h tools/redlock/take.c \
-	tools/redlock/take.h tools/redlock/unquoted.c tools/redlock/unquoted.h \
-	tools/redlock/watchdog.c tools/redlock/watchdog.h
+	tools/redlock/platform.c tools/redlock/platform.h tools/redlock/process.c \
+	tools/redlock/process.h tools/redlock/reentry.c tools/redlock/reentry.h \
+	tools/redlock/relay.c tools/redlock/relay.h tools/redlock/run.c tools/redlock/signals.c \
+	tools/redlock/signals.h tools/redlock/status.c tools/redlock/subcommands.c \
+	tools/redlock/subcommands.h tools/redlock/supervisor.c tools/redlock/supervisor.h \
+	tools/redlock/unquoted.c tools/redlock/unquoted.h tools/redlock/watchdog.c \
+	tools/redlock/watchdog.h
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = tools/redlock/completion/redlock
@@ -148,8 +152,9 @@ SUITES = \
 	tests/nodes/hostile tests/nodes/inspect tests/nodes/probe tests/nodes/quorum \
 	tests/nodes/renewal tests/nodes/resolver tests/nodes/servers tests/nodes/unfit \
 	tests/nodes/validity tests/nodes/waiting \
-	tests/cli/hold tests/cli/lease tests/cli/watchdog tests/cli/reports tests/cli/run \
-	tests/cli/stalls tests/cli/terminal tests/cli/usage \
+	tests/cli/check tests/cli/hold tests/cli/lease tests/cli/linger tests/cli/nested \
+	tests/cli/recipes tests/cli/reports tests/cli/run tests/cli/stalls tests/cli/terminal \
+	tests/cli/usage tests/cli/watchdog \
 	tests/lab/chaos tests/lab/commands tests/lab/harness tests/lab/judge tests/lab/scenarios \
 	tests/bench/cases tests/bench/examples tests/bench/named_nodes tests/bench/scale \
 	tests/bench/statistics \
@@ -208,7 +213,7 @@ tests_nodes_exhaustion_LDFLAGS = $(HIREDIS_ARCHIVE:%=-Wl,-u,redisConnect,%) $(WR
 	-Wl,--wrap=pthread_create,--wrap=socket,--wrap=eventfd \
 	-Wl,--wrap=timerfd_create,--wrap=epoll_create1,--wrap=epoll_ctl
 
-tests_cli_stalls_SOURCES = tests/cli/stalls.c tools/redlock/messages.c
+tests_cli_stalls_SOURCES = tests/cli/stalls.c tools/redlock/messages.c tools/redlock/platform.c
 tests_lab_judge_SOURCES = tests/lab/judge.c $(JUDGE_SOURCES)
 tests_bench_statistics_SOURCES = tests/bench/statistics.c \
 	tools/lab/bench/figures.c tools/lab/bench/histogram.c

@@ -130,6 +130,8 @@ redlock_status redlock_acquire_with(redlock_client *client, const char *name,
 /* Makes a handle for a lock that is held with `value`, as redlock_value gave it
  * before redlock_detach. `options` may be NULL; it may ask for max_hold_ms, and
  * for REDLOCK_RENEW with a ttl_ms. Blocks for one round. The caller ends the handle.
+ * The new handle has no fencing token: pass that on beside the value. If the first
+ * handle was not detached, both are valid, and one is not told of the other's release.
  * Returns REDLOCK_OK, REDLOCK_LOST, REDLOCK_NO_QUORUM or REDLOCK_CANCELLED. */
 redlock_status redlock_adopt(redlock_client *client, const char *name, const char *value,
                              const redlock_options *options, redlock_lock **out);

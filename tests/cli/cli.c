@@ -18,6 +18,7 @@ static void enter(void)
     setenv("SHELL", "/bin/sh", 1);
     unsetenv("REDLOCK_NODES");
     unsetenv("REDLOCK_CONFIG");
+    unsetenv("REDLOCK_HELD_1");
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     ck_assert_int_eq(chdir(scratch_path(".")), 0);
     ck_assert_int_eq(mkfifo("alive", 0600), 0);
@@ -72,6 +73,19 @@ bool command_lives(void)
 {
     char byte = 0;
     return read(alive, &byte, 1) != 0;
+}
+
+/* The keys are watched rather than contended for: another client could win the moment that they go.
+ */
+void assert_dead_before_the_lock_is_free(const char *name)
+{
+    WAIT_UNTIL(nodes_with_key(name) < 2);
+    ck_assert_msg(!command_lives(), "the lock is free and the command lives");
+}
+
+void await_message(struct program program, const char *part)
+{
+    WAIT_UNTIL(strstr(file_text(program.err_path), part) != NULL);
 }
 
 struct process {

@@ -30,11 +30,20 @@ const char *cli_acquire(const char *name, const char *ttl);
 /* How it says that it is under way. It does not fork, which is when a shell can miss a signal. */
 #define READY "echo $$ >pid; "
 
+/* Goes on once the test has made the file "go". */
+#define UNTIL_GO "until [ -e go ]; do sleep 0.02; done; "
+
 /* Ignores TERM, as do its children, one of which is an orphan. */
 #define IGNORES_TERM (WATCHED "trap '' TERM; (sleep 60 &); sleep 60 & " READY "wait")
 
 /* Waits for READY, and returns the script's process id. */
 pid_t command_await(void);
+
+/* Waits until the lock `name` has left two of three nodes, and fails if the script then lives. */
+void assert_dead_before_the_lock_is_free(const char *name);
+
+/* Waits until a running program has written `part` to standard error. */
+void await_message(struct program program, const char *part);
 
 /* Whether any process of the watched script is left. */
 bool command_lives(void);

@@ -107,7 +107,7 @@ START_TEST(a_lock_whose_value_cannot_be_printed_is_released)
 }
 END_TEST
 
-START_TEST(force_breaks_any_lock_but_needs_every_node)
+START_TEST(force_breaks_any_lock_but_leaves_other_data)
 {
     cli_nodes(3);
     cli_acquire("job", "1m");
@@ -118,11 +118,28 @@ START_TEST(force_breaks_any_lock_but_needs_every_node)
     nodes_do(0, 2, "RPUSH data precious");
     ck_assert_exit(REDLOCK("release", "--force", "data"), 75);
     ck_assert_int_eq(nodes_with_key("data"), 3);
+}
+END_TEST
 
-    cluster_kill(cluster, 0);
+static const struct {
+    int dead;
+    const char *says;
+} partial_breaks[] = {
+    {1, "\"job\" was broken on the 2 of 3 nodes that answered, and is free;"},
+    {2, "\"job\" was broken on the 1 of 3 nodes that answered, and is in an unknown state"},
+    {3, "3 of 3 nodes did not answer"},
+};
+
+START_TEST(force_with_nodes_down_says_what_it_did)
+{
+    cli_nodes(3);
+    cli_acquire("job", "1m");
+    nodes_each(cluster_kill, 0, partial_breaks[_i].dead - 1);
     const struct outcome outcome = REDLOCK("release", "--force", "job");
     ck_assert_exit(outcome, 69);
+    ck_assert_contains(outcome.err, partial_breaks[_i].says);
     ck_assert_contains(outcome.err, cluster_address(cluster, 0));
+    ck_assert_int_eq(nodes_with_key("job"), 0);
 }
 END_TEST
 
@@ -135,6 +152,7 @@ Suite *test_suite(void)
     suite_add(suite, a_dead_minority_changes_nothing_and_a_dead_majority_is_named);
     suite_add(suite, the_token_is_on_the_second_line_and_rises);
     suite_add_loop(suite, a_lock_whose_value_cannot_be_printed_is_released, 0, 3);
-    suite_add(suite, force_breaks_any_lock_but_needs_every_node);
+    suite_add(suite, force_breaks_any_lock_but_leaves_other_data);
+    suite_add_loop(suite, force_with_nodes_down_says_what_it_did, 0, COUNT_OF(partial_breaks));
     return suite;
 }

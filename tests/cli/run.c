@@ -259,6 +259,20 @@ START_TEST(every_subcommand_works_under_a_small_stack_limit_which_the_command_in
 }
 END_TEST
 
+START_TEST(a_waiter_names_the_holder_with_a_node_frozen)
+{
+    cli_nodes(3);
+    nodes_do(0, 2, "SET job theirs");
+    cluster_freeze(cluster, 0);
+    const struct program run = START_REDLOCK("run", "-v", "--set", "timeout=1s", "--set",
+                                             "connect_timeout=1s", "job", "true");
+    await_message(run, "\"job\" is held by another kind of client, with no expiry; waiting");
+    cluster_thaw(cluster, 0);
+    nodes_do(0, 2, "DEL job");
+    ck_assert_exit(program_finish(run), 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = cli_suite("run");
@@ -280,5 +294,6 @@ Suite *test_suite(void)
               a_command_whose_process_was_killed_during_the_wait_is_said_not_to_have_started);
     suite_add_loop(suite, a_real_time_signal_goes_to_the_command, 0, 2);
     suite_add(suite, every_subcommand_works_under_a_small_stack_limit_which_the_command_inherits);
+    suite_add(suite, a_waiter_names_the_holder_with_a_node_frozen);
     return suite;
 }

@@ -261,10 +261,52 @@ END_TEST
 START_TEST(a_busy_lock_is_explained_on_a_terminal)
 {
     log_in("");
-    nodes_do(0, 0, "SET job theirs");
+    ck_assert_exit(REDLOCK("acquire", "--set", "owner=web1", "--ttl", "1h", "job"), 0);
     type("redlock run -n job true\n");
-    expect("redlock: ");
+    expect("redlock: \"job\" is held by web1, with 59m ");
+    expect(" left; giving up");
     expect("[75]> ");
+}
+END_TEST
+
+START_TEST(a_waiter_says_once_who_holds_the_lock)
+{
+    log_in("");
+    const char *value = cli_acquire("job", "1h");
+    type("redlock run job true\n");
+    expect(format("redlock: \"job\" is held by %s, with 59m ", strchr(value, '@') + 1));
+    expect(" left; waiting");
+    ASSERT_STAYS(!screen_shows("redlock: "), 1200);
+    ck_assert_exit(REDLOCK("release", "job", value), 0);
+    expect("[0]> ");
+}
+END_TEST
+
+START_TEST(ctrl_c_during_the_linger_ends_the_leftovers_and_the_script)
+{
+    log_in(WATCHED "sleep 60 & " READY);
+    type("bash -c 'redlock run --linger 1h job -c \"$script\"; touch went-on'\n");
+    const pid_t command = command_await();
+    WAIT_UNTIL(tcgetpgrp(keyboard) != command);
+    type(CTRL_C);
+    expect("[130]> ");
+    assert_nothing_is_left();
+    ck_assert(!file_exists("went-on"));
+}
+END_TEST
+
+START_TEST(a_reentrant_command_typed_into_a_locked_shell_has_the_terminal)
+{
+    log_in(READER);
+    type("redlock run job env PS1='locked> ' bash --norc --noediting -i\n");
+    expect("\nlocked> ");
+    type("redlock run --reentrant job -c \"$script\"\n");
+    command_await();
+    type("one\n");
+    expect("got one");
+    expect("locked> ");
+    type("exit\n");
+    expect("[0]> ");
 }
 END_TEST
 
@@ -329,6 +371,9 @@ Suite *test_suite(void)
     suite_add(suite, a_killed_command_does_not_leave_the_terminal_raw);
     suite_add(suite, closing_the_terminal_leaves_no_process_and_no_key);
     suite_add(suite, a_busy_lock_is_explained_on_a_terminal);
+    suite_add(suite, a_waiter_says_once_who_holds_the_lock);
+    suite_add(suite, ctrl_c_during_the_linger_ends_the_leftovers_and_the_script);
+    suite_add(suite, a_reentrant_command_typed_into_a_locked_shell_has_the_terminal);
     suite_add_loop(suite, a_command_substitution_can_prompt, 0, 2);
     suite_add_loop(suite, a_command_that_is_stopped_and_continued_from_outside_keeps_its_lock, 0,
                    2);

@@ -5,14 +5,6 @@
 
 #include "cli.h"
 
-/* The keys are watched rather than contended for: another client could win the moment that they go.
- */
-static void assert_dead_before_the_lock_is_free(void)
-{
-    WAIT_UNTIL(nodes_with_key("job") < 2);
-    ck_assert_msg(!command_lives(), "the lock is free and the command lives");
-}
-
 static struct program start_ignoring_term(const char *ttl, const char *nodes)
 {
     const struct program run = START_REDLOCK("run", "--nodes", nodes, "--ttl", ttl, "--grace",
@@ -32,7 +24,7 @@ START_TEST(when_the_nodes_go_silent)
     const struct links *links = links_start();
     const struct program run = start_ignoring_term("2s", links->nodes);
     links_hold(links, RELAY_BOTH, 0, 2);
-    assert_dead_before_the_lock_is_free();
+    assert_dead_before_the_lock_is_free("job");
     links_each(links, relay_cut, 0, 2);
     const struct outcome outcome = program_finish(run);
     ck_assert_exit(outcome, 76);
@@ -71,7 +63,7 @@ START_TEST(when_run_is_stopped_with_its_first_watchdog_or_a_later_one)
     }
     ck_assert(command_lives());
     kill(run.pid, SIGSTOP);
-    assert_dead_before_the_lock_is_free();
+    assert_dead_before_the_lock_is_free("job");
 
     WAIT_UNTIL(nodes_with_key("job") == 0);
     const char *successor = cli_acquire("job", "1m");
@@ -133,21 +125,22 @@ START_TEST(when_the_command_leaves_children_behind)
 {
     cli_nodes(3);
     const struct program run =
-        START_REDLOCK("run", "--ttl", "1h", "--grace", "300ms", "job", "-c",
+        START_REDLOCK("run", "--ttl", "1h", "--grace", "300ms", "--linger", "100ms", "job", "-c",
                       (WATCHED "trap '' TERM; sleep 60 & touch ran; exit 5"));
     WAIT_UNTIL(file_exists("ran"));
-    assert_dead_before_the_lock_is_free();
+    assert_dead_before_the_lock_is_free("job");
     const struct outcome outcome = program_finish(run);
     ck_assert_exit(outcome, 5);
-    ck_assert_str_eq(outcome.err, "");
+    ck_assert_contains(outcome.err, "left running");
 }
 END_TEST
 
 START_TEST(children_that_obey_term_cost_no_grace_even_if_stopped)
 {
     cli_nodes(1);
-    ck_assert_exit(
-        REDLOCK("run", "--ttl", "1h", "job", "-c", (WATCHED "sleep 600 & kill -STOP $!")), 0);
+    ck_assert_exit(REDLOCK("run", "--ttl", "1h", "--linger", "0", "job", "-c",
+                           (WATCHED "sleep 600 & kill -STOP $!")),
+                   0);
     ck_assert(!command_lives());
 }
 END_TEST

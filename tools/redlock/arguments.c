@@ -12,7 +12,12 @@
 #include "subcommands.h"
 #include "unquoted.h"
 
-enum { DEFAULT_TTL_MS = 10000, NOT_GIVEN = -1 };
+enum {
+    DEFAULT_TTL_MS = 10000,
+    DEFAULT_LINGER_MS = 2000,
+    DEFAULT_CHECK_EVERY_MS = 5000,
+    NOT_GIVEN = -1
+};
 
 static const struct subcommand *subcommand_of(const struct arguments *arguments)
 {
@@ -136,6 +141,12 @@ static bool read_flag(struct arguments *arguments, enum flag_id id, const char *
         return read_duration(arguments, id, text, &arguments->min_hold_ms);
     case FLAG_MAX_HOLD:
         return read_duration(arguments, id, text, &arguments->max_hold_ms);
+    case FLAG_LINGER:
+        return read_duration(arguments, id, text, &arguments->linger_ms);
+    case FLAG_CHECK:
+        return read_once(arguments, id, text, &arguments->check);
+    case FLAG_CHECK_EVERY:
+        return read_duration(arguments, id, text, &arguments->check_every_ms);
     case FLAG_CONFLICT_EXIT_CODE:
         return read_busy_status(arguments, text);
     case FLAG_COMMAND:
@@ -149,6 +160,7 @@ static bool read_flag(struct arguments *arguments, enum flag_id id, const char *
     default:
         arguments->nonblock |= id == FLAG_NONBLOCK || id == FLAG_NONBLOCKING || id == FLAG_NB;
         arguments->fence |= id == FLAG_FENCE;
+        arguments->reentrant |= id == FLAG_REENTRANT;
         arguments->force |= id == FLAG_FORCE;
         arguments->json |= id == FLAG_JSON;
         arguments->verbose |= id == FLAG_VERBOSE;
@@ -303,6 +315,15 @@ static const char *find_mistake(const struct arguments *arguments)
     if (arguments->max_hold_ms != 0 && arguments->min_hold_ms > arguments->max_hold_ms) {
         return "--min-hold is longer than --max-hold";
     }
+    if (arguments->check != NULL && arguments->check[strspn(arguments->check, " \t\n")] == '\0') {
+        return "--check is empty, so it could never fail";
+    }
+    if (arguments->check == NULL && arguments->check_every_ms != NOT_GIVEN) {
+        return "--check-every needs --check";
+    }
+    if (arguments->check_every_ms == 0) {
+        return "--check-every must be more than 0";
+    }
     return NULL;
 }
 
@@ -311,6 +332,8 @@ bool arguments_parse(struct arguments *arguments, int argc, char *const *argv)
     *arguments = (struct arguments){.ttl_ms = DEFAULT_TTL_MS,
                                     .wait_ms = REDLOCK_FOREVER,
                                     .grace_ms = NOT_GIVEN,
+                                    .linger_ms = DEFAULT_LINGER_MS,
+                                    .check_every_ms = NOT_GIVEN,
                                     .busy_status = STATUS_BUSY};
     if (!read_all(arguments, argc, argv)) {
         return false;
@@ -324,6 +347,9 @@ bool arguments_parse(struct arguments *arguments, int argc, char *const *argv)
     }
     if (arguments->grace_ms == NOT_GIVEN) {
         arguments->grace_ms = arguments->ttl_ms / 5;
+    }
+    if (arguments->check_every_ms == NOT_GIVEN) {
+        arguments->check_every_ms = DEFAULT_CHECK_EVERY_MS;
     }
     return true;
 }

@@ -18,6 +18,7 @@ struct arguments {
     const char *value;
     char *const *command; /* for `run`, this or `script` */
     const char *script;
+    const char *check;
 
     const char *nodes;
     const char *config;
@@ -29,9 +30,12 @@ struct arguments {
     int64_t grace_ms;
     int64_t min_hold_ms;
     int64_t max_hold_ms; /* 0 for no limit */
+    int64_t linger_ms;
+    int64_t check_every_ms;
     int busy_status;
     bool nonblock;
     bool fence;
+    bool reentrant;
     bool force;
     bool json;
     bool verbose;

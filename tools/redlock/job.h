@@ -5,6 +5,7 @@
 #define REDLOCK_TOOL_JOB_H
 
 #include "arguments.h"
+#include "redlock.h"
 #include "signals.h"
 
 struct job {
@@ -19,8 +20,8 @@ struct job {
  * Call this before there are threads. Sets errno on failure. */
 bool job_prepare(struct job *job, const struct arguments *arguments, const struct signals *signals);
 
-/* Lets the command run, unless its process has died. `fence` is 0 for none. */
-void job_start(struct job *job, uint64_t fence);
+/* Lets the command run, unless its process has died. */
+void job_start(struct job *job, const redlock_lock *lock);
 
 /* Ends a job that was not started. */
 void job_discard(struct job *job);

@@ -5,11 +5,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "client.h"
+#include "acquisition.h"
+#include "base/text.h"
+#include "holder.h"
 #include "json.h"
 #include "output.h"
 #include "subcommands.h"
-#include "take.h"
 
 static int print_grant(const struct arguments *arguments, const redlock_lock *lock)
 {
@@ -41,13 +42,13 @@ int subcommand_acquire(const struct arguments *arguments)
     if (!signals_prepare(&signals)) {
         return report_errno("cannot catch signals");
     }
-    redlock_client *client = NULL;
-    redlock_lock *lock = NULL;
-    struct caught_signal interruption = {0};
-    int status = client_open(arguments, &client);
+    struct acquisition acquisition;
+    int status = acquisition_open(&acquisition, arguments);
     if (status == 0) {
-        status = take_lock(client, arguments, 0, &signals, &lock, &interruption);
+        status = acquisition_take(&acquisition, 0, &signals);
     }
+    redlock_lock *lock = acquisition.lock;
+    struct caught_signal interruption = acquisition.interruption;
     if (lock != NULL) {
         interruption = wait_for_stdout(&signals);
         status = interruption.number == 0 ? print_grant(arguments, lock) : STATUS_OUTPUT;
@@ -57,7 +58,7 @@ int subcommand_acquire(const struct arguments *arguments)
             redlock_release(lock); /* without the value, nobody else could */
         }
     }
-    redlock_close(client);
+    acquisition_close(&acquisition);
     return interruption.number != 0 ? signals_exit_status(interruption) : status;
 }
 
@@ -77,10 +78,40 @@ int subcommand_extend(redlock_client *client, const struct arguments *arguments)
     return exit_status;
 }
 
+/* The nodes that answered have deleted the key, which may well have freed the lock. */
+static void explain_partial_break(const char *name, const redlock_view *view)
+{
+    char nodes[4096] = "";
+    for (size_t i = 0; i < view->node_count; i++) {
+        if (view->nodes[i]->state == REDLOCK_KEY_UNKNOWN) {
+            redlock__text_append(nodes, sizeof nodes, "\n  %s  %s", view->nodes[i]->address,
+                                 view->nodes[i]->problem);
+        }
+    }
+    say("%s was broken on the %zu of %zu nodes that answered, and %s; the others may keep its key "
+        "until it expires%s",
+        quote(name).text, count_answers(view), view->node_count, describe_verdict(view).text,
+        nodes);
+}
+
+static int release_by_force(redlock_client *client, const char *name)
+{
+    const redlock_status status = redlock_break(client, name, NULL);
+    redlock_view *view = NULL;
+    if (status == REDLOCK_NO_QUORUM && redlock_inspect(client, name, &view) == REDLOCK_OK &&
+        count_answers(view) > 0 && count_answers(view) < view->node_count) {
+        explain_partial_break(name, view);
+        redlock_view_free(view);
+        return STATUS_NO_QUORUM;
+    }
+    redlock_view_free(view);
+    return report(status);
+}
+
 int subcommand_release(redlock_client *client, const struct arguments *arguments)
 {
     if (arguments->force) {
-        return report(redlock_break(client, arguments->name, NULL));
+        return release_by_force(client, arguments->name);
     }
     redlock_lock *lock = NULL;
     const redlock_status status =

@@ -8,13 +8,14 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "platform.h"
 
 #define PREFIX "redlock: "
 
@@ -99,13 +100,8 @@ static void start_writer(void)
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&changed, &attributes);
     pthread_condattr_destroy(&attributes);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     closing = false;
-    has_writer = pthread_create(&writer, NULL, write_queue, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    has_writer = platform_start_thread(&writer, write_queue, NULL) == 0;
 }
 
 void say(const char *format, ...)

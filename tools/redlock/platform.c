@@ -4,8 +4,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -86,23 +84,15 @@ void platform_rename(const char *name)
     prctl(PR_SET_NAME, name);
 }
 
-struct process_view platform_view_process(pid_t pid)
+int platform_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
-    struct process_view view;
-    snprintf(view.path, sizeof view.path, "/proc/%d/stat", (int)pid);
-    return view;
-}
-
-bool platform_is_running(const struct process_view *process)
-{
-    const int fd = open(process->path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        return false;
-    }
-    char text[64] = ""; /* "PID (NAME) STATE ..." */
-    const char *name_end = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-    close(fd);
-    return name_end != NULL && name_end[2] != 'T' && name_end[2] != 't';
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int error = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
 }
 
 /* Closing one end of a pipe sends the other end's I/O signal to that end's owner. Both are set

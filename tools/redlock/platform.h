@@ -3,6 +3,7 @@
 #ifndef REDLOCK_TOOL_PLATFORM_H
 #define REDLOCK_TOOL_PLATFORM_H
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -48,14 +49,8 @@ void platform_note_command_line(int argc, char **argv);
 /* Sets the name and the command line that ps, pkill and killall see. It destroys the arguments. */
 void platform_rename(const char *name);
 
-struct process_view {
-    char path[32];
-};
-
-struct process_view platform_view_process(pid_t pid);
-
-/* Whether the process is known not to be stopped. Safe in the fork of a threaded process. */
-bool platform_is_running(const struct process_view *process);
+/* Starts a thread with every signal blocked. Returns 0 or an errno. */
+int platform_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* Opens two descriptors. When the last process that holds them is gone, however it ended, the
  * kernel sends KILL to `group`. */

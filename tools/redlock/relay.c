@@ -30,7 +30,7 @@ static void lend_if_interactive(struct relay *relay)
 }
 
 /* Never from another live group: a shell takes the terminal for itself when we are stopped. */
-static bool take_back(struct relay *relay)
+bool relay_take_back(struct relay *relay)
 {
     if (!relay->lent) {
         return false;
@@ -61,6 +61,24 @@ void relay_prepare_command(void)
     close(terminal);
 }
 
+bool relay_join_group(pid_t group)
+{
+    const int terminal = open_terminal();
+    const bool had_terminal = is_our_foreground(terminal);
+    const bool joined = setpgid(0, group) == 0;
+    if (joined && had_terminal) {
+        /* Asking from the background would stop us. */
+        struct sigaction before;
+        sigaction(SIGTTOU, &(struct sigaction){.sa_handler = SIG_IGN}, &before);
+        tcsetpgrp(terminal, group);
+        sigaction(SIGTTOU, &before, NULL);
+    }
+    if (terminal >= 0) {
+        close(terminal);
+    }
+    return joined;
+}
+
 void relay_begin(struct relay *relay, pid_t group)
 {
     *relay = (struct relay){.group = group, .terminal = open_terminal()};
@@ -76,7 +94,7 @@ static void resume(struct relay *relay)
 
 static void pass_stop_on(struct relay *relay, int signal)
 {
-    if (signal != SIGTSTP && take_back(relay)) {
+    if (signal != SIGTSTP && relay_take_back(relay)) {
         /* Another process of our job was stopped for using the terminal: its turn. */
         kill(0, SIGCONT);
         signals_discard(SIGCONT);
@@ -126,7 +144,7 @@ bool relay_stop(struct relay *relay, int signal)
         kill(-relay->group, SIGCONT);
         return true;
     }
-    const bool by_terminal = take_back(relay) || wants_terminal;
+    const bool by_terminal = relay_take_back(relay) || wants_terminal;
     if (!by_terminal && !relay->stop_passed_on) {
         return true; /* whoever stopped it will continue it, and not us */
     }
@@ -144,7 +162,7 @@ bool relay_stop(struct relay *relay, int signal)
 
 void relay_end(struct relay *relay, int fatal_signal)
 {
-    if (take_back(relay) && fatal_signal != 0) {
+    if (relay_take_back(relay) && fatal_signal != 0) {
         /* A shell does this for a command that is killed, but sees only that we exit. */
         tcsetattr(relay->terminal, TCSANOW, &relay->modes);
         if ((fatal_signal == SIGINT || fatal_signal == SIGQUIT) &&

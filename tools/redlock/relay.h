@@ -23,6 +23,9 @@ struct relay {
 /* In the command's process: makes sure that it stops if it needs a terminal that we could lend. */
 void relay_prepare_command(void);
 
+/* Moves this process to another group of its session, with the terminal if it has that. */
+bool relay_join_group(pid_t group);
+
 /* Lends the terminal, if the command is to start with it. */
 void relay_begin(struct relay *relay, pid_t group);
 
@@ -33,7 +36,10 @@ void relay_signal(struct relay *relay, struct caught_signal caught);
  * a terminal that it can never have. */
 bool relay_stop(struct relay *relay, int signal);
 
-/* Takes the terminal back. `fatal_signal` is what the command died of, or 0. */
+/* Takes the terminal back, as a shell does when a command exits. Returns whether it did. */
+bool relay_take_back(struct relay *relay);
+
+/* Takes the terminal back and closes it. `fatal_signal` is what the command died of, or 0. */
 void relay_end(struct relay *relay, int fatal_signal);
 
 #endif

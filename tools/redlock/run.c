@@ -2,15 +2,16 @@
 
 #include <sys/wait.h>
 
-#include "client.h"
+#include "acquisition.h"
+#include "command.h"
 #include "output.h"
+#include "reentry.h"
 #include "subcommands.h"
 #include "supervisor.h"
-#include "take.h"
 
-/* Sits out what is left of --min-hold, and sets *fatal if a signal cuts that short. Returns true if
- * it began with the lock still ours: a loss is then one that came after the command. */
-static bool hold_on(const struct supervisor *supervisor, struct caught_signal *fatal)
+/* Waits out what is left of --min-hold, and sets *fatal if a signal cuts that short. Returns true
+ * if it began with the lock still ours: a loss is then one that came after the command. */
+static bool finish_min_hold(const struct supervisor *supervisor, struct caught_signal *fatal)
 {
     const int64_t until_ns =
         supervisor->granted_ns + supervisor->arguments->min_hold_ms * NS_PER_MS;
@@ -36,20 +37,22 @@ static int run_and_release(struct supervisor *supervisor, struct caught_signal *
     supervisor_run(supervisor);
     const struct job *job = &supervisor->job;
     const struct relay *relay = &supervisor->relay;
-    const bool natural = supervisor->ending == ENDING_COMMAND_ENDED;
-    bool held_on = false;
+    const bool command_ended = supervisor->ending == ENDING_COMMAND_ENDED;
+    bool in_min_hold = false;
     if (WIFSIGNALED(job->wait_status) &&
         WTERMSIG(job->wait_status) == relay->last_end_signal.number) {
         *fatal = relay->last_end_signal;
-    } else if (natural && !job_explain_failure(job, supervisor->arguments) &&
+    } else if (supervisor->interruption.number != 0) {
+        *fatal = supervisor->interruption;
+    } else if (command_ended && !job_explain_failure(job, supervisor->arguments) &&
                !relay->got_int_or_term && relay->key_signal == 0) {
-        held_on = hold_on(supervisor, fatal);
+        in_min_hold = finish_min_hold(supervisor, fatal);
     }
 
     /* The log has told of a loss that is known already. */
-    const bool news = redlock_validity_ms(supervisor->lock) > 0;
+    const bool seemed_held = redlock_validity_ms(supervisor->lock) > 0;
     const redlock_status released = redlock_release(supervisor->lock);
-    if (released != REDLOCK_OK && news) {
+    if (released != REDLOCK_OK && seemed_held) {
         report(released);
     } else if (released == REDLOCK_OK && supervisor->arguments->verbose) {
         say("released %s", quote(supervisor->arguments->name).text);
@@ -57,11 +60,12 @@ static int run_and_release(struct supervisor *supervisor, struct caught_signal *
     if (supervisor->ending == ENDING_NO_WATCHDOG || supervisor->ending == ENDING_NO_PROCESS) {
         return STATUS_SYSTEM;
     }
-    if (released == REDLOCK_LOST && held_on) {
+    if (released == REDLOCK_LOST && in_min_hold) {
         say("warning: %s was lost during --min-hold, after the command had ended",
             quote(supervisor->arguments->name).text);
-    } else if (released == REDLOCK_LOST || !(natural || supervisor->ending == ENDING_NO_TERMINAL)) {
-        if (natural) {
+    } else if (released == REDLOCK_LOST ||
+               !(command_ended || supervisor->ending == ENDING_NO_TERMINAL)) {
+        if (command_ended) {
             say("the command ended with status %d, but the lock was not held throughout",
                 job_exit_status(job));
         }
@@ -71,19 +75,34 @@ static int run_and_release(struct supervisor *supervisor, struct caught_signal *
     return job_exit_status(job);
 }
 
+/* Replaces this process with the command, under a lock that an ancestor holds and supervises.
+ * Returns the exit status if that fails. */
+static int run_under_ancestor(const struct supervisor *supervisor, const struct ancestor *holder)
+{
+    messages_flush();
+    signals_restore(&supervisor->signals);
+    const int error = command_exec(supervisor->arguments, holder->fence);
+    command_explain_failure(supervisor->arguments, error);
+    return command_failure_status(error);
+}
+
 int subcommand_run(const struct arguments *arguments)
 {
     struct supervisor supervisor;
     if (!supervisor_prepare(&supervisor, arguments)) {
         return report_errno("cannot start a process");
     }
-    redlock_client *client = NULL;
-    struct caught_signal fatal = {0};
-    int status = client_open(arguments, &client);
-    if (status == 0) {
-        status = take_lock(client, arguments, REDLOCK_RENEW, &supervisor.signals, &supervisor.lock,
-                           &fatal);
+    struct acquisition acquisition;
+    struct ancestor holder = {0};
+    int status = acquisition_open(&acquisition, arguments);
+    if (status == 0 && arguments->reentrant) {
+        status = reentry_enter(&acquisition, &holder);
     }
+    if (status == 0 && holder.pid == 0) {
+        status = acquisition_take(&acquisition, REDLOCK_RENEW, &supervisor.signals);
+    }
+    supervisor.lock = acquisition.lock;
+    struct caught_signal fatal = acquisition.interruption;
     if (supervisor.lock != NULL &&
         redlock_loss_fd(supervisor.lock, &supervisor.loss_fd) != REDLOCK_OK) {
         status = report(REDLOCK_SYSTEM);
@@ -96,7 +115,10 @@ int subcommand_run(const struct arguments *arguments)
         supervisor.granted_ns = platform_now_ns();
         status = run_and_release(&supervisor, &fatal);
     }
-    redlock_close(client);
+    acquisition_close(&acquisition);
+    if (holder.pid != 0) {
+        return run_under_ancestor(&supervisor, &holder);
+    }
     if (supervisor.relay.key_signal != 0) {
         /* The key reached only the command's group, but was meant for our caller too. */
         messages_flush();

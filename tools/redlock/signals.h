@@ -20,7 +20,7 @@ bool signals_prepare(struct signals *signals);
  * without watching the descriptor. */
 void signals_catch(const struct signals *signals, bool with_job_control);
 
-/* In a child: puts back what this process inherited. */
+/* Before an exec: puts back what this process inherited. */
 void signals_restore(const struct signals *signals);
 
 /* Lets a signal have its default effect on this process, and perhaps on its whole group. Returns

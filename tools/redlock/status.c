@@ -3,20 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "holder.h"
 #include "json.h"
 #include "output.h"
 #include "subcommands.h"
-
-enum { RANDOM_DIGITS = 40, VALUE_MAX = 512 };
-
-static size_t count_answers(const redlock_view *view)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < view->node_count; i++) {
-        count += view->nodes[i]->state != REDLOCK_KEY_UNKNOWN;
-    }
-    return count;
-}
 
 static int exit_status(const redlock_view *view)
 {
@@ -30,52 +20,11 @@ static int exit_status(const redlock_view *view)
     }
 }
 
-static bool exists(const redlock_key *key)
-{
-    return key->state == REDLOCK_KEY_HELD || key->state == REDLOCK_KEY_OTHER_TYPE;
-}
-
-/* Where the owner's label starts in a value of ours; 0 in another client's. */
-static size_t owner_offset(const redlock_key *key)
-{
-    const bool is_ours =
-        strspn(key->value, "0123456789abcdef") == RANDOM_DIGITS && key->value[RANDOM_DIGITS] == '@';
-    return is_ours ? RANDOM_DIGITS + 1 : 0;
-}
-
 /* ---- For people ---- */
-
-static struct phrase time_left(const redlock_key *key)
-{
-    return key->ttl_ms < 0 ? phrase("no expiry")
-                           : phrase("%s left", duration_text(key->ttl_ms).text);
-}
-
-static void print_verdict(const char *name, const redlock_view *view)
-{
-    const redlock_key *key = view->verdict;
-    const size_t owner = owner_offset(key);
-    printf("%s ", quote(name).text);
-    if (key->state == REDLOCK_KEY_HELD) {
-        printf("is held by %s, with %s\n",
-               owner == 0 ? "another kind of client"
-                          : escape(key->value + owner, key->value_size - owner).text,
-               time_left(key).text);
-    } else if (key->state == REDLOCK_KEY_OTHER_TYPE) {
-        printf("is blocked by a key that is not a string, with %s\n", time_left(key).text);
-    } else if (key->state == REDLOCK_KEY_FREE) {
-        puts("is free");
-    } else if (count_answers(view) < view->quorum) {
-        printf("is in an unknown state: %zu of %zu nodes answered, %zu must\n", count_answers(view),
-               view->node_count, view->quorum);
-    } else {
-        printf("is undecided: no %zu of the %zu nodes agree\n", view->quorum, view->node_count);
-    }
-}
 
 static int print_text(const char *name, const redlock_view *view)
 {
-    print_verdict(name, view);
+    printf("%s %s\n", quote(name).text, describe_verdict(view).text);
     size_t width = 0;
     for (size_t i = 0; i < view->node_count; i++) {
         const size_t length = strlen(view->nodes[i]->address);
@@ -84,7 +33,7 @@ static int print_text(const char *name, const redlock_view *view)
     for (size_t i = 0; i < view->node_count; i++) {
         const redlock_key *key = view->nodes[i];
         printf("  %-*s  ", (int)width, key->address);
-        if (exists(key)) {
+        if (key_exists(key)) {
             printf("held  %-12s  %s\n", time_left(key).text,
                    key->state == REDLOCK_KEY_HELD ? escape(key->value, key->value_size).text
                                                   : "(not a string)");
@@ -120,7 +69,7 @@ static json_t *key_to_json(const char *label, const char *text, const redlock_ke
         owner != 0 ? bytes_to_json(key->value + owner, key->value_size - owner) : json_null(),
         "value", held ? bytes_to_json(key->value, key->value_size) : json_null(), "value_hex",
         held ? hex_to_json(key) : json_null(), "ttl_ms",
-        number_to_json(exists(key) ? key->ttl_ms : REDLOCK_UNKNOWN), "problem",
+        number_to_json(key_exists(key) ? key->ttl_ms : REDLOCK_UNKNOWN), "problem",
         text_to_json(key->problem));
 }
 

@@ -28,8 +28,8 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
                 "command gets REDLOCK_NAME and, with --fence, REDLOCK_FENCE.\n",
             .conclusion =
                 "A DURATION has a unit: 500ms, 30s, 5m, 1h.\n"
-                "Exit status: the command's, or 75 busy, 69 no quorum, 76 lost or --max-hold,\n"
-                "64 bad usage, 78 bad settings, 126 cannot run, 127 not found.\n\n"
+                "Exit status: the command's, or 75 busy, 69 no quorum, 76 lost, --max-hold or\n"
+                "--check, 64 bad usage, 78 bad settings, 126 cannot run, 127 not found.\n\n"
                 "Example, in the crontab of every host:\n"
                 "  0 3 * * * redlock --config /etc/locks run -n --min-hold 1m nightly backup\n",
         },
@@ -76,8 +76,9 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
             .introduction =
                 "Usage: redlock release [FLAG...] NAME VALUE\n"
                 "       redlock release [FLAG...] --force NAME\n\n"
-                "Gives the lock up. VALUE is what acquire printed. --force needs every node to\n"
-                "answer, and the holder works on until it notices.\n",
+                "Gives the lock up. VALUE is what acquire printed. --force deletes the key on\n"
+                "the nodes that answer, and exits with 69 unless all did. The holder works on\n"
+                "until it notices.\n",
             .conclusion =
                 "Exit status: 0 released, 76 already lost, 69 no quorum, 75 --force could not\n"
                 "remove it, 64 bad usage, 78 bad settings.\n",

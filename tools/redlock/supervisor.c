@@ -2,8 +2,11 @@
 
 #include "supervisor.h"
 
+#include <string.h>
 #include <sys/wait.h>
 
+#include "ancestors.h"
+#include "command.h"
 #include "output.h"
 
 /* KILL goes out a twentieth of the ttl before the validity ends, up to this much: the watchdog
@@ -18,11 +21,13 @@
 bool supervisor_prepare(struct supervisor *supervisor, const struct arguments *arguments)
 {
     *supervisor = (struct supervisor){.arguments = arguments, .timer = platform_timer()};
-    platform_adopt_orphans();
-    return supervisor->timer >= 0 && signals_prepare(&supervisor->signals) &&
+    /* An enclosing `run` ends its group with KILL, and has then no time left for our grace. */
+    const bool dies_with_us = ancestor_watches_us();
+    return supervisor->timer >= 0 && command_prepare_environment(arguments) &&
+           signals_prepare(&supervisor->signals) &&
            job_prepare(&supervisor->job, arguments, &supervisor->signals) &&
            watchdog_start(&supervisor->watchdog, supervisor->job.pid,
-                          arguments->grace_ms * NS_PER_MS);
+                          arguments->grace_ms * NS_PER_MS, dies_with_us);
 }
 
 void supervisor_abandon(struct supervisor *supervisor)
@@ -37,6 +42,7 @@ static void explain(const struct supervisor *supervisor)
         [ENDING_LOST] = "is no longer ours",
         [ENDING_NOT_RENEWED] = "was not renewed in time",
         [ENDING_MAX_HOLD] = "has been held for as long as --max-hold allows",
+        [ENDING_CHECK_FAILED] = "is held for a command whose --check keeps failing",
         [ENDING_NO_WATCHDOG] = "has lost its watchdog process, and no other can be started",
         [ENDING_NO_TERMINAL] = "is held for a command that waits for a terminal it cannot have",
     };
@@ -63,6 +69,7 @@ static void end_group(struct supervisor *supervisor, enum ending reason)
                                         : !watchdog_terminate(&supervisor->watchdog);
     supervisor->ending = watchdog_was_first ? ENDING_NOT_RENEWED : reason;
     watchdog_enforce(&supervisor->watchdog);
+    check_end(&supervisor->check);
     explain(supervisor);
 }
 
@@ -88,25 +95,71 @@ static int64_t follow_lock(struct supervisor *supervisor)
     return now_ns + min_ns(ttl_ns / 6, (due_ns - now_ns) / 2) + NS_PER_MS / 4;
 }
 
-/* Returns when --max-hold will be reached, or NEVER. */
-static int64_t follow_max_hold(struct supervisor *supervisor)
+static int64_t max_hold_end_ns(const struct supervisor *supervisor)
 {
-    if (supervisor->arguments->max_hold_ms == 0 || supervisor->ending != ENDING_NONE) {
-        return NEVER;
-    }
-    const int64_t end_ns = supervisor->granted_ns + supervisor->arguments->max_hold_ms * NS_PER_MS;
-    if (platform_now_ns() >= end_ns) {
+    const int64_t max_hold_ms = supervisor->arguments->max_hold_ms;
+    return max_hold_ms == 0 ? NEVER : supervisor->granted_ns + max_hold_ms * NS_PER_MS;
+}
+
+/* Applies --max-hold and --check to a command that is running. Returns when to look again. */
+static int64_t follow_command(struct supervisor *supervisor)
+{
+    const int64_t check_due_ns = check_advance(&supervisor->check);
+    if (platform_now_ns() >= max_hold_end_ns(supervisor)) {
         end_group(supervisor, ENDING_MAX_HOLD);
+    } else if (check_has_failed(&supervisor->check)) {
+        end_group(supervisor, ENDING_CHECK_FAILED);
     }
-    return end_ns;
+    return min_ns(check_due_ns, max_hold_end_ns(supervisor));
+}
+
+/* The command has exited, and the rest of its group may finish. */
+static bool is_lingering(const struct supervisor *supervisor)
+{
+    return supervisor->job.ended && supervisor->ending == ENDING_NONE;
+}
+
+static void end_leftovers(struct supervisor *supervisor, const char *reason)
+{
+    char list[512];
+    process_list_group(supervisor->job.pid, list, sizeof list);
+    say("ending the processes that the command left running, as %s%s%s", reason,
+        list[0] != '\0' ? ": " : "", escape(list, strlen(list)).text);
+    end_group(supervisor, ENDING_COMMAND_ENDED);
+}
+
+/* Returns when to look again: no signal tells of a process that leaves the group. */
+static int64_t follow_leftovers(struct supervisor *supervisor)
+{
+    const int64_t now_ns = platform_now_ns();
+    if (now_ns >= max_hold_end_ns(supervisor)) {
+        end_leftovers(supervisor, "--max-hold is reached");
+    } else if (now_ns >= supervisor->linger_until_ns) {
+        end_leftovers(supervisor, "--linger is over");
+    }
+    return now_ns + WATCHDOG_POLL_NS;
+}
+
+static void command_ended(struct supervisor *supervisor, int wait_status)
+{
+    supervisor->job.ended = true;
+    supervisor->job.wait_status = wait_status;
+    if (!supervisor->job.started) {
+        end_group(supervisor, ENDING_NO_PROCESS);
+    } else if (WIFSIGNALED(wait_status) || supervisor->relay.got_int_or_term) {
+        end_group(supervisor, ENDING_COMMAND_ENDED);
+    } else {
+        supervisor->linger_until_ns =
+            platform_now_ns() + supervisor->arguments->linger_ms * NS_PER_MS;
+        check_end(&supervisor->check);
+        relay_take_back(&supervisor->relay);
+    }
 }
 
 static void command_changed(struct supervisor *supervisor, int wait_status)
 {
     if (!WIFSTOPPED(wait_status)) {
-        supervisor->job.ended = true;
-        supervisor->job.wait_status = wait_status;
-        end_group(supervisor, supervisor->job.started ? ENDING_COMMAND_ENDED : ENDING_NO_PROCESS);
+        command_ended(supervisor, wait_status);
     } else if (supervisor->ending == ENDING_NONE) {
         /* If we stop too, the command may run on for all the validity that there is. */
         follow_lock(supervisor);
@@ -138,6 +191,8 @@ static void reap(struct supervisor *supervisor)
             command_changed(supervisor, wait_status);
         } else if (pid == supervisor->watchdog.pid) {
             watchdog_changed(supervisor, wait_status);
+        } else if (pid == supervisor->check.pid && !WIFSTOPPED(wait_status)) {
+            check_exited(&supervisor->check, wait_status);
         }
     }
 }
@@ -146,14 +201,31 @@ static void take_signals(struct supervisor *supervisor)
 {
     struct caught_signal caught;
     while ((caught = platform_signal_take(supervisor->signals.fd)).number != 0) {
-        relay_signal(&supervisor->relay, caught);
+        if (!is_lingering(supervisor)) {
+            relay_signal(&supervisor->relay, caught);
+        } else if (sigismember(&supervisor->signals.ending, caught.number)) {
+            supervisor->interruption = caught;
+            end_leftovers(supervisor, "a signal has cut --linger short");
+        }
     }
+}
+
+/* Returns when to look again. */
+static int64_t follow_all(struct supervisor *supervisor)
+{
+    int64_t next_ns = NEVER;
+    if (supervisor->ending == ENDING_NONE) {
+        next_ns =
+            is_lingering(supervisor) ? follow_leftovers(supervisor) : follow_command(supervisor);
+    }
+    const int64_t lock_due_ns = follow_lock(supervisor);
+    return supervisor->ending == ENDING_NONE ? min_ns(next_ns, lock_due_ns) : lock_due_ns;
 }
 
 static void await_group(struct supervisor *supervisor)
 {
     while (!job_is_gone(&supervisor->job)) {
-        const int64_t next_ns = min_ns(follow_max_hold(supervisor), follow_lock(supervisor));
+        const int64_t next_ns = follow_all(supervisor);
         if (supervisor->job.ended &&
             platform_now_ns() - KILL_WAIT_NS > watchdog_kill_time_ns(&supervisor->watchdog)) {
             say("process group %d is still there after KILL; no longer waiting for it",
@@ -170,7 +242,9 @@ static void await_group(struct supervisor *supervisor)
 void supervisor_run(struct supervisor *supervisor)
 {
     struct job *job = &supervisor->job;
+    platform_adopt_orphans();
     signals_catch(&supervisor->signals, true);
+    check_begin(&supervisor->check, supervisor->arguments, &supervisor->signals);
     relay_begin(&supervisor->relay, job->pid);
     /* The command starts only once a live watchdog has the deadline. */
     reap(supervisor);
@@ -178,11 +252,12 @@ void supervisor_run(struct supervisor *supervisor)
         follow_lock(supervisor);
     }
     if (supervisor->ending == ENDING_NONE) {
-        job_start(job, redlock_fence(supervisor->lock));
+        job_start(job, supervisor->lock);
     } else if (!job->ended) {
         job_discard(job);
     }
     await_group(supervisor);
+    end_group(supervisor, ENDING_COMMAND_ENDED); /* unless there was another reason */
     watchdog_stop(&supervisor->watchdog);
     const bool killed = job->started && WIFSIGNALED(job->wait_status);
     relay_end(&supervisor->relay, killed ? WTERMSIG(job->wait_status) : 0);

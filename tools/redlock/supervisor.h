@@ -3,6 +3,7 @@
 #ifndef REDLOCK_TOOL_SUPERVISOR_H
 #define REDLOCK_TOOL_SUPERVISOR_H
 
+#include "check.h"
 #include "job.h"
 #include "redlock.h"
 #include "relay.h"
@@ -14,6 +15,7 @@ enum ending {
     ENDING_LOST,
     ENDING_NOT_RENEWED, /* no renewal came in time */
     ENDING_MAX_HOLD,
+    ENDING_CHECK_FAILED,
     ENDING_NO_PROCESS, /* its process was killed before it could start */
     ENDING_NO_WATCHDOG,
     ENDING_NO_TERMINAL
@@ -25,10 +27,13 @@ struct supervisor {
     struct job job;
     struct watchdog watchdog;
     struct relay relay;
+    struct check check;
     int timer;
     redlock_lock *lock;
     int loss_fd;
     int64_t granted_ns;
+    int64_t linger_until_ns;           /* once the command has exited, and until `ending` is set */
+    struct caught_signal interruption; /* the signal that cut --linger short, if one did */
     enum ending ending;
 };
 

@@ -71,7 +71,7 @@ static int64_t continue_owner(const struct watchdog *watchdog)
     if (stopped_owner == 0 || watchdog_kill_time_ns(watchdog) != NEVER) {
         return NEVER;
     }
-    if (platform_is_running(&watchdog->leader)) {
+    if (process_is_running(&watchdog->leader)) {
         kill(stopped_owner, SIGCONT);
     }
     return platform_now_ns() + WATCHDOG_POLL_NS;
@@ -83,6 +83,10 @@ static _Noreturn void watch(const struct watchdog *watchdog, int owner_socket)
     platform_rename("lock-watchdog"); /* out of the reach of `pkill redlock` */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         close(fd);
+    }
+    if (watchdog->dies_with_us) {
+        close(watchdog->kill_pipe[0]);
+        close(watchdog->kill_pipe[1]);
     }
     while (owner_lives(owner_socket)) {
         const int64_t due_ns = watchdog_enforce(watchdog);
@@ -123,9 +127,10 @@ static bool spawn(struct watchdog *watchdog)
     return pid > 0 && setpgid(pid, pid) == 0;
 }
 
-bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns)
+bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns, bool dies_with_us)
 {
-    *watchdog = (struct watchdog){.group = group, .grace_ns = grace_ns, .owner_socket = -1};
+    *watchdog = (struct watchdog){
+        .group = group, .grace_ns = grace_ns, .owner_socket = -1, .dies_with_us = dies_with_us};
     watchdog->times = mmap(NULL, sizeof *watchdog->times, PROT_READ | PROT_WRITE,
                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (watchdog->times == MAP_FAILED) {
@@ -134,7 +139,7 @@ bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns)
     atomic_init(&watchdog->times->deadline_ns, 0);
     atomic_init(&watchdog->times->kill_ns, NEVER);
     atomic_init(&watchdog->times->stopped_owner, 0);
-    watchdog->leader = platform_view_process(group);
+    watchdog->leader = process_file_of(group);
     watchdog->timer = platform_timer();
     return watchdog->timer >= 0 && platform_kill_pipe(group, watchdog->kill_pipe) &&
            spawn(watchdog);

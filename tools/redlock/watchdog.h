@@ -12,6 +12,7 @@
 #include <sys/types.h>
 
 #include "platform.h"
+#include "process.h"
 
 /* How often to look whether a dying group is gone, where no signal would tell. */
 #define WATCHDOG_POLL_NS INT64_C(20000000)
@@ -24,13 +25,15 @@ struct watchdog {
     int owner_socket; /* a byte makes the watchdog read the times again; the end says that we died
                        */
     int timer;        /* the watchdog's */
-    struct process_view leader; /* the group's first process */
+    struct process_file leader; /* the group's first process */
     int kill_pipe[2];
+    bool dies_with_us;
 };
 
-/* Starts to watch `group`, with no deadline yet. Sets errno on failure. Its descriptors and
- * memory last as long as the process. */
-bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns);
+/* Starts to watch `group`, with no deadline yet. With `dies_with_us`, our death alone makes the
+ * kernel kill the group. Sets errno on failure. Its descriptors and memory last as long as the
+ * process. */
+bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns, bool dies_with_us);
 
 /* Replaces a watchdog process that died and was reaped. Sets errno on failure. */
 bool watchdog_replace(struct watchdog *watchdog);

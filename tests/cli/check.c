@@ -1,0 +1,103 @@
+/* check.c: --check and --check-every. */
+
+#include "cli.h"
+
+static struct program start_checked(const char *check, const char *every)
+{
+    cli_nodes(3);
+    return START_REDLOCK("run", "--check", check, "--check-every", every, "job", "-c",
+                         (UNTIL_GO "exit 3"));
+}
+
+static const struct {
+    const char *check;
+    const char *every;
+    const char *says;
+} failing[] = {
+    {"exit 9", "500ms", "--check exited with status 9 (failure "},
+    {"kill -KILL $$", "500ms", "--check was ended by signal 9 (failure "},
+    {WATCHED "trap '' TERM; sleep 60 & wait", "100ms", "--check timed out after 100ms (failure "},
+};
+
+START_TEST(three_failures_in_a_row_end_the_command_and_release_the_lock)
+{
+    const struct outcome outcome =
+        program_finish(start_checked(failing[_i].check, failing[_i].every));
+    ck_assert_exit(outcome, 76);
+    ck_assert_contains(outcome.err, failing[_i].says);
+    ck_assert_int_eq(count_in(outcome.err, "(failure "), 3);
+    ck_assert_contains(outcome.err, "--check keeps failing; ending the command");
+    ck_assert_int_eq(nodes_with_key("job"), 0);
+    WAIT_UNTIL(!command_lives());
+}
+END_TEST
+
+START_TEST(a_success_clears_the_failures)
+{
+    /* Of every three checks, two fail. */
+    const struct program run =
+        start_checked("echo >>runs; [ $(($(wc -l <runs) % 3)) = 0 ]", "500ms");
+    WAIT_UNTIL(count_in(file_text(run.err_path), "passes again") == 2);
+    scratch_file("go", "");
+    const struct outcome outcome = program_finish(run);
+    ck_assert_exit(outcome, 3);
+    ck_assert_int_ge(count_in(outcome.err, "(failure 2 of 3)"), 2);
+}
+END_TEST
+
+START_TEST(a_check_has_the_name_and_standard_error_but_not_the_commands_input_or_output)
+{
+    cli_nodes(1);
+    const struct outcome outcome = program_finish(
+        program_start(ARGV("redlock", "run", "--check",
+                           "cat; echo noise; echo \"of $REDLOCK_NAME\" >&2; touch go",
+                           "--check-every", "500ms", "job", "-c", (UNTIL_GO "cat")),
+                      "input\n"));
+    ck_assert_exit(outcome, 0);
+    ck_assert_str_eq(outcome.out, "input\n");
+    ck_assert_contains(outcome.err, "of job\n");
+}
+END_TEST
+
+static const struct {
+    const char *name;
+    bool run_is_killed;
+    int status;
+} run_endings[] = {{"the command exits", false, 3}, {"run is killed", true, 137}};
+
+START_TEST(a_hung_check_does_not_outlive_run)
+{
+    const struct program run = start_checked(WATCHED READY "exec sleep 60", "1s");
+    command_await();
+    if (run_endings[_i].run_is_killed) {
+        kill(run.pid, SIGKILL);
+    } else {
+        scratch_file("go", "");
+    }
+    ck_assert_exit(program_finish(run), run_endings[_i].status);
+    WAIT_UNTIL(!command_lives());
+}
+END_TEST
+
+START_TEST(nothing_is_checked_before_the_command_starts_or_after_it_exits)
+{
+    cli_nodes(1);
+    nodes_do(0, 0, "SET job theirs PX 700");
+    const struct outcome outcome = REDLOCK("run", "--check", "false", "--check-every", "500ms",
+                                           "--min-hold", "1.5s", "job", "-c", "sleep 0.8 &");
+    ck_assert_exit(outcome, 0);
+    ck_assert_str_eq(outcome.err, "");
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = cli_suite("check");
+    suite_add_loop(suite, three_failures_in_a_row_end_the_command_and_release_the_lock, 0,
+                   COUNT_OF(failing));
+    suite_add(suite, a_success_clears_the_failures);
+    suite_add(suite, a_check_has_the_name_and_standard_error_but_not_the_commands_input_or_output);
+    suite_add_loop(suite, a_hung_check_does_not_outlive_run, 0, COUNT_OF(run_endings));
+    suite_add(suite, nothing_is_checked_before_the_command_starts_or_after_it_exits);
+    return suite;
+}

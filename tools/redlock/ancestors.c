@@ -1,0 +1,69 @@
+/* ancestors.c: the locks that enclosing `run`s hold, as they tell their descendants. */
+
+#include "ancestors.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "output.h"
+
+#define VALUE_FIELD " value="
+
+static struct phrase variable_name(int level)
+{
+    return phrase("REDLOCK_HELD_%d", level);
+}
+
+/* Returns 0 if the field is missing before `end`, or is not a number from 0 to `max`. */
+static int64_t read_field(const char *text, const char *end, const char *field, int64_t max)
+{
+    const char *found = strstr(text, field);
+    const int64_t number =
+        found != NULL && found < end ? strtoll(found + strlen(field), NULL, 10) : 0;
+    return number >= 0 && number <= max ? number : 0;
+}
+
+struct ancestor ancestor_at(int level)
+{
+    const char *text = getenv(variable_name(level).text);
+    const char *end = text != NULL ? strstr(text, VALUE_FIELD) : NULL;
+    if (end == NULL || strcmp(end, VALUE_FIELD) == 0) {
+        return (struct ancestor){.value = ""};
+    }
+    return (struct ancestor){.pid = (pid_t)read_field(text, end, "pid=", INT32_MAX),
+                             .group = (pid_t)read_field(text, end, " group=", INT32_MAX),
+                             .ttl_ms = read_field(text, end, " ttl_ms=", INT64_MAX),
+                             .fence = (uint64_t)read_field(text, end, " fence=", INT64_MAX),
+                             .value = end + strlen(VALUE_FIELD)};
+}
+
+int ancestor_count(void)
+{
+    int count = 0;
+    while (ancestor_at(count + 1).pid != 0) {
+        count++;
+    }
+    return count;
+}
+
+bool ancestor_watches_us(void)
+{
+    const int count = ancestor_count();
+    return count > 0 && ancestor_at(count).group == getpgrp();
+}
+
+bool ancestor_add(const struct ancestor *ancestor)
+{
+    char *text = NULL;
+    if (asprintf(&text, "pid=%d group=%d ttl_ms=%" PRId64 " fence=%" PRIu64 VALUE_FIELD "%s",
+                 (int)ancestor->pid, (int)ancestor->group, ancestor->ttl_ms, ancestor->fence,
+                 ancestor->value) < 0) {
+        return false;
+    }
+    const bool added = setenv(variable_name(ancestor_count() + 1).text, text, 1) == 0;
+    free(text);
+    return added;
+}

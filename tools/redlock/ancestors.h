@@ -1,0 +1,37 @@
+/* ancestors.h: the locks that enclosing `run`s hold, as they tell their descendants.
+ *
+ * Each `run` that takes a lock adds one variable to its command's environment. The outermost sets
+ * REDLOCK_HELD_1, the next REDLOCK_HELD_2, and so on:
+ *
+ *     pid=4710 group=4711 ttl_ms=10000 fence=0 value=5f0c...@host:4710
+ *
+ * It does not name the lock: a descendant asks the nodes whether the names that it wants are held
+ * with that value. More fields may be put before `value`, which takes the rest of the text. */
+
+#ifndef REDLOCK_TOOL_ANCESTORS_H
+#define REDLOCK_TOOL_ANCESTORS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct ancestor {
+    pid_t pid;   /* of the `run`; 0 if there is no such ancestor */
+    pid_t group; /* of its command */
+    int64_t ttl_ms;
+    uint64_t fence; /* 0 for none */
+    const char *value;
+};
+
+/* The outermost is at level 1, and the innermost at ancestor_count(). The value points into the
+ * environment. */
+struct ancestor ancestor_at(int level);
+int ancestor_count(void);
+
+/* Whether we are in the process group that the innermost ancestor watches. */
+bool ancestor_watches_us(void);
+
+/* Adds a level to our environment. Sets errno on failure. */
+bool ancestor_add(const struct ancestor *ancestor);
+
+#endif
