@@ -28,7 +28,8 @@ CONFIG_SOURCES = \
 	lib/config/address.c lib/config/address.h lib/config/ascii.h lib/config/config.c \
 	lib/config/config.h lib/config/copy.c lib/config/copy.h lib/config/duration.c \
 	lib/config/file.c lib/config/nodes.c lib/config/nodes.h lib/config/settings.c \
-	lib/config/settings.h lib/config/textfile.c lib/config/textfile.h
+	lib/config/settings.h lib/config/textfile.c lib/config/textfile.h \
+	lib/config/password.c lib/config/password.h
 
 # Every object of the library, with its internal symbols: unit tests link this.
 noinst_LTLIBRARIES = libinternal.la
@@ -46,6 +47,7 @@ libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/explain.c lib/explain.h lib/handle.c lib/inspect.c lib/inspect.h lib/line.c lib/line.h \
 	lib/lock.c lib/lock.h lib/member.c lib/member.h lib/message.c lib/message.h \
 	lib/node/connection.c lib/node/connection.h lib/node/fault.c lib/node/fault.h \
+	lib/node/endpoint.c lib/node/endpoint.h \
 	lib/node/handshake.c lib/node/handshake.h lib/node/info.c lib/node/info.h lib/node/link.c \
 	lib/node/link.h lib/node/lookup.c lib/node/lookup.h lib/node/node.c lib/node/node.h \
 	lib/node/pipeline.c lib/node/pipeline.h lib/node/protocol.c lib/node/protocol.h \

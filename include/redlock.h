@@ -237,6 +237,16 @@ enum {
     REDLOCK_CAN_WAKE = 16 /* without it, waiters retry on a timer */
 };
 
+/* What could let a node that votes lose a held lock, or count twice, without anyone noticing. */
+enum {
+    REDLOCK_RISK_REPLICAS = 1,    /* it has replicas, so it may be failed over */
+    REDLOCK_RISK_PROMOTED = 2,    /* it has been a replica */
+    REDLOCK_RISK_NOT_DURABLE = 4, /* restart_guard=off, and it is not known to sync every write */
+    REDLOCK_RISK_EVICTION = 8,    /* its INFO does not tell whether it evicts */
+    REDLOCK_RISK_NO_RUN_ID = 16,  /* its INFO has no run_id */
+    REDLOCK_RISK_UPTIME = 32      /* its INFO has no uptime, or one that cannot be believed */
+};
+
 #define REDLOCK_UNKNOWN INT64_MIN
 
 /* A string that is not known is "", a number REDLOCK_UNKNOWN. All are safe to print. */
@@ -255,6 +265,7 @@ typedef struct redlock_node_health {
     int64_t uptime_s;
     int64_t clock_offset_ms; /* its wall clock less ours */
     int64_t barred_ms;       /* how much longer restart_guard=strict keeps it from voting, or 0 */
+    unsigned risks;          /* REDLOCK_RISK_* */
 } redlock_node_health;
 
 typedef struct redlock_health {

@@ -125,7 +125,9 @@ void redlock__client_unreference(redlock_client *client)
     if (client->listener_bell >= 0) {
         close(client->listener_bell);
     }
-    redlock__tls_context_free(client->tls);
+    NODES_EACH (node, client->rules.all) {
+        redlock__endpoint_free(client->endpoints[node]);
+    }
     redlock_config_free(client->config);
     pthread_mutex_destroy(&client->mutex);
     free(client);

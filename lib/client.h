@@ -35,7 +35,7 @@ struct redlock_client {
     /* Constant once it is open. */
     redlock_config *config;
     struct rules rules;
-    struct tls_context *tls;
+    struct endpoint *endpoints[NODES_MAX]; /* each node thread works on a copy */
     pid_t pid;
     int64_t opened_ns;
     int voter_bell;

@@ -2,6 +2,7 @@
 
 #include "member.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/os.h"
@@ -139,18 +140,20 @@ static int start(struct member *member, const struct node_hooks *hooks, int bell
                  struct channel *channel)
 {
     redlock_client *client = member->client;
+    if (channel->endpoint == NULL) {
+        channel->endpoint = redlock__endpoint_copy(client->endpoints[member->index]);
+    }
     const struct node_setup setup = {
         .hooks = hooks,
         .member = member,
         .index = member->index,
-        .address = member->address,
-        .tls = client->tls,
+        .endpoint = channel->endpoint,
         .rules = &client->rules,
         .connect_timeout_ns = client->config->connect_timeout_ms * MILLISECOND,
         .seed = client_random(client),
         .bell = bell,
     };
-    return redlock__node_start(&setup, &channel->node);
+    return setup.endpoint != NULL ? redlock__node_start(&setup, &channel->node) : ENOMEM;
 }
 
 int redlock__member_start(redlock_client *client, unsigned index)
@@ -246,5 +249,7 @@ void redlock__members_free(redlock_client *client)
     NODES_EACH (node, client->rules.all) {
         redlock__node_free(client->members[node].voter.node);
         redlock__node_free(client->members[node].listener.node);
+        redlock__endpoint_free(client->members[node].voter.endpoint);
+        redlock__endpoint_free(client->members[node].listener.endpoint);
     }
 }

@@ -9,6 +9,7 @@ struct call;
 
 /* One connection with its thread. */
 struct channel {
+    struct endpoint *endpoint;
     struct node *node;
     struct node_status status; /* as last announced */
     size_t backlog;            /* requests that have yet to have their last outcome */

@@ -11,17 +11,6 @@
 #include "line.h"
 #include "lock.h"
 
-static redlock_status load_tls(redlock_client *client)
-{
-    const struct node_list *nodes = &client->config->nodes;
-    for (size_t i = 0; i < nodes->count; i++) {
-        if (nodes->items[i].transport == TRANSPORT_TLS) {
-            return redlock__tls_context_new(client->config, &nodes->items[i], &client->tls);
-        }
-    }
-    return REDLOCK_OK;
-}
-
 /* Returns 0 or an errno. */
 static int start_threads(redlock_client *client)
 {
@@ -72,7 +61,7 @@ redlock_status redlock_open(const char *nodes, const redlock_config *config, red
     list_init(&client->calls);
     list_init(&client->locks);
 
-    status = load_tls(client);
+    status = redlock__endpoints_new(settled, client->endpoints);
     client->opened_ns = redlock__os_now();
     const int error = status == REDLOCK_OK ? start_threads(client) : 0;
     if (error != 0) {

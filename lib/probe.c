@@ -118,7 +118,8 @@ static void read_info(struct probe *probe)
         redlock__info_parse(&record->info, reply->str, reply->len);
         const struct info *info = &record->info;
         record->health.uptime_s = info->has_uptime ? info->uptime_s : REDLOCK_UNKNOWN;
-        record->health.eviction = redlock__info_can_evict(info) ? info->eviction_policy : "none";
+        record->health.eviction = redlock__info_eviction(info);
+        record->health.risks = redlock__info_risks(info);
         record->health.persistence = info->has_aof ? "aof" : "";
     }
 }
@@ -147,6 +148,20 @@ static void read_persistence(struct probe *probe)
         const char *points = setting_on(probe, node);
         if (record->info.has_uptime && !record->info.has_aof && points != NULL) {
             record->health.persistence = points[0] != '\0' ? "rdb" : "none";
+        }
+    }
+}
+
+/* Without the restart guard, a node must have every lock on its disk before it answers. */
+static void read_durability(struct probe *probe)
+{
+    const nodeset answered = ask_plainly(probe, "CONFIG", "GET", "no-appendfsync-on-rewrite");
+    NODES_EACH (node, probe->present) {
+        redlock_node_health *health = &probe->record->records[node].health;
+        const char *pauses = nodeset_has(answered, node) ? setting_on(probe, node) : NULL;
+        if (strcmp(health->persistence, "aof-always") != 0 || pauses == NULL ||
+            strcmp(pauses, "no") != 0) {
+            health->risks |= REDLOCK_RISK_NOT_DURABLE;
         }
     }
 }
@@ -268,6 +283,9 @@ static redlock_status examine(struct probe *probe, redlock_health **out)
     read_info(probe);
     read_clocks(probe);
     read_persistence(probe);
+    if (rules->guard == GUARD_OFF) {
+        read_durability(probe);
+    }
     try_locking(probe);
     try_waking(probe);
     redlock__survey_drop(probe->survey);

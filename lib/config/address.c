@@ -11,8 +11,9 @@
 
 #include "base/text.h"
 #include "config/ascii.h"
+#include "config/copy.h"
 
-enum { DEFAULT_PORT = 6379, HOST_MAX = 253 };
+enum { DEFAULT_PORT = 6379 };
 
 #define HOST_CHARACTERS LETTERS DIGITS "-._"
 #define BAD_ESCAPE "a % must start an escape from %01 to %FF; write % itself as %25"
@@ -238,5 +239,37 @@ const char *redlock__address_parse(char *text, struct address *out)
     if (strpbrk(text, "@/") != NULL) {
         return "credentials and a database need a URL: redis://user:password@host:port/db";
     }
+    out->plain_by_default = true;
     return parse_host_and_port(text, false, out);
+}
+
+#define STRINGS_OF(address)                                                                        \
+    {                                                                                              \
+        &(address)->host, &(address)->username, &(address)->password, &(address)->password_file,   \
+            &(address)->tls_ca, &(address)->tls_cert, &(address)->tls_key,                         \
+            &(address)->tls_server_name                                                            \
+    }
+
+bool redlock__address_copy(struct address *to, const struct address *from)
+{
+    *to = *from;
+    char **const strings[] = STRINGS_OF(to);
+    bool copied = true;
+    /* To the end even after a failure: no string may stay shared with the original. */
+    for (size_t i = 0; i < sizeof strings / sizeof *strings; i++) {
+        copied = redlock__copy_text(strings[i], *strings[i]) && copied;
+    }
+    if (!copied) {
+        redlock__address_clear(to);
+    }
+    return copied;
+}
+
+void redlock__address_clear(struct address *address)
+{
+    char **const strings[] = STRINGS_OF(address);
+    for (size_t i = 0; i < sizeof strings / sizeof *strings; i++) {
+        free(*strings[i]);
+        *strings[i] = NULL;
+    }
 }

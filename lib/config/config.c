@@ -2,15 +2,24 @@
 
 #include "config/config.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "config/copy.h"
 #include "config/nodes.h"
+#include "config/password.h"
 #include "config/settings.h"
-#include "config/textfile.h"
+
+static redlock_status refuse_public_trust(void)
+{
+    return FAIL(
+        REDLOCK_INVALID,
+        "tls_verify = ca needs tls_ca: anyone can get a certificate from the system's authorities");
+}
 
 static redlock_status check(const redlock_config *config)
 {
@@ -25,46 +34,53 @@ static redlock_status check(const redlock_config *config)
     if ((config->tls_cert == NULL) != (config->tls_key == NULL)) {
         return FAIL(REDLOCK_INVALID, "tls_cert and tls_key go together: set both or neither");
     }
-    return REDLOCK_OK;
-}
-
-/* Sets *password to the file's one line that is not empty. */
-static redlock_status find_password(struct textfile *file, const char **password)
-{
-    char *line = NULL;
-    do {
-        if (redlock__textfile_next(file, &line) != REDLOCK_OK) {
-            return FAIL(REDLOCK_INVALID, "%s: %s", file->name, redlock_last_error());
-        }
-        if (line != NULL && *line != '\0') {
-            if (*password != NULL) {
-                return FAIL(REDLOCK_INVALID, "%s has more than one line", file->name);
-            }
-            *password = line;
-        }
-    } while (line != NULL);
-    return *password != NULL ? REDLOCK_OK : FAIL(REDLOCK_INVALID, "%s is empty", file->name);
-}
-
-static redlock_status read_password_file(redlock_config *config)
-{
-    struct textfile file;
-    const char *password = NULL;
-    redlock_status status = redlock__textfile_read(&file, config->password_file, TEXT_MAX);
-    if (status == REDLOCK_OK) {
-        status = find_password(&file, &password);
-    }
-    if (status == REDLOCK_OK) {
-        status = redlock_config_set(config, "password", password);
-    }
-    free(file.bytes);
-    return status == REDLOCK_OK ? status : FAIL(status, "password_file: %s", redlock_last_error());
+    return config->tls_verify == VERIFY_CA && config->tls_ca == NULL ? refuse_public_trust()
+                                                                     : REDLOCK_OK;
 }
 
 /* Returns false if memory ran out. */
 static bool fill(char **text, const char *fallback)
 {
     return *text != NULL || redlock__copy_text(text, fallback);
+}
+
+/* The file is read again later, when the working directory may be another. Links are not
+ * followed, since pointing one elsewhere is how a mounted secret is replaced. */
+static bool make_absolute(char **path)
+{
+    char directory[PATH_MAX];
+    if (*path == NULL || **path == '/' || getcwd(directory, sizeof directory) == NULL) {
+        return true;
+    }
+    const size_t size = strlen(directory) + strlen(*path) + sizeof "/";
+    char *absolute = malloc(size);
+    if (absolute == NULL) {
+        return false;
+    }
+    snprintf(absolute, size, "%s/%s", directory, *path);
+    free(*path);
+    *path = absolute;
+    return true;
+}
+
+static bool fill_login(struct address *node, const redlock_config *config)
+{
+    /* A user without a password must still log in, or the node would see "default". */
+    return fill(&node->password_file, node->password == NULL ? config->password_file : NULL) &&
+           make_absolute(&node->password_file) && fill(&node->username, config->username) &&
+           fill(&node->password, config->password) &&
+           fill(&node->password, node->username != NULL ? "" : NULL);
+}
+
+static bool fill_tls(struct address *node, const redlock_config *config)
+{
+    if (node->tls_verify == VERIFY_UNSET) {
+        node->tls_verify = config->tls_verify;
+    }
+    return fill(&node->tls_server_name, config->tls_server_name) &&
+           fill(&node->tls_ca, config->tls_ca) && make_absolute(&node->tls_ca) &&
+           fill(&node->tls_cert, config->tls_cert) && make_absolute(&node->tls_cert) &&
+           fill(&node->tls_key, config->tls_key) && make_absolute(&node->tls_key);
 }
 
 static redlock_status fill_defaults(redlock_config *config)
@@ -76,12 +92,35 @@ static redlock_status fill_defaults(redlock_config *config)
     bool filled = fill(&config->owner, owner) && fill(&config->prefix, "");
     for (size_t i = 0; i < config->nodes.count && filled; i++) {
         struct address *node = &config->nodes.items[i];
-        /* A user without a password must still log in, or the node would see "default". */
-        filled = fill(&node->username, config->username) &&
-                 fill(&node->password, config->password) &&
-                 fill(&node->password, node->username != NULL ? "" : NULL);
+        filled = fill_login(node, config) &&
+                 (node->transport != TRANSPORT_TLS || fill_tls(node, config));
     }
     return filled ? REDLOCK_OK : FAIL_NO_MEMORY();
+}
+
+static redlock_status check_security(const redlock_config *config)
+{
+    const struct node_list *nodes = &config->nodes;
+    bool any_tls = false;
+    const struct address *exposed = NULL;
+    for (const struct address *node = nodes->items; node < nodes->items + nodes->count; node++) {
+        if (node->tls_verify == VERIFY_CA && node->tls_ca == NULL) {
+            return refuse_public_trust();
+        }
+        any_tls = any_tls || node->transport == TRANSPORT_TLS;
+        if (exposed == NULL && node->plain_by_default && node->password != NULL &&
+            *node->password != '\0') {
+            exposed = node;
+        }
+    }
+    /* Whoever writes "rediss://a:1,b:2" is likely to mean TLS for both. */
+    if (any_tls && exposed != NULL) {
+        return FAIL(REDLOCK_INVALID,
+                    "node %zu would get the password in clear, though other nodes use TLS: write "
+                    "rediss://%s for TLS, or redis://%s if it has none",
+                    (size_t)(exposed - nodes->items) + 1, exposed->label, exposed->label);
+    }
+    return REDLOCK_OK;
 }
 
 redlock_status redlock__config_settle(const redlock_config *config, const char *nodes,
@@ -98,10 +137,13 @@ redlock_status redlock__config_settle(const redlock_config *config, const char *
         status = check(own);
     }
     if (status == REDLOCK_OK && own->password_file != NULL) {
-        status = read_password_file(own);
+        status = redlock__password_read(own->password_file, &own->password);
     }
     if (status == REDLOCK_OK) {
         status = fill_defaults(own);
+    }
+    if (status == REDLOCK_OK) {
+        status = check_security(own);
     }
     if (status != REDLOCK_OK) {
         redlock_config_free(own);

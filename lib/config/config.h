@@ -3,6 +3,7 @@
 #ifndef REDLOCK_CONFIG_CONFIG_H
 #define REDLOCK_CONFIG_CONFIG_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +12,7 @@
 enum {
     NODES_MAX = 31,
     OWNER_MAX = 255,
+    HOST_MAX = 253,
     PREFIX_MAX = 1024,
     LABEL_SIZE = 320,
 };
@@ -22,13 +24,24 @@ enum transport { TRANSPORT_TCP, TRANSPORT_TLS, TRANSPORT_UNIX };
 
 enum guard_mode { GUARD_AUTO, GUARD_STRICT, GUARD_OFF };
 
+enum tls_verify { VERIFY_UNSET, VERIFY_FULL, VERIFY_CA };
+
+/* One node. In a settled config, the settings have filled in what its entry left out, and paths
+ * of files are absolute. */
 struct address {
     enum transport transport;
-    char *host; /* a name, a numeric address without brackets, or a socket's path */
+    bool plain_by_default; /* written host:port, which does not say whether TLS is meant */
+    char *host;            /* a name, a numeric address without brackets, or a socket's path */
     uint16_t port;
     int database;
-    char *username;         /* NULL for the default user */
-    char *password;         /* NULL for no AUTH */
+    char *username;      /* NULL for the default user */
+    char *password;      /* NULL for no AUTH */
+    char *password_file; /* where the password came from, or NULL */
+    char *tls_ca;        /* NULL for the system's authorities */
+    char *tls_cert;      /* NULL, like the key, for no client certificate */
+    char *tls_key;
+    char *tls_server_name; /* NULL for the host */
+    enum tls_verify tls_verify;
     char label[LABEL_SIZE]; /* for messages: safe to print, and without credentials */
 };
 
@@ -55,6 +68,8 @@ struct redlock_config {
     char *tls_ca;
     char *tls_cert;
     char *tls_key;
+    char *tls_server_name;
+    enum tls_verify tls_verify;
     redlock_log_fn *log;
     void *log_context;
 };

@@ -10,16 +10,8 @@
 #include "base/text.h"
 #include "config/address.h"
 #include "config/ascii.h"
-#include "config/copy.h"
 
 #define SEPARATORS ",;" BLANKS
-
-static void free_strings(struct address *node)
-{
-    free(node->host);
-    free(node->username);
-    free(node->password);
-}
 
 static redlock_status append(struct node_list *list, const struct address *node)
 {
@@ -28,14 +20,7 @@ static redlock_status append(struct node_list *list, const struct address *node)
         return FAIL_NO_MEMORY();
     }
     list->items = items;
-    struct address *copy = &items[list->count];
-    *copy = *node;
-    copy->username = NULL;
-    copy->password = NULL;
-    if (!redlock__copy_text(&copy->host, node->host) ||
-        !redlock__copy_text(&copy->username, node->username) ||
-        !redlock__copy_text(&copy->password, node->password)) {
-        free_strings(copy);
+    if (!redlock__address_copy(&items[list->count], node)) {
         return FAIL_NO_MEMORY();
     }
     list->count++;
@@ -192,7 +177,7 @@ redlock_status redlock__nodes_copy(struct node_list *to, const struct node_list 
 void redlock__nodes_clear(struct node_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
-        free_strings(&list->items[i]);
+        redlock__address_clear(&list->items[i]);
     }
     free(list->items);
     *list = (struct node_list){0};

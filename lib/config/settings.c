@@ -31,6 +31,8 @@ const struct setting redlock__settings[] = {
     {"tls_ca", SETTING_TEXT, FIELD(tls_ca), .max_size = TEXT_MAX},
     {"tls_cert", SETTING_TEXT, FIELD(tls_cert), .max_size = TEXT_MAX},
     {"tls_key", SETTING_TEXT, FIELD(tls_key), .max_size = TEXT_MAX},
+    {"tls_server_name", SETTING_TEXT, FIELD(tls_server_name), .max_size = HOST_MAX},
+    {"tls_verify", SETTING_VERIFY, FIELD(tls_verify), .initial = "full"},
 };
 
 static void *field(redlock_config *config, const struct setting *setting)
@@ -98,6 +100,17 @@ static redlock_status set_guard(enum guard_mode *mode, const char *value)
     return FAIL(REDLOCK_INVALID, "it must be auto, strict or off");
 }
 
+static redlock_status set_verify(enum tls_verify *verify, const char *value)
+{
+    value += strspn(value, BLANKS);
+    const size_t size = trimmed_size(value, strlen(value));
+    if (!is_word(value, size, "full") && !is_word(value, size, "ca")) {
+        return FAIL(REDLOCK_INVALID, "it must be full or ca; verification cannot be switched off");
+    }
+    *verify = is_word(value, size, "ca") ? VERIFY_CA : VERIFY_FULL;
+    return REDLOCK_OK;
+}
+
 static bool is_printable_owner(const char *text)
 {
     char escaped[2 * OWNER_MAX];
@@ -143,6 +156,8 @@ static redlock_status set(redlock_config *config, const struct setting *setting,
         return set_factor(field(config, setting), value);
     case SETTING_GUARD:
         return set_guard(field(config, setting), value);
+    case SETTING_VERIFY:
+        return set_verify(field(config, setting), value);
     case SETTING_TEXT:
         break;
     }
@@ -157,7 +172,7 @@ static bool is_quotable(const char *text)
 
 static redlock_status refuse_key(const char *key)
 {
-    char known[256] = "";
+    char known[320] = "";
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         redlock__text_append(known, sizeof known, "%s%s", i > 0 ? ", " : "",
                              redlock__settings[i].key);

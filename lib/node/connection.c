@@ -31,7 +31,7 @@ void redlock__connection_init(struct connection *connection, const struct node_s
     connection->pipeline.node = nodeset_of(setup->index);
     connection->random = setup->seed;
     connection->unpark_ns = NEVER;
-    redlock__link_init(&connection->link, setup->address, setup->tls, poller);
+    redlock__link_init(&connection->link, setup->endpoint, poller);
 }
 
 static void announce(struct connection *connection, enum node_phase phase,
@@ -88,8 +88,9 @@ static bool advance_link(struct connection *connection, int64_t now_ns, struct f
         return progress == PROGRESS_WAITING;
     }
     struct pipeline *pipeline = &connection->pipeline;
-    pipeline->buffered = redlock__handshake_begin(&connection->handshake, connection->setup.address,
-                                                  pipeline->buffer, sizeof pipeline->buffer);
+    pipeline->buffered =
+        redlock__handshake_begin(&connection->handshake, connection->setup.endpoint,
+                                 pipeline->buffer, sizeof pipeline->buffer);
     if (pipeline->buffered == 0 || !redlock__reader_open(&connection->reader)) {
         redlock__fault_from_errno(fault, ENOMEM);
         return false;
@@ -157,6 +158,10 @@ static bool take_reply(struct connection *connection, redisReply *reply, int64_t
     } else if (connection->pipeline.flying.first == NULL) {
         redlock__fault_set(fault, REDLOCK_NODE_UNFIT, "sent a reply to no command; is it Redis?");
         sound = false;
+    } else if (reply->type == REDIS_REPLY_ERROR && redlock__error_needs_reconnect(reply->str)) {
+        redlock__fault_from_reply(fault, reply->str);
+        redlock__pipeline_answer(&connection->pipeline, reply, now_ns);
+        return false;
     } else {
         if (connection->status.phase == NODE_STALLED) {
             announce(connection, NODE_UP, NULL);
@@ -219,9 +224,11 @@ static bool bear_silence(struct connection *connection, int64_t now_ns, struct f
     if (now_ns < patience_ends_ns(connection)) {
         return true;
     }
-    redlock__fault_set(fault, REDLOCK_NODE_UNREACHABLE, "timed out: %s",
-                       connection->greeted ? "it has stopped answering"
-                                           : "it accepts the connection, but does not answer");
+    redlock__fault_set(
+        fault, REDLOCK_NODE_UNREACHABLE, "timed out: %s",
+        connection->greeted
+            ? "it has stopped answering"
+            : "it accepts the connection, but does not answer within connect_timeout");
     if (connection->status.phase == NODE_UP) {
         /* Keep the connection: only there is an undo certain to run after its SET. */
         announce(connection, NODE_STALLED, fault);
@@ -237,10 +244,10 @@ void redlock__connection_receive(struct connection *connection, unsigned flags, 
     struct link *link = &connection->link;
     struct fault fault;
     bool sound = true;
-    redlock__link_stir(link, flags);
+    redlock__link_mark_ready(link, flags);
     if (link->state == LINK_OPEN) {
         /* The silence may be ours: this process can have been stopped. */
-        redlock__link_stir(link, now_ns >= patience_ends_ns(connection) ? SOCKET_STIRRED : 0);
+        redlock__link_mark_ready(link, now_ns >= patience_ends_ns(connection) ? SOCKET_STIRRED : 0);
         sound = (!link->readable || read_replies(connection, now_ns, &fault)) &&
                 bear_silence(connection, now_ns, &fault);
     } else if (link->state != LINK_CLOSED || now_ns >= connection->connect_ns) {
@@ -284,7 +291,7 @@ void redlock__connection_send(struct connection *connection, struct slot_queue *
         }
     } else if (link->state == LINK_OPEN && !redlock__pipeline_flush(pipeline, link, &fault)) {
         /* A server that turns us away says why first: the read will find that, or the end. */
-        redlock__link_stir(link, SOCKET_STIRRED | SOCKET_HUNG_UP);
+        redlock__link_mark_ready(link, SOCKET_STIRRED | SOCKET_HUNG_UP);
     }
     redlock__pipeline_deliver(pipeline);
 }

@@ -10,27 +10,40 @@
 
 static const char cluster_member[] = "is a cluster member; list independent primaries";
 
-/* Servers agree on an error's first word, and on little after it. */
-static const struct {
+/* Servers agree on an error's first word, and on little after it.
+ *
+ * After a failover the address leads to a new server, while the old one keeps our connection and
+ * refuses every write. So an error that stops all locking is a reason to connect again. OOM is
+ * not: locks can still be extended and released. */
+static const struct known_error {
     const char *word;
     redlock_node_state state;
+    enum { KEEP_CONNECTION, RECONNECT } cure;
     const char *text;
 } known_errors[] = {
-    {"NOAUTH", REDLOCK_NODE_DENIED, "needs a password; put it in the URL, or set password_file"},
-    {"DENIED", REDLOCK_NODE_DENIED, "is in protected mode (DENIED); give the server a password"},
-    {"READONLY", REDLOCK_NODE_UNFIT, "is a replica (READONLY); list independent primaries"},
-    {"MASTERDOWN", REDLOCK_NODE_UNFIT, "is a replica (MASTERDOWN); list independent primaries"},
-    {"MOVED", REDLOCK_NODE_UNFIT, cluster_member},
-    {"ASK", REDLOCK_NODE_UNFIT, cluster_member},
-    {"CROSSSLOT", REDLOCK_NODE_UNFIT, cluster_member},
-    {"CLUSTERDOWN", REDLOCK_NODE_UNFIT, cluster_member},
-    {"LOADING", REDLOCK_NODE_UNAVAILABLE, "is loading its data (LOADING)"},
-    {"BUSY", REDLOCK_NODE_UNAVAILABLE, "is busy running a script; wait, or send it SCRIPT KILL"},
-    {"OOM", REDLOCK_NODE_UNAVAILABLE, "is out of memory (OOM); free some, or raise maxmemory"},
-    {"MISCONF", REDLOCK_NODE_UNAVAILABLE, "cannot save to disk (MISCONF); see the server's log"},
-    {"NOREPLICAS", REDLOCK_NODE_UNAVAILABLE,
+    {"NOAUTH", REDLOCK_NODE_DENIED, RECONNECT,
+     "needs a password; put it in the URL, or set password_file"},
+    {"WRONGPASS", REDLOCK_NODE_DENIED, RECONNECT, "has stopped accepting the password (WRONGPASS)"},
+    {"DENIED", REDLOCK_NODE_DENIED, RECONNECT,
+     "is in protected mode (DENIED); give the server a password"},
+    {"READONLY", REDLOCK_NODE_UNFIT, RECONNECT,
+     "is a replica (READONLY); list independent primaries"},
+    {"MASTERDOWN", REDLOCK_NODE_UNFIT, RECONNECT,
+     "is a replica (MASTERDOWN); list independent primaries"},
+    {"MOVED", REDLOCK_NODE_UNFIT, RECONNECT, cluster_member},
+    {"ASK", REDLOCK_NODE_UNFIT, RECONNECT, cluster_member},
+    {"CROSSSLOT", REDLOCK_NODE_UNFIT, KEEP_CONNECTION, cluster_member},
+    {"CLUSTERDOWN", REDLOCK_NODE_UNFIT, RECONNECT, cluster_member},
+    {"LOADING", REDLOCK_NODE_UNAVAILABLE, RECONNECT, "is loading its data (LOADING)"},
+    {"BUSY", REDLOCK_NODE_UNAVAILABLE, RECONNECT,
+     "is busy running a script; wait, or send it SCRIPT KILL"},
+    {"OOM", REDLOCK_NODE_UNAVAILABLE, KEEP_CONNECTION,
+     "is out of memory (OOM); free some, or raise maxmemory"},
+    {"MISCONF", REDLOCK_NODE_UNAVAILABLE, RECONNECT,
+     "cannot save to disk (MISCONF); see the server's log"},
+    {"NOREPLICAS", REDLOCK_NODE_UNAVAILABLE, RECONNECT,
      "has too few replicas to write (NOREPLICAS); see its min-replicas-to-write"},
-    {"ERR max number of clients", REDLOCK_NODE_UNAVAILABLE,
+    {"ERR max number of clients", REDLOCK_NODE_UNAVAILABLE, RECONNECT,
      "has reached its max number of clients; raise maxclients"},
 };
 
@@ -71,13 +84,46 @@ static size_t length_without_trace(const char *error)
                                                            : strlen(error);
 }
 
-bool redlock__fault_from_reply(struct fault *fault, const char *error)
+/* Before Redis 7, a command's error inside a script comes as
+ * "ERR Error running script (call to f_DIGEST): @user_script:4: @user_script: 4: -MISCONF ...". */
+static const char *unwrap(const char *error)
+{
+    static const char place[] = "@user_script:";
+    const char *inner =
+        redlock__error_is(error, "ERR Error running script") ? strstr(error, place) : NULL;
+    if (inner == NULL) {
+        return error;
+    }
+    while (strncmp(inner, place, strlen(place)) == 0) {
+        inner += strlen(place);
+        inner += strspn(inner, " 0123456789:");
+    }
+    return inner + (*inner == '-');
+}
+
+static const struct known_error *find_known(const char *error)
 {
     for (size_t i = 0; i < sizeof known_errors / sizeof *known_errors; i++) {
         if (redlock__error_is(error, known_errors[i].word)) {
-            redlock__fault_set(fault, known_errors[i].state, "%s", known_errors[i].text);
-            return true;
+            return &known_errors[i];
         }
+    }
+    return NULL;
+}
+
+bool redlock__error_needs_reconnect(const char *error)
+{
+    const struct known_error *known = find_known(unwrap(error));
+    return known != NULL && known->cure == RECONNECT;
+}
+
+bool redlock__fault_from_reply(struct fault *fault, const char *error)
+{
+    error = unwrap(error);
+    const struct known_error *known = find_known(error);
+    if (known != NULL) {
+        redlock__fault_set(fault, known->state, "%s", known->text);
+        return true;
     }
     char quoted[160];
     redlock__text_escape(quoted, sizeof quoted, error, length_without_trace(error));

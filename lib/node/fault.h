@@ -7,7 +7,7 @@
 
 #include "redlock.h"
 
-enum { FAULT_SIZE = 240 };
+enum { FAULT_SIZE = 320 };
 
 struct fault {
     redlock_node_state state;
@@ -22,6 +22,9 @@ void redlock__fault_from_errno(struct fault *fault, int error);
 /* From a server's error reply. Returns false if the error is none that we know, and the
  * fault quotes it. */
 bool redlock__fault_from_reply(struct fault *fault, const char *error);
+
+/* Could a new connection cure this error reply? */
+bool redlock__error_needs_reconnect(const char *error);
 
 /* Does the error reply begin with this word? */
 bool redlock__error_is(const char *error, const char *word);

@@ -36,10 +36,11 @@ static size_t format_step(const struct address *address, enum handshake_step ste
     return redlock__words_format(&words, out);
 }
 
-size_t redlock__handshake_begin(struct handshake *handshake, const struct address *address,
+size_t redlock__handshake_begin(struct handshake *handshake, const struct endpoint *endpoint,
                                 char *out, size_t capacity)
 {
-    *handshake = (struct handshake){.address = address, .step = needed_from(address, STEP_AUTH)};
+    const struct address *address = redlock__endpoint_address(endpoint);
+    *handshake = (struct handshake){.endpoint = endpoint, .step = needed_from(address, STEP_AUTH)};
     size_t used = 0;
     for (enum handshake_step step = handshake->step; step < STEP_DONE;
          step = needed_from(address, step + 1)) {
@@ -79,7 +80,8 @@ static bool survives_error(const struct handshake *handshake, const char *error,
                            struct fault *fault)
 {
     if (handshake->step == STEP_AUTH) {
-        explain_auth(handshake->address, error, fault);
+        explain_auth(redlock__endpoint_address(handshake->endpoint), error, fault);
+        redlock__endpoint_explain(handshake->endpoint, fault);
         return false;
     }
     if (redlock__fault_from_reply(fault, error)) {
@@ -90,7 +92,7 @@ static bool survives_error(const struct handshake *handshake, const char *error,
             fault->state = REDLOCK_NODE_UNFIT;
         }
         redlock__text_append(fault->text, sizeof fault->text, " when selecting database %d",
-                             handshake->address->database);
+                             redlock__endpoint_address(handshake->endpoint)->database);
         return false;
     }
     /* We can do without INFO, HELLO and PING, whether they are denied or renamed. */
@@ -111,11 +113,20 @@ static void take_hello(struct info *info, const redisReply *reply)
 static bool is_fit(const struct info *info, struct fault *fault)
 {
     const char *role = redlock__info_role(info);
-    if (role[0] == '\0' || strcmp(role, "primary") == 0) {
+    if (redlock__info_is_too_old(info)) {
+        redlock__fault_set(fault, REDLOCK_NODE_UNFIT,
+                           "is Redis %s, which is too old; Redis %d.0 or later is needed",
+                           info->version, OLDEST_REDIS);
+    } else if (strcmp(info->role, "active-replica") == 0) {
+        redlock__fault_set(
+            fault, REDLOCK_NODE_UNFIT,
+            "is an active-replica, whose peers can overwrite a lock; list independent primaries");
+    } else if (role[0] != '\0' && strcmp(role, "primary") != 0) {
+        redlock__fault_set(fault, REDLOCK_NODE_UNFIT, "is a %s%s; list independent primaries", role,
+                           strcmp(role, "cluster") == 0 ? " member" : "");
+    } else {
         return true;
     }
-    redlock__fault_set(fault, REDLOCK_NODE_UNFIT, "is a %s%s; list independent primaries", role,
-                       strcmp(role, "cluster") == 0 ? " member" : "");
     return false;
 }
 
@@ -145,22 +156,28 @@ enum progress redlock__handshake_take(struct handshake *handshake, const redisRe
     if (!accepts(handshake, reply, fault)) {
         return PROGRESS_FAILED;
     }
-    handshake->step = needed_from(handshake->address, handshake->step + 1);
+    handshake->step =
+        needed_from(redlock__endpoint_address(handshake->endpoint), handshake->step + 1);
     return handshake->step == STEP_DONE ? PROGRESS_DONE : PROGRESS_WAITING;
 }
 
 void redlock__handshake_explain_end(const struct handshake *handshake, struct fault *fault)
 {
-    const struct address *address = handshake->address;
-    if (fault->state != REDLOCK_NODE_UNREACHABLE ||
-        handshake->step != needed_from(address, STEP_AUTH)) {
+    const struct address *address = redlock__endpoint_address(handshake->endpoint);
+    if (fault->state != REDLOCK_NODE_UNREACHABLE || handshake->step > STEP_HELLO) {
         return;
     }
-    if (address->transport == TRANSPORT_TCP) {
-        redlock__text_append(fault->text, sizeof fault->text,
-                             " before any reply; if the port is TLS, use rediss://");
-    } else if (address->transport == TRANSPORT_TLS) {
-        redlock__text_append(fault->text, sizeof fault->text,
-                             " before any reply; it may reject the client certificate");
+    /* With nothing heard, a TLS port and such a proxy look the same. */
+    const bool heard = handshake->step != needed_from(address, STEP_AUTH);
+    const char *other_cause = "";
+    if (!heard && address->transport == TRANSPORT_TCP) {
+        other_cause = "it is a TLS port (use rediss://), or ";
+    } else if (!heard && address->transport == TRANSPORT_TLS) {
+        other_cause = "it rejects the client certificate, or ";
     }
+    redlock__text_append(fault->text, sizeof fault->text,
+                         " before %s; perhaps %sit is a proxy that closes on %s, as twemproxy does "
+                         "(list the servers themselves)",
+                         heard ? "the handshake's end" : "any reply", other_cause,
+                         handshake->step == STEP_HELLO ? "HELLO" : "INFO");
 }

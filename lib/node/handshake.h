@@ -4,27 +4,28 @@
 #ifndef REDLOCK_NODE_HANDSHAKE_H
 #define REDLOCK_NODE_HANDSHAKE_H
 
+#include "node/endpoint.h"
 #include "node/info.h"
 #include "node/protocol.h"
-#include "node/tls.h"
 
 /* In this order, so that an unfit server is named as such before SELECT fails on it. */
 enum handshake_step { STEP_AUTH, STEP_INFO, STEP_HELLO, STEP_SELECT, STEP_PING, STEP_DONE };
 
 struct handshake {
-    const struct address *address;
+    const struct endpoint *endpoint;
     enum handshake_step step; /* whose reply comes next */
     struct info info;
 };
 
 /* Writes every command to `out`, to go in one packet. Returns their size, or 0 on failure. */
-size_t redlock__handshake_begin(struct handshake *handshake, const struct address *address,
+size_t redlock__handshake_begin(struct handshake *handshake, const struct endpoint *endpoint,
                                 char *out, size_t capacity);
 
 enum progress redlock__handshake_take(struct handshake *handshake, const redisReply *reply,
                                       struct fault *fault);
 
-/* Improves on a fault that only says that the connection ended, if nothing came before it. */
+/* Improves on a fault that only says that the connection ended, from where in the handshake it did.
+ */
 void redlock__handshake_explain_end(const struct handshake *handshake, struct fault *fault);
 
 #endif

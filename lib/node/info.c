@@ -6,6 +6,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "redlock.h"
+
+#define NULL_ID "0000000000000000000000000000000000000000"
+
+/* More than this comes from a clock that was set after the server had started. */
+enum { BELIEVABLE_UPTIME_S = 10 * 365 * 24 * 3600 };
 
 static bool is(const char *bytes, size_t size, const char *word)
 {
@@ -17,14 +23,12 @@ static char *word_for(struct info *info, const char *key, size_t size)
     if (is(key, size, "run_id")) {
         return info->run_id;
     }
+    /* These give way to a server's own name and version: see take_product. */
     if (is(key, size, "server_name") || is(key, size, "server")) {
-        return info->server;
+        return info->server[0] == '\0' ? info->server : NULL;
     }
-    /* Valkey gives a redis_version too, which is not its own. */
-    if (is(key, size, "valkey_version") ||
-        (info->version[0] == '\0' &&
-         (is(key, size, "redis_version") || is(key, size, "version")))) {
-        return info->version;
+    if (is(key, size, "redis_version") || is(key, size, "version")) {
+        return info->version[0] == '\0' ? info->version : NULL;
     }
     if (is(key, size, "redis_mode") || is(key, size, "server_mode") || is(key, size, "mode")) {
         return info->mode;
@@ -33,6 +37,19 @@ static char *word_for(struct info *info, const char *key, size_t size)
         return info->role;
     }
     return is(key, size, "maxmemory_policy") ? info->eviction_policy : NULL;
+}
+
+/* Other servers give a redis_version too, which is not their own. */
+static void take_product(struct info *info, const char *key, size_t key_size, const char *value,
+                         size_t value_size)
+{
+    static const char *const keys[] = {"valkey_version", "dragonfly_version", "kvrocks_version"};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        if (is(key, key_size, keys[i])) {
+            redlock__text_escape(info->server, INFO_WORD_SIZE, key, strcspn(keys[i], "_"));
+            redlock__text_escape(info->version, INFO_WORD_SIZE, value, value_size);
+        }
+    }
 }
 
 void redlock__info_take(struct info *info, const char *key, size_t key_size, const char *value,
@@ -48,9 +65,18 @@ void redlock__info_take(struct info *info, const char *key, size_t key_size, con
         info->uptime_s = strtoll(digits, &end, 10);
         info->has_uptime = end != digits && *end == '\0';
     } else if (is(key, key_size, "maxmemory")) {
+        info->tells_memory_limit = true;
         info->has_memory_limit = !is(value, value_size, "0");
     } else if (is(key, key_size, "aof_enabled")) {
         info->has_aof = is(value, value_size, "1");
+    } else if (is(key, key_size, "connected_slaves")) {
+        info->has_replicas = !is(value, value_size, "0");
+    } else if (is(key, key_size, "master_replid2")) {
+        info->was_promoted = !is(value, value_size, NULL_ID);
+    } else if (is(key, key_size, "redis_build_id")) {
+        info->is_enterprise = is(value, value_size, NULL_ID);
+    } else {
+        take_product(info, key, key_size, value, value_size);
     }
 }
 
@@ -79,6 +105,33 @@ bool redlock__info_can_evict(const struct info *info)
     return info->has_memory_limit && strcmp(info->eviction_policy, "noeviction") != 0;
 }
 
+const char *redlock__info_eviction(const struct info *info)
+{
+    if (redlock__info_can_evict(info)) {
+        return info->eviction_policy;
+    }
+    return info->tells_memory_limit || strcmp(info->eviction_policy, "noeviction") == 0 ? "none"
+                                                                                        : "";
+}
+
+bool redlock__info_is_too_old(const struct info *info)
+{
+    const long major = strtol(info->version, NULL, 10);
+    return strcmp(info->server, "redis") == 0 && major > 0 && major < OLDEST_REDIS;
+}
+
+unsigned redlock__info_risks(const struct info *info)
+{
+    const bool believable = info->has_uptime && info->uptime_s >= 0 &&
+                            info->uptime_s <= BELIEVABLE_UPTIME_S && !info->is_enterprise;
+    unsigned risks = believable ? 0 : REDLOCK_RISK_UPTIME;
+    risks |= info->has_replicas ? REDLOCK_RISK_REPLICAS : 0;
+    risks |= info->was_promoted ? REDLOCK_RISK_PROMOTED : 0;
+    risks |= redlock__info_eviction(info)[0] == '\0' ? REDLOCK_RISK_EVICTION : 0;
+    risks |= info->run_id[0] == '\0' ? REDLOCK_RISK_NO_RUN_ID : 0;
+    return risks;
+}
+
 const char *redlock__info_role(const struct info *info)
 {
     if (strcmp(info->mode, "cluster") == 0) {
@@ -87,7 +140,7 @@ const char *redlock__info_role(const struct info *info)
     if (strcmp(info->mode, "sentinel") == 0) {
         return "sentinel";
     }
-    if (strcmp(info->role, "slave") == 0 || strcmp(info->role, "replica") == 0) {
+    if (strcmp(info->role, "slave") == 0 || strstr(info->role, "replica") != NULL) {
         return "replica";
     }
     return info->role[0] != '\0' ? "primary" : "";

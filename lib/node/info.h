@@ -9,6 +9,9 @@
 
 enum { INFO_WORD_SIZE = 48 };
 
+/* The first major version in which a script may write after it has called TIME. */
+enum { OLDEST_REDIS = 5 };
+
 /* Words are safe to print, and empty when they were not given. */
 struct info {
     char run_id[INFO_WORD_SIZE];
@@ -17,10 +20,14 @@ struct info {
     char mode[INFO_WORD_SIZE];
     char role[INFO_WORD_SIZE];
     char eviction_policy[INFO_WORD_SIZE];
-    bool has_uptime;
     int64_t uptime_s;
+    bool has_uptime;
+    bool tells_memory_limit;
     bool has_memory_limit;
     bool has_aof;
+    bool has_replicas;
+    bool was_promoted;
+    bool is_enterprise; /* Redis Enterprise or Cloud, where a proxy answers INFO */
 };
 
 /* Takes any bytes. */
@@ -30,7 +37,16 @@ void redlock__info_parse(struct info *info, const char *text, size_t size);
 void redlock__info_take(struct info *info, const char *key, size_t key_size, const char *value,
                         size_t value_size);
 
+/* Is it known to evict keys when it is full? */
 bool redlock__info_can_evict(const struct info *info);
+
+/* "none", the policy under which it evicts, or "" if it does not tell. */
+const char *redlock__info_eviction(const struct info *info);
+
+bool redlock__info_is_too_old(const struct info *info);
+
+/* The REDLOCK_RISK_* flags that an answer to INFO shows. */
+unsigned redlock__info_risks(const struct info *info);
 
 /* "primary", "replica", "cluster", "sentinel", or "" if the server did not say. */
 const char *redlock__info_role(const struct info *info);

@@ -12,10 +12,14 @@
 #include "base/duration.h"
 #include "base/os.h"
 
-void redlock__link_init(struct link *link, const struct address *address,
-                        const struct tls_context *tls, int poller)
+void redlock__link_init(struct link *link, struct endpoint *endpoint, int poller)
 {
-    *link = (struct link){.address = address, .tls = tls, .poller = poller, .fd = -1};
+    *link = (struct link){.endpoint = endpoint, .poller = poller, .fd = -1};
+}
+
+static const struct address *address_of(const struct link *link)
+{
+    return redlock__endpoint_address(link->endpoint);
 }
 
 static void close_socket(struct link *link)
@@ -58,7 +62,7 @@ void redlock__link_destroy(struct link *link)
 
 void redlock__link_open(struct link *link, int64_t deadline_ns)
 {
-    link->state = link->address->transport == TRANSPORT_UNIX ? LINK_CONNECTING : LINK_RESOLVING;
+    link->state = address_of(link)->transport == TRANSPORT_UNIX ? LINK_CONNECTING : LINK_RESOLVING;
     link->deadline_ns = deadline_ns;
     link->wake_ns = deadline_ns;
     link->untried = 1;
@@ -88,7 +92,7 @@ static enum progress connect_to(struct link *link, const struct sockaddr *peer, 
 static enum progress connect_unix(struct link *link, struct fault *fault)
 {
     struct sockaddr_un peer = {.sun_family = AF_UNIX};
-    snprintf(peer.sun_path, sizeof peer.sun_path, "%s", link->address->host);
+    snprintf(peer.sun_path, sizeof peer.sun_path, "%s", address_of(link)->host);
     snprintf(link->host, sizeof link->host, "localhost");
     return connect_to(link, (const struct sockaddr *)&peer, sizeof peer, fault);
 }
@@ -131,7 +135,7 @@ static enum progress connect_tcp(struct link *link, int64_t now_ns, struct fault
 static enum progress resolve(struct link *link, int64_t now_ns, struct fault *fault)
 {
     if (link->lookup == NULL) {
-        link->lookup = redlock__lookup_start(link->address, link->poller, fault);
+        link->lookup = redlock__lookup_start(address_of(link), link->poller, fault);
         if (link->lookup == NULL) {
             return PROGRESS_FAILED;
         }
@@ -152,11 +156,15 @@ static enum progress resolve(struct link *link, int64_t now_ns, struct fault *fa
 static enum progress secure(struct link *link, int64_t now_ns, struct fault *fault)
 {
     link->wake_ns = link->deadline_ns;
-    if (link->address->transport != TRANSPORT_TLS) {
+    if (link->session == NULL) {
+        redlock__endpoint_refresh(link->endpoint);
+    }
+    if (address_of(link)->transport != TRANSPORT_TLS) {
         return PROGRESS_DONE;
     }
     if (link->session == NULL) {
-        link->session = redlock__tls_session_new(link->tls, link->fd, link->address->host);
+        link->session = redlock__tls_session_new(redlock__endpoint_tls(link->endpoint), link->fd,
+                                                 address_of(link));
         if (link->session == NULL) {
             redlock__fault_from_errno(fault, ENOMEM);
             return PROGRESS_FAILED;
@@ -165,8 +173,12 @@ static enum progress secure(struct link *link, int64_t now_ns, struct fault *fau
     const enum progress progress = redlock__tls_handshake(link->session, fault);
     if (progress == PROGRESS_WAITING && now_ns >= link->deadline_ns) {
         redlock__fault_set(fault, REDLOCK_NODE_UNREACHABLE,
-                           "the TLS handshake timed out; if the port is not TLS, use redis://");
+                           "the TLS handshake timed out; raise connect_timeout, or if the port is "
+                           "not TLS, use redis://");
         return PROGRESS_FAILED;
+    }
+    if (progress == PROGRESS_FAILED) {
+        redlock__endpoint_explain(link->endpoint, fault);
     }
     return progress;
 }
@@ -179,7 +191,7 @@ enum progress redlock__link_advance(struct link *link, int64_t now_ns, struct fa
             progress = resolve(link, now_ns, fault);
         } else if (link->state == LINK_SECURING) {
             progress = secure(link, now_ns, fault);
-        } else if (link->address->transport == TRANSPORT_UNIX) {
+        } else if (address_of(link)->transport == TRANSPORT_UNIX) {
             progress = connect_unix(link, fault);
         } else {
             progress = connect_tcp(link, now_ns, fault);
@@ -191,7 +203,7 @@ enum progress redlock__link_advance(struct link *link, int64_t now_ns, struct fa
     return progress;
 }
 
-void redlock__link_stir(struct link *link, unsigned flags)
+void redlock__link_mark_ready(struct link *link, unsigned flags)
 {
     link->readable = link->readable || (flags & SOCKET_STIRRED) != 0;
     link->hung_up = link->hung_up || (flags & SOCKET_HUNG_UP) != 0;
@@ -212,6 +224,9 @@ ssize_t redlock__link_read(struct link *link, char *bytes, size_t size, struct f
         /* OpenSSL may hold plain text that the poller knows nothing of. */
         const ssize_t count = redlock__tls_read(link->session, bytes, size, fault);
         link->readable = count > 0;
+        if (count < 0) {
+            redlock__endpoint_explain(link->endpoint, fault);
+        }
         return count;
     }
     const ssize_t count = recv(link->fd, bytes, size, 0);

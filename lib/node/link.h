@@ -3,8 +3,8 @@
 #ifndef REDLOCK_NODE_LINK_H
 #define REDLOCK_NODE_LINK_H
 
+#include "node/endpoint.h"
 #include "node/lookup.h"
-#include "node/tls.h"
 
 enum { HOST_SIZE = 64 };
 
@@ -12,8 +12,7 @@ enum link_state { LINK_CLOSED, LINK_RESOLVING, LINK_CONNECTING, LINK_SECURING, L
 
 /* Its node's thread owns it. */
 struct link {
-    const struct address *address;
-    const struct tls_context *tls;
+    struct endpoint *endpoint; /* not owned; refreshed for each connection */
     int poller;
 
     enum link_state state;
@@ -29,15 +28,14 @@ struct link {
     size_t untried;
 };
 
-void redlock__link_init(struct link *link, const struct address *address,
-                        const struct tls_context *tls, int poller);
+void redlock__link_init(struct link *link, struct endpoint *endpoint, int poller);
 
 /* Begins an attempt; redlock__link_advance takes it on, after each wake of the poller. */
 void redlock__link_open(struct link *link, int64_t deadline_ns);
 enum progress redlock__link_advance(struct link *link, int64_t now_ns, struct fault *fault);
 
 /* Takes the poller's SOCKET_* flags. */
-void redlock__link_stir(struct link *link, unsigned flags);
+void redlock__link_mark_ready(struct link *link, unsigned flags);
 
 /* Both return the bytes moved, 0 if they would block, or -1. A write that blocked must be
  * repeated with the same bytes. */

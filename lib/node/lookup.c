@@ -15,7 +15,7 @@
 struct lookup {
     atomic_uint references;
     atomic_bool done;
-    int bell;
+    int wake_fd;
     struct addrinfo *addresses;
     int error;
     char port[sizeof "65535"];
@@ -30,8 +30,8 @@ static void unreference(struct lookup *lookup)
     if (lookup->addresses != NULL) {
         freeaddrinfo(lookup->addresses);
     }
-    if (lookup->bell >= 0) {
-        close(lookup->bell);
+    if (lookup->wake_fd >= 0) {
+        close(lookup->wake_fd);
     }
     free(lookup);
 }
@@ -47,7 +47,7 @@ static void *run(void *argument)
     struct lookup *lookup = argument;
     resolve(lookup, 0);
     atomic_store(&lookup->done, true);
-    redlock__os_bell_ring(lookup->bell);
+    redlock__os_bell_ring(lookup->wake_fd);
     unreference(lookup);
     return NULL;
 }
@@ -55,8 +55,8 @@ static void *run(void *argument)
 /* Returns 0 or an errno. */
 static int start_thread(struct lookup *lookup, int poller)
 {
-    lookup->bell = redlock__os_bell_new();
-    if (lookup->bell < 0 || !redlock__os_poller_add(poller, lookup->bell, POLL_BELL)) {
+    lookup->wake_fd = redlock__os_bell_new();
+    if (lookup->wake_fd < 0 || !redlock__os_poller_add(poller, lookup->wake_fd, POLL_BELL)) {
         return errno;
     }
     pthread_t thread;
@@ -86,7 +86,7 @@ struct lookup *redlock__lookup_start(const struct address *address, int poller, 
     }
     atomic_init(&lookup->references, 1);
     atomic_init(&lookup->done, is_numeric(address->host));
-    lookup->bell = -1;
+    lookup->wake_fd = -1;
     memcpy(lookup->host, address->host, host_size);
     snprintf(lookup->port, sizeof lookup->port, "%u", address->port);
     if (redlock__lookup_is_done(lookup)) {
@@ -121,8 +121,8 @@ void redlock__lookup_drop(struct lookup *lookup, int poller)
     if (lookup == NULL) {
         return;
     }
-    if (lookup->bell >= 0) {
-        redlock__os_poller_remove(poller, lookup->bell);
+    if (lookup->wake_fd >= 0) {
+        redlock__os_poller_remove(poller, lookup->wake_fd);
     }
     unreference(lookup);
 }

@@ -42,8 +42,7 @@ struct node_setup {
     const struct node_hooks *hooks;
     struct member *member;
     unsigned index;
-    const struct address *address;
-    const struct tls_context *tls;
+    struct endpoint *endpoint; /* for this node's thread alone */
     const struct rules *rules;
     int64_t connect_timeout_ns;
     uint64_t seed;

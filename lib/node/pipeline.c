@@ -176,9 +176,7 @@ bool redlock__pipeline_send(struct pipeline *pipeline, struct link *link, int64_
 
 static bool may_pass(const redisReply *reply)
 {
-    struct fault fault;
-    return reply->type == REDIS_REPLY_ERROR && redlock__fault_from_reply(&fault, reply->str) &&
-           fault.state == REDLOCK_NODE_UNAVAILABLE;
+    return reply->type == REDIS_REPLY_ERROR && redlock__error_needs_reconnect(reply->str);
 }
 
 void redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int64_t now_ns)

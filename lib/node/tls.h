@@ -13,15 +13,23 @@ enum progress { PROGRESS_FAILED = -1, PROGRESS_WAITING, PROGRESS_DONE };
 struct tls_context;
 struct tls_session;
 
-/* Loads the trust and the client certificate. `user` is the first node that needs them. */
-redlock_status redlock__tls_context_new(const redlock_config *config, const struct address *user,
-                                        struct tls_context **out);
+/* Makes a context for the node, to be used once both of the loads below have succeeded. */
+redlock_status redlock__tls_context_new(const struct address *node, struct tls_context **out);
+
+/* Cheap, and a later load changes only one of the two. Returns NULL when out of memory. */
+struct tls_context *redlock__tls_context_copy(const struct tls_context *context);
 void redlock__tls_context_free(struct tls_context *context);
 
-/* A session verifies the chain and `host`, and does not own `fd`. NULL when out of memory.
+/* Each replaces what the context had, for new sessions; a failure changes nothing. NULL paths
+ * stand for the system's authorities, and for no client certificate. */
+redlock_status redlock__tls_load_trust(struct tls_context *context, const char *ca);
+redlock_status redlock__tls_load_certificate(struct tls_context *context, const char *cert,
+                                             const char *key);
+
+/* A session verifies the server as `node` asks, and does not own `fd`. NULL when out of memory.
  * Use it only on a thread that blocks SIGPIPE. */
 struct tls_session *redlock__tls_session_new(const struct tls_context *context, int fd,
-                                             const char *host);
+                                             const struct address *node);
 void redlock__tls_session_free(struct tls_session *session);
 
 enum progress redlock__tls_handshake(struct tls_session *session, struct fault *fault);

@@ -5,14 +5,32 @@
 
 #include "base/error.h"
 
-redlock_status redlock__tls_context_new(const redlock_config *config, const struct address *user,
-                                        struct tls_context **out)
+redlock_status redlock__tls_context_new(const struct address *node, struct tls_context **out)
 {
-    (void)config;
     (void)out;
     return FAIL(REDLOCK_INVALID,
                 "node %s needs TLS, and this libredlock was built without it (--without-tls)",
-                user->label);
+                node->label);
+}
+
+struct tls_context *redlock__tls_context_copy(const struct tls_context *context)
+{
+    (void)context;
+    return NULL;
+}
+
+redlock_status redlock__tls_load_trust(struct tls_context *context, const char *ca)
+{
+    (void)context;
+    (void)ca;
+    return REDLOCK_INVALID;
+}
+
+redlock_status redlock__tls_load_certificate(struct tls_context *context, const char *cert,
+                                             const char *key)
+{
+    (void)key;
+    return redlock__tls_load_trust(context, cert);
 }
 
 void redlock__tls_context_free(struct tls_context *context)
@@ -21,11 +39,11 @@ void redlock__tls_context_free(struct tls_context *context)
 }
 
 struct tls_session *redlock__tls_session_new(const struct tls_context *context, int fd,
-                                             const char *host)
+                                             const struct address *node)
 {
     (void)context;
     (void)fd;
-    (void)host;
+    (void)node;
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli.h"
+#include "nodes/impostor.h"
 
 static json_t *document;
 
@@ -193,7 +194,7 @@ END_TEST
 START_TEST(a_replica_or_a_duplicate_makes_the_deployment_unfit)
 {
     cli_nodes(3);
-    nodes_do(2, 2, "REPLICAOF 127.0.0.1 %d", cluster_port(cluster, 0));
+    nodes_do(2, 2, "REPLICAOF 127.0.0.1 %d", cluster_spare_port(cluster));
     ck_assert_contains(assert_diagnosis("unfit", "same_host"), "replica");
     ck_assert_str_eq(field("voters"), "2");
     setenv("REDLOCK_NODES",
@@ -233,11 +234,70 @@ START_TEST(doctor_warns_of_a_clock_that_is_ahead_or_behind)
     cli_use_nodes();
     assert_diagnosis("", "same_host");
     node_set_clock(1, _i == 0 ? HOUR_S : -HOUR_S);
-    ck_assert_contains(assert_diagnosis("", "clock_offset same_host"),
+    ck_assert_contains(assert_diagnosis("", _i == 0 ? "clock_offset same_host"
+                                                    : "uptime_doubtful clock_offset same_host"),
                        _i == 0 ? "ahead of this machine's" : "behind this machine's");
     ck_assert_str_eq(field("warnings.0.nodes.0"), cluster_address(cluster, 1));
     const long long offset_s = strtoll(field("nodes.1.clock_offset_ms"), NULL, 10) / 1000;
     ck_assert_int_lt(llabs(offset_s - (_i == 0 ? HOUR_S : -HOUR_S)), 30);
+}
+END_TEST
+
+START_TEST(doctor_warns_of_a_primary_that_has_replicas_or_was_one)
+{
+    cli_nodes(2);
+    nodes_do(0, 0, "CONFIG SET repl-diskless-sync-delay 0");
+    nodes_do(1, 1, "REPLICAOF 127.0.0.1 %d", cluster_port(cluster, 0));
+    WAIT_UNTIL(strstr(node_says(1, "INFO replication"), "master_link_status:up") != NULL);
+    setenv("REDLOCK_NODES", cluster_address(cluster, 0), 1);
+    assert_diagnosis("", "has_replicas single_node");
+
+    nodes_do(1, 1, "REPLICAOF NO ONE");
+    setenv("REDLOCK_NODES", cluster_address(cluster, 1), 1);
+    assert_diagnosis("", "promoted single_node");
+}
+END_TEST
+
+static const char *warnings_without_the_guard(void)
+{
+    read_json(REDLOCK("doctor", "--json", "--set", "restart_guard=off"), 0);
+    return codes("warnings");
+}
+
+START_TEST(without_the_guard_doctor_warns_unless_every_write_is_synced)
+{
+    cli_nodes(1);
+    ck_assert_str_eq(warnings_without_the_guard(), "not_durable single_node");
+    node_start_with(0, ARGV("--appendonly", "yes", "--appendfsync", "always"));
+    ck_assert_str_eq(warnings_without_the_guard(), "single_node");
+    nodes_do(0, 0, "CONFIG SET no-appendfsync-on-rewrite yes");
+    ck_assert_str_eq(warnings_without_the_guard(), "not_durable single_node");
+}
+END_TEST
+
+static const struct {
+    const char *field;
+    const char *renamed;
+    const char *warnings;
+    const char *eviction;
+} omissions[] = {
+    {"\nmaxmemory:", "\nunheardof:", "cannot_wake eviction_unknown single_node", "null"},
+    {"\nrun_id:", "\nno_one:", "cannot_wake no_run_id single_node", "none"},
+    {"\nuptime_in_seconds:", "\nuptime_in_moments:", "cannot_wake uptime_doubtful single_node",
+     "none"},
+};
+
+START_TEST(doctor_warns_of_what_a_server_does_not_tell)
+{
+    cli_nodes(1);
+    nodes_do(0, 0, "CONFIG SET maxmemory-policy volatile-lru");
+    nodes_do(0, 0, "ACL SETUSER default -publish"); /* the impostor takes no second connection */
+    struct impostor impostor;
+    impostor_start_disguised(&impostor, omissions[_i].field, omissions[_i].renamed);
+    setenv("REDLOCK_NODES", impostor.address, 1);
+    assert_diagnosis("", omissions[_i].warnings);
+    ck_assert_str_eq(field("nodes.0.eviction"), omissions[_i].eviction);
+    impostor_stop(&impostor);
 }
 END_TEST
 
@@ -254,5 +314,8 @@ Suite *test_suite(void)
     suite_add(suite, nodes_that_cannot_renew_or_are_barred_as_young_are_not_fit);
     suite_add(suite, doctor_tries_its_keys_beside_a_name_that_the_acl_allows);
     suite_add_loop(suite, doctor_warns_of_a_clock_that_is_ahead_or_behind, 0, 2);
+    suite_add(suite, doctor_warns_of_a_primary_that_has_replicas_or_was_one);
+    suite_add(suite, without_the_guard_doctor_warns_unless_every_write_is_synced);
+    suite_add_loop(suite, doctor_warns_of_what_a_server_does_not_tell, 0, COUNT_OF(omissions));
     return suite;
 }

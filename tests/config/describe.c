@@ -86,6 +86,8 @@ char *describe_config(const redlock_config *config)
     PUT_TEXT(tls_ca);
     PUT_TEXT(tls_cert);
     PUT_TEXT(tls_key);
+    PUT_TEXT(tls_server_name);
+    PUT_NUMBER(tls_verify);
     fclose(out);
     return text;
 }

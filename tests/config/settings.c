@@ -76,8 +76,9 @@ START_TEST(a_client_with_only_nodes_gets_the_defaults)
                             "retry_delay_ms 100\ndrift_factor 0.01\nrestart_guard %d\n"
                             "max_ttl_ms 0\nfence_ttl_ms 86400000\nprefix \nowner %s:%d\n"
                             "username (unset)\npassword (unset)\npassword_file (unset)\n"
-                            "tls_ca (unset)\ntls_cert (unset)\ntls_key (unset)\n",
-                            GUARD_AUTO, host, (int)getpid()));
+                            "tls_ca (unset)\ntls_cert (unset)\ntls_key (unset)\n"
+                            "tls_server_name (unset)\ntls_verify %d\n",
+                            GUARD_AUTO, host, (int)getpid(), VERIFY_FULL));
     redlock_config_free(own);
 }
 END_TEST
@@ -104,6 +105,8 @@ static const struct {
     {"tls_ca", "a", "tls_ca a"},
     {"tls_cert", "c", "tls_cert c"},
     {"tls_key", "k", "tls_key k"},
+    {"tls_server_name", "db.example.com", "tls_server_name db.example.com"},
+    {"tls_verify", " CA", "tls_verify 2"},
 };
 
 START_TEST(each_setting_reaches_its_field)
@@ -129,6 +132,7 @@ static const struct {
     {"drift_factor", "0,01", "such as 0.01"},
     {"drift_factor", "", "a number"},
     {"restart_guard", "on", "auto, strict or off"},
+    {"tls_verify", "none", "cannot be switched off"},
     {"prefix", "a:redlock-", "\":redlock-\""},
     {"owner", "a\nb", "control characters"},
     {"owner", "a\xc2\x9b", "control characters"},
@@ -304,6 +308,28 @@ START_TEST(the_manuals_example_loads)
 }
 END_TEST
 
+static const struct {
+    const char *settings;
+    const char *result;
+} security[] = {
+    {"rediss://a:1,b:2\npassword = p", "node 2 would get the password in clear, though other nodes "
+                                       "use TLS: write rediss://b:2 for TLS, or redis://b:2 if"},
+    {"b:2,valkeys://a:1\npassword = p", "node 1 would get the password in clear"},
+    {"rediss://a:1,redis://b:2\npassword = p", "rediss://:p@a:1/0,redis://:p@b:2/0"},
+    {"rediss://a:1,/s\npassword = p", "rediss://:p@a:1/0,unix://"},
+    {"rediss://:p@a:1,b:2", "rediss://:p@a:1/0,redis://b:2/0"},
+    {"rediss://a:1,b:2\nusername = u", "rediss://u:@a:1/0,redis://u:@b:2/0"},
+    {"rediss://a:1\ntls_verify = ca", "tls_verify = ca needs tls_ca"},
+    {"a:1\ntls_verify = ca", "tls_verify = ca needs tls_ca"},
+};
+
+START_TEST(settings_that_would_expose_the_password_are_refused)
+{
+    ck_assert_ok(load(security[_i].settings));
+    ck_assert_contains(settled(NULL), security[_i].result);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = config_suite("settings");
@@ -323,5 +349,7 @@ Suite *test_suite(void)
     suite_add(suite, the_later_of_password_and_password_file_wins);
     suite_add(suite, the_manual_lists_the_settings_with_their_defaults_and_limits);
     suite_add(suite, the_manuals_example_loads);
+    suite_add_loop(suite, settings_that_would_expose_the_password_are_refused, 0,
+                   COUNT_OF(security));
     return suite;
 }

@@ -15,6 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         check_printable(words[i], INFO_WORD_SIZE);
     }
     check_printable(redlock__info_role(&info), INFO_WORD_SIZE);
-    redlock__info_can_evict(&info);
+    check_printable(redlock__info_eviction(&info), INFO_WORD_SIZE);
+    redlock__info_is_too_old(&info);
+    redlock__info_risks(&info);
     return 0;
 }

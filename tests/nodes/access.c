@@ -1,7 +1,9 @@
 /* access.c: reaching a node: passwords, ACLs, databases, Unix sockets and IPv6. */
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "queue.h"
@@ -47,11 +49,12 @@ START_TEST(the_acl_rule_in_the_manual_is_enough_for_everything)
     ck_assert_str_eq(log_line("warning: "), "");
     ck_assert_int_gt(node_calls(0, "publish"), 0);
     ck_assert_int_gt(node_calls(0, "subscribe"), 0);
-    ck_assert_str_eq(node_says(0, "ACL LOG"), "");
 
     redlock_health *health = NULL;
     ck_assert_ok(redlock_probe(testbed_client(AS_IN_THE_MANUAL), NULL, &health));
     ck_assert_uint_eq(health->nodes[0]->abilities, 2 * REDLOCK_CAN_WAKE - 1);
+    ck_assert_str_eq(health->nodes[0]->persistence, "none");
+    ck_assert_str_eq(node_says(0, "ACL LOG"), "");
     redlock_health_free(health);
 }
 END_TEST
@@ -199,6 +202,69 @@ START_TEST(a_node_is_reached_over_ipv6)
 }
 END_TEST
 
+static void reconnect(redlock_client *client)
+{
+    const uint64_t connects = redlock_count(client, REDLOCK_COUNT_CONNECTS);
+    nodes_do(0, 0, "CLIENT KILL USER locks");
+    WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) > connects);
+}
+
+static redlock_client *open_with_password_file(const char *path)
+{
+    nodes_do(0, 0, "ACL SETUSER locks on >first ~* &* +@all");
+    return testbed_client(format("username=locks password_file=%s", path));
+}
+
+START_TEST(a_new_password_in_the_file_is_used_at_the_next_connection)
+{
+    nodes_start(1);
+    scratch_file("password", "first\n");
+    ck_assert_int_eq(chdir(scratch_path(".")), 0);
+    redlock_client *client = open_with_password_file("password");
+    ck_assert_int_eq(chdir("/"), 0);
+    redlock_lock *lock = must_acquire(client, "job", LONG_MS, REDLOCK_RENEW);
+
+    scratch_file("password", "second\n");
+    nodes_do(0, 0, "ACL SETUSER locks resetpass >second");
+    ck_assert_ok(redlock_extend(lock, LONG_MS));
+    ck_assert_uint_eq(redlock_count(client, REDLOCK_COUNT_CONNECTS), 1);
+    reconnect(client);
+    ck_assert_ok(redlock_release(lock));
+}
+END_TEST
+
+START_TEST(the_last_good_password_serves_while_its_file_is_unusable)
+{
+    nodes_start(1);
+    const char *path = scratch_file("password", "first\n");
+    redlock_client *client = open_with_password_file(path);
+    scratch_file("password", "");
+    reconnect(client);
+    ck_assert_int_eq(unlink(path), 0);
+    reconnect(client);
+    ck_assert_int_eq(mkfifo(path, 0600), 0);
+    reconnect(client);
+    ck_assert_ok(try_acquire(client, "job", LONG_MS));
+
+    ck_assert_int_eq(unlink(path), 0);
+    nodes_do(0, 0, "ACL SETUSER locks resetpass >second");
+    nodes_do(0, 0, "CLIENT KILL USER locks");
+    WAIT_UNTIL(strstr(log_line("wrong password"), "password_file: cannot read") != NULL);
+}
+END_TEST
+
+START_TEST(a_descriptor_that_gave_the_password_is_not_read_again)
+{
+    nodes_start(1);
+    const int fd = open(scratch_file("password", "first\n"), O_RDONLY | O_CLOEXEC);
+    redlock_client *client = open_with_password_file(format("/dev/fd/%d", fd));
+    const int other = open(scratch_file("other", "no password\n"), O_RDONLY | O_CLOEXEC);
+    ck_assert_int_eq(dup2(other, fd), fd);
+    reconnect(client);
+    ck_assert_ok(try_acquire(client, "job", LONG_MS));
+}
+END_TEST
+
 static bool has_ipv6_loopback(void)
 {
     const struct sockaddr_in6 loopback = {.sin6_family = AF_INET6, .sin6_addr = in6addr_loopback};
@@ -222,6 +288,9 @@ Suite *test_suite(void)
     suite_add_loop(suite, the_password_and_the_database_survive_a_reconnect, 0, 2);
     suite_add(suite, a_database_that_does_not_exist_is_named_and_no_other_is_used);
     suite_add(suite, a_missing_unix_socket_is_named);
+    suite_add(suite, a_new_password_in_the_file_is_used_at_the_next_connection);
+    suite_add(suite, the_last_good_password_serves_while_its_file_is_unusable);
+    suite_add(suite, a_descriptor_that_gave_the_password_is_not_read_again);
     /* Many containers have no IPv6. */
     if (has_ipv6_loopback()) {
         suite_add(suite, a_node_is_reached_over_ipv6);

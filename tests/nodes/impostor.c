@@ -18,15 +18,23 @@ static bool say(int fd, const char *bytes, size_t size)
 }
 
 /* Returns true at the cue, and false when either side hangs up. */
-static bool pass_for_the_node(int client, int node, const char *cue)
+static bool pass_for_the_node(int client, int node, const struct impostor *impostor)
 {
+    const char *cue = impostor->lie.cue;
     char bytes[BLOCK_SIZE];
     struct pollfd sides[] = {{.fd = client, .events = POLLIN}, {.fd = node, .events = POLLIN}};
     while (poll(sides, 2, -1) > 0) {
         const int from = sides[0].revents != 0 ? 0 : 1;
         const ssize_t size = recv(sides[from].fd, bytes, sizeof bytes, 0);
-        if (size > 0 && from == 0 && memmem(bytes, (size_t)size, cue, strlen(cue)) != NULL) {
+        if (size > 0 && from == 0 && cue != NULL &&
+            memmem(bytes, (size_t)size, cue, strlen(cue)) != NULL) {
             return true;
+        }
+        char *truth = size > 0 && from == 1 && impostor->truth != NULL
+                          ? memmem(bytes, (size_t)size, impostor->truth, strlen(impostor->truth))
+                          : NULL;
+        if (truth != NULL) {
+            memcpy(truth, impostor->disguise, strlen(impostor->truth));
         }
         if (size <= 0 || !say(sides[1 - from].fd, bytes, (size_t)size)) {
             break;
@@ -39,6 +47,9 @@ static bool pass_for_the_node(int client, int node, const char *cue)
 static bool tell(int client, const struct lie *lie)
 {
     char bytes[BLOCK_SIZE];
+    if (lie->reply == NULL) {
+        return true;
+    }
     say(client, lie->reply, strlen(lie->reply));
     if (lie->refrain == NULL) {
         while (recv(client, bytes, sizeof bytes, 0) > 0) {
@@ -64,8 +75,7 @@ static void *serve(void *argument)
     for (int client; (client = accept4(impostor->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         redisContext *node = cluster_connect(cluster, 0);
         ck_assert_ptr_nonnull(node);
-        if (pass_for_the_node(client, node->fd, impostor->lie.cue) &&
-            tell(client, &impostor->lie)) {
+        if (pass_for_the_node(client, node->fd, impostor) && tell(client, &impostor->lie)) {
             impostor->hang_ups++;
         }
         redisFree(node);
@@ -74,14 +84,26 @@ static void *serve(void *argument)
     return NULL;
 }
 
-void impostor_start(struct impostor *impostor, struct lie lie)
+static void start(struct impostor *impostor)
 {
-    *impostor = (struct impostor){.lie = lie};
     impostor->listener = port_reserve(&impostor->port);
     ck_assert_int_eq(fcntl(impostor->listener, F_SETFL, 0), 0);
     ck_assert_int_eq(listen(impostor->listener, 16), 0);
     impostor->address = format("127.0.0.1:%d", impostor->port);
     ck_assert_int_eq(pthread_create(&impostor->thread, NULL, serve, impostor), 0);
+}
+
+void impostor_start(struct impostor *impostor, struct lie lie)
+{
+    *impostor = (struct impostor){.lie = lie};
+    start(impostor);
+}
+
+void impostor_start_disguised(struct impostor *impostor, const char *truth, const char *disguise)
+{
+    ck_assert_uint_eq(strlen(truth), strlen(disguise));
+    *impostor = (struct impostor){.truth = truth, .disguise = disguise};
+    start(impostor);
 }
 
 void impostor_stop(struct impostor *impostor)

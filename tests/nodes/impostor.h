@@ -9,12 +9,13 @@
 
 struct lie {
     const char *cue;     /* in what the client sends; "" is anything */
-    const char *reply;   /* said once */
+    const char *reply;   /* said once; NULL hangs up instead */
     const char *refrain; /* if not NULL, said after that over and over, up to 64 MB */
 };
 
 struct impostor {
     struct lie lie;
+    const char *truth, *disguise;
     const char *address;
     int port;
     atomic_int hang_ups; /* by clients that were lied to, before the refrain ran out */
@@ -24,6 +25,10 @@ struct impostor {
 };
 
 void impostor_start(struct impostor *impostor, struct lie lie);
+
+/* Passes for node 0 throughout, but where the node says `truth` it says `disguise`, which must be
+ * as long. */
+void impostor_start_disguised(struct impostor *impostor, const char *truth, const char *disguise);
 
 /* Call it once the clients are closed. */
 void impostor_stop(struct impostor *impostor);

@@ -1,6 +1,7 @@
 /* tls.c: nodes behind TLS. Every host name resolves to loopback: see names.h. */
 
 #include <signal.h>
+#include <stdlib.h>
 
 #include "impostor.h"
 #include "queue.h"
@@ -176,6 +177,83 @@ START_TEST(a_backlog_is_read_to_its_end_and_a_restart_raises_no_sigpipe)
 }
 END_TEST
 
+START_TEST(a_certificate_for_another_host_is_accepted_only_as_the_settings_say)
+{
+    static const struct {
+        const char *settings;
+        const char *refusal; /* NULL if the lock is granted */
+    } cases[] = {
+        {"tls_server_name=node.test", NULL},
+        {"tls_server_name=127.0.0.2", NULL},
+        {"tls_verify=ca", NULL},
+        {"tls_verify=ca tls_server_name=other.test", NULL},
+        {"tls_server_name=other.test", "another host"},
+        {"tls_verify=full", "tls_server_name"},
+    };
+    start_node("DNS:node.test,IP:127.0.0.2", "no");
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        redlock_client *client =
+            open_to("127.0.0.1", format("%s %s", trusting("ca"), cases[i].settings));
+        const redlock_status status = try_acquire(client, "job", LONG_MS);
+        ck_assert_msg(status == (cases[i].refusal != NULL ? REDLOCK_NO_QUORUM : REDLOCK_OK),
+                      "%s: %s", cases[i].settings, redlock_last_error());
+        ck_assert_error_says(cases[i].refusal != NULL ? cases[i].refusal : "");
+        client_close(client);
+    }
+}
+END_TEST
+
+START_TEST(the_chain_is_verified_even_where_the_name_is_not)
+{
+    start_node("DNS:node.test", "no");
+    make_authority("other");
+    assert_refused(open_to("node.test", format("%s tls_verify=ca", trusting("other"))),
+                   "not trusted");
+}
+END_TEST
+
+START_TEST(new_certificates_are_used_at_the_next_connection_and_broken_ones_are_not)
+{
+    start_node("DNS:node.test", "yes");
+    make_certificate("client", "ca", "DNS:client.test");
+    redlock_client *client = open_to("node.test", presenting("client"));
+    redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
+
+    make_authority("ca");
+    make_certificate("node", "ca", "DNS:node.test");
+    make_certificate("client", "ca", "DNS:client.test");
+    nodes_do(0, 0, "CONFIG SET tls-cert-file %s", pem("node")); /* which reads all three again */
+    nodes_do(0, 0, "CLIENT KILL TYPE normal");
+    WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 2);
+
+    scratch_file("ca.pem", "");
+    scratch_file("client.key", file_text(key("node")));
+    nodes_do(0, 0, "CLIENT KILL TYPE normal");
+    WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 3);
+    ck_assert_ok(redlock_release(lock));
+}
+END_TEST
+
+/* In a process of its own, since OpenSSL reads its configuration once. */
+START_TEST(a_higher_minimum_version_of_the_system_stands)
+{
+    start_node("DNS:node.test,IP:127.0.0.1", "no");
+    nodes_do(0, 0, "CONFIG SET tls-protocols TLSv1.2");
+    const char *const *status = ARGV(
+        built_path("redlock"), "--nodes", format("rediss://%s", cluster_nodes(cluster)), "--set",
+        trusting("ca"), "--set", "connect_timeout=20s", "--set", "timeout=20s", "status", "job");
+    ck_assert_exit(program_run(status), 1);
+
+    setenv("OPENSSL_CONF",
+           scratch_file("openssl.cnf", "openssl_conf = init\n[init]\nssl_conf = ssl\n[ssl]\n"
+                                       "system_default = tls\n[tls]\nMinProtocol = TLSv1.3\n"),
+           1);
+    const struct outcome refused = program_run(status);
+    ck_assert_exit(refused, 69);
+    ck_assert_contains(format("%s%s", refused.out, refused.err), "no TLS version in common");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("tls");
@@ -188,5 +266,9 @@ Suite *test_suite(void)
     suite_add(suite, plain_text_to_a_tls_port_is_named);
     suite_add(suite, the_host_name_is_sent_in_the_handshake);
     suite_add(suite, a_backlog_is_read_to_its_end_and_a_restart_raises_no_sigpipe);
+    suite_add(suite, a_certificate_for_another_host_is_accepted_only_as_the_settings_say);
+    suite_add(suite, the_chain_is_verified_even_where_the_name_is_not);
+    suite_add(suite, new_certificates_are_used_at_the_next_connection_and_broken_ones_are_not);
+    suite_add(suite, a_higher_minimum_version_of_the_system_stands);
     return suite;
 }

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "impostor.h"
 #include "support/testbed.h"
 
 /* The connection that keeps node 0 in its state, where that takes one. */
@@ -47,7 +48,7 @@ static void fail_to_save(void)
 
 static void run_an_endless_script(void)
 {
-    nodes_do(0, 0, "CONFIG SET busy-reply-threshold 1");
+    nodes_do(0, 0, "CONFIG SET lua-time-limit 1");
     send_without_waiting("EVAL %s 0", "while true do end");
     WAIT_UNTIL(strstr(node_says(0, "PING"), "BUSY") != NULL);
 }
@@ -269,6 +270,91 @@ START_TEST(a_server_that_closes_idle_connections_costs_no_vote)
 }
 END_TEST
 
+/* The old server keeps the connection, while the address leads to its successor. */
+START_TEST(a_failover_behind_one_address_is_followed)
+{
+    static const struct {
+        const char *name;
+        void (*begin)(void);
+    } failures[] = {
+        {"READONLY", become_a_replica},  {"MASTERDOWN", become_a_replica_that_serves_nothing},
+        {"NOREPLICAS", lack_replicas},   {"MISCONF", fail_to_save},
+        {"BUSY", run_an_endless_script},
+    };
+    nodes_start(2);
+    redlock_client *client = client_connect(node_alias("primary", 0), "restart_guard=off", 1);
+    redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
+    nodes_do(1, 1, "SET job %s PX %d", redlock_value(lock), LONG_MS);
+    failures[_i].begin();
+    node_alias("primary", 1);
+
+    ck_assert_msg(redlock_release(lock) == REDLOCK_NO_QUORUM, "%s", failures[_i].name);
+    WAIT_UNTIL(node_pttl(1, "job") == -2);
+    ck_assert_ok(try_acquire(client, "job", LONG_MS));
+    redisFree(culprit);
+}
+END_TEST
+
+START_TEST(a_server_that_refuses_every_write_is_dialled_less_and_less_often)
+{
+    nodes_start(1);
+    const struct links *links = links_start();
+    relay_delay(links->to[0], RELAY_BOTH, 2000);
+    redlock_lock *lock = must_acquire(testbed_client_via(links, ""), "job", LONG_MS, 0);
+    lack_replicas();
+    const int64_t began_ms = now_ms();
+    ck_assert_status(redlock_release(lock), REDLOCK_NO_QUORUM);
+    WAIT_UNTIL(relay_accepted(links->to[0]) > 6);
+    ck_assert_int_gt(now_ms() - began_ms, 400);
+}
+END_TEST
+
+#define HANDSHAKE_WITH(info)                                                                       \
+    format("$%zu\r\n%s\r\n-ERR unknown command\r\n+PONG\r\n", strlen(info), info)
+
+START_TEST(a_server_of_another_kind_is_refused_by_name)
+{
+    const struct {
+        const char *reply;
+        const char *cause;
+    } servers[] = {
+        {HANDSHAKE_WITH("redis_version:4.0.14\r\nrole:master"), "Redis 4.0.14, which is too old"},
+        {HANDSHAKE_WITH("redis_version:6.3.4\r\nrole:active-replica"), "is an active-replica"},
+        {NULL, "twemproxy"},
+        {"", "connect_timeout"},
+    };
+    nodes_start(1);
+    struct impostor impostor;
+    impostor_start(&impostor, (struct lie){"INFO", servers[_i].reply, NULL});
+    const bool silent = servers[_i].reply != NULL && *servers[_i].reply == '\0';
+    redlock_client *client = client_open(impostor.address, silent ? "connect_timeout=500ms" : "");
+    ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
+    ck_assert_error_says(servers[_i].cause);
+    client_close(client);
+    impostor_stop(&impostor);
+}
+END_TEST
+
+/* In the words of Redis 6.2. */
+START_TEST(an_error_that_a_script_wraps_is_understood)
+{
+    nodes_start(1);
+    struct impostor impostor;
+    impostor_start(
+        &impostor,
+        (struct lie){"EVAL",
+                     "-ERR Error running script (call to f_0a1b): @user_script:4: "
+                     "@user_script: 4: -MISCONF Redis is configured to save RDB snapshots\r\n",
+                     NULL});
+    redlock_client *client = client_connect(impostor.address, "restart_guard=off", 1);
+    ck_assert_status(redlock_release(must_acquire(client, "job", LONG_MS, 0)), REDLOCK_NO_QUORUM);
+    ck_assert_error_says("cannot save to disk");
+    WAIT_UNTIL(impostor.hang_ups >= 2); /* the release was sent again */
+    client_close(client);
+    impostor_stop(&impostor);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("unfit");
@@ -282,5 +368,9 @@ Suite *test_suite(void)
     suite_add(suite, a_node_that_is_out_of_memory_still_extends_and_releases);
     suite_add(suite, a_release_that_a_node_refuses_for_now_is_sent_again);
     suite_add(suite, a_server_that_closes_idle_connections_costs_no_vote);
+    suite_add_loop(suite, a_failover_behind_one_address_is_followed, 0, 5);
+    suite_add(suite, a_server_that_refuses_every_write_is_dialled_less_and_less_often);
+    suite_add_loop(suite, a_server_of_another_kind_is_refused_by_name, 0, 4);
+    suite_add(suite, an_error_that_a_script_wraps_is_understood);
     return suite;
 }

@@ -88,6 +88,13 @@ VALUE(REDLOCK_CAN_RELEASE, 4);
 VALUE(REDLOCK_CAN_FENCE, 8);
 VALUE(REDLOCK_CAN_WAKE, 16);
 
+VALUE(REDLOCK_RISK_REPLICAS, 1);
+VALUE(REDLOCK_RISK_PROMOTED, 2);
+VALUE(REDLOCK_RISK_NOT_DURABLE, 4);
+VALUE(REDLOCK_RISK_EVICTION, 8);
+VALUE(REDLOCK_RISK_NO_RUN_ID, 16);
+VALUE(REDLOCK_RISK_UPTIME, 32);
+
 VALUE(REDLOCK_COUNT_ATTEMPTS, 0);
 VALUE(REDLOCK_COUNT_ACQUIRED, 1);
 VALUE(REDLOCK_COUNT_BUSY, 2);
@@ -132,6 +139,7 @@ NEXT(redlock_node_health, eviction, int64_t, round_trip_us);
 NEXT(redlock_node_health, round_trip_us, int64_t, uptime_s);
 NEXT(redlock_node_health, uptime_s, int64_t, clock_offset_ms);
 NEXT(redlock_node_health, clock_offset_ms, int64_t, barred_ms);
+NEXT(redlock_node_health, barred_ms, unsigned, risks);
 
 FIRST(redlock_health, size_t, quorum);
 NEXT(redlock_health, quorum, size_t, node_count);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "node/info.h"
+#include "redlock.h"
 #include "unit/unit.h"
 
 #define RUN_ID "0123456789abcdef0123456789abcdef01234567"
@@ -54,6 +55,7 @@ END_TEST
 static const char *const roles[][2] = {
     {"role:slave", "replica"},
     {"role:replica", "replica"},
+    {"role:active-replica", "replica"},
     {"redis_mode:cluster\r\nrole:master", "cluster"},
     {"server_mode:cluster\r\nrole:slave", "cluster"},
     {"mode:sentinel", "sentinel"},
@@ -111,8 +113,52 @@ START_TEST(text_cut_anywhere_never_makes_a_server_older)
 }
 END_TEST
 
+static const struct {
+    const char *text;
+    bool too_old;
+} versions[] = {
+    {"redis_version:4.0.14", true},
+    {"redis_version:5.0.0", false},
+    {"redis_version:10.0.0", false},
+    {"version:2.14.0\nkvrocks_version:2.14.0\nredis_version:4.0.0", false},
+    {"role:master", false},
+};
+
+START_TEST(only_redis_before_5_is_too_old)
+{
+    parse(versions[_i].text);
+    redlock__info_take(&info, "server", strlen("server"), "redis", strlen("redis"));
+    ck_assert_int_eq(redlock__info_is_too_old(&info), versions[_i].too_old);
+}
+END_TEST
+
+#define IDENTIFIED "run_id:" RUN_ID "\nuptime_in_seconds:1\n"
+
+static const struct {
+    const char *text;
+    unsigned risks;
+} risks[] = {
+    {redis_info, 0},
+    {"", REDLOCK_RISK_EVICTION | REDLOCK_RISK_NO_RUN_ID | REDLOCK_RISK_UPTIME},
+    {IDENTIFIED "maxmemory_policy:noeviction", 0},
+    {IDENTIFIED "maxmemory_policy:volatile-lru", REDLOCK_RISK_EVICTION},
+    {IDENTIFIED "maxmemory:1000", REDLOCK_RISK_EVICTION},
+    {IDENTIFIED "maxmemory:0\nuptime_in_seconds:1700000000", REDLOCK_RISK_UPTIME},
+    {IDENTIFIED "maxmemory:0\nredis_build_id:0000000000000000000000000000000000000000",
+     REDLOCK_RISK_UPTIME},
+};
+
+START_TEST(what_a_server_does_not_tell_is_a_risk)
+{
+    parse(risks[_i].text);
+    ck_assert_uint_eq(redlock__info_risks(&info), risks[_i].risks);
+}
+END_TEST
+
 void add_info_tests(Suite *suite)
 {
+    suite_add_loop(suite, only_redis_before_5_is_too_old, 0, COUNT_OF(versions));
+    suite_add_loop(suite, what_a_server_does_not_tell_is_a_risk, 0, COUNT_OF(risks));
     suite_add(suite, redis_is_read);
     suite_add_loop(suite, valkey_goes_by_its_own_name_and_version, 0, 2);
     suite_add_loop(suite, a_server_that_must_not_vote_is_told_apart, 0, COUNT_OF(roles));

@@ -26,6 +26,12 @@ enum trouble {
     CANNOT_FENCE,
     CANNOT_WAKE,
     NO_INFO,
+    HAS_REPLICAS,
+    PROMOTED,
+    NOT_DURABLE,
+    EVICTION_UNKNOWN,
+    NO_RUN_ID,
+    UPTIME_DOUBTFUL,
     CLOCK_OFFSET,
     SAME_HOST,
     EVEN_COUNT,
@@ -54,6 +60,18 @@ static const struct {
     [CANNOT_WAKE] = {"cannot_wake", "Add +publish +subscribe +unsubscribe to the user's ACL, and a "
                                     "channel pattern (&) like its key pattern (~)."},
     [NO_INFO] = {"no_info", "Add +info to the user's ACL."},
+    [HAS_REPLICAS] = {"has_replicas",
+                      "Give locks a server without replicas, or never fail it over."},
+    [PROMOTED] = {"promoted", "Give locks a server that is not failed over."},
+    [NOT_DURABLE] = {"not_durable",
+                     "Set appendonly yes, appendfsync always and no-appendfsync-on-rewrite no, "
+                     "and allow +config|get to show it; or leave restart_guard on."},
+    [EVICTION_UNKNOWN] =
+        {"eviction_unknown",
+         "Set the eviction policy to noeviction, in the provider's console if need be."},
+    [NO_RUN_ID] = {"no_run_id", "Make sure that no two entries in the list lead to one server."},
+    [UPTIME_DOUBTFUL] = {"uptime_doubtful", "Keep its clock from stepping. If the uptime outlasts "
+                                            "restarts, have the server sync every write to disk."},
     [CLOCK_OFFSET] = {"clock_offset", "Run NTP on the nodes and here, and let it slew: a step "
                                       "forward expires locks early."},
     [SAME_HOST] = {"same_host", "Give each node a machine of its own."},
@@ -132,9 +150,38 @@ static void examine_abilities(struct diagnosis *diagnosis, const redlock_node_he
     if (!can(node, REDLOCK_CAN_WAKE)) {
         find(diagnosis, CANNOT_WAKE, bit, "waiters are not woken, and retry on a timer");
     }
-    if (node->uptime_s == REDLOCK_UNKNOWN) {
+    if (node->uptime_s == REDLOCK_UNKNOWN && (node->risks & REDLOCK_RISK_UPTIME) == 0) {
         find(diagnosis, NO_INFO, bit,
              "INFO is denied, so restarts, eviction and duplicates can go unnoticed");
+    }
+}
+
+static void examine_risks(struct diagnosis *diagnosis, const redlock_node_health *node,
+                          uint32_t bit)
+{
+    static const struct {
+        unsigned risk;
+        enum trouble trouble;
+        const char *message;
+    } risks[] = {
+        {REDLOCK_RISK_REPLICAS, HAS_REPLICAS,
+         "has replicas, and a failover to one can lose held locks"},
+        {REDLOCK_RISK_PROMOTED, PROMOTED,
+         "was promoted from a replica, and such a failover can lose held locks"},
+        {REDLOCK_RISK_NOT_DURABLE, NOT_DURABLE,
+         "is not known to sync every write, so under restart_guard=off a restart can admit a "
+         "second holder"},
+        {REDLOCK_RISK_EVICTION, EVICTION_UNKNOWN,
+         "does not tell its maxmemory or its policy, so held locks may be evicted"},
+        {REDLOCK_RISK_NO_RUN_ID, NO_RUN_ID,
+         "does not tell its run_id, so a server that is listed twice votes twice"},
+        {REDLOCK_RISK_UPTIME, UPTIME_DOUBTFUL,
+         "does not tell a believable uptime, so the restart guard may misjudge its age"},
+    };
+    for (size_t i = 0; i < sizeof risks / sizeof *risks; i++) {
+        if ((node->risks & risks[i].risk) != 0) {
+            find(diagnosis, risks[i].trouble, bit, "%s", risks[i].message);
+        }
     }
 }
 
@@ -142,6 +189,7 @@ static void examine_node(struct diagnosis *diagnosis, const redlock_node_health 
 {
     if (grants(node)) {
         examine_abilities(diagnosis, node, bit);
+        examine_risks(diagnosis, node, bit);
     } else {
         examine_absentee(diagnosis, node, bit);
     }
