@@ -4,13 +4,11 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <linux/futex.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
@@ -18,6 +16,9 @@
 #include <unistd.h>
 
 #include "base/duration.h"
+
+/* From the kernel's <linux/futex.h>, which does not come with every C library. */
+enum { FUTEX_WAIT_BITSET_PRIVATE = 128 | 9, FUTEX_WAKE_BITSET_PRIVATE = 128 | 10 };
 
 enum { KEEPALIVE_IDLE_S = 15, KEEPALIVE_INTERVAL_S = 5, KEEPALIVE_PROBES = 3 };
 
@@ -44,7 +45,11 @@ int64_t redlock__os_wall_clock(void)
 
 bool redlock__os_random(unsigned char *bytes, size_t size)
 {
-    return getentropy(bytes, size) == 0;
+    long count = 0;
+    do {
+        count = syscall(SYS_getrandom, bytes, size, 0); /* glibc wraps it only from 2.25 */
+    } while (count < 0 && errno == EINTR);
+    return count == (long)size;
 }
 
 int redlock__os_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
@@ -70,7 +75,9 @@ void redlock__os_mutex_init(pthread_mutex_t *mutex)
 {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
+#ifdef __GLIBC__ /* musl's mutexes spin without being asked */
     pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
+#endif
     pthread_mutex_init(mutex, &attributes);
     pthread_mutexattr_destroy(&attributes);
 }

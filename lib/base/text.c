@@ -1,5 +1,9 @@
 /* text.c: bounded strings, and other people's bytes made safe to print. */
 
+/* For the standard strerror_r: _GNU_SOURCE gives another one in glibc, but not in musl. */
+#undef _GNU_SOURCE
+#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 #include "base/text.h"
 
 #include <ctype.h>
@@ -60,8 +64,7 @@ const char *redlock__text_escape(char *out, size_t capacity, const char *bytes, 
 
 const char *redlock__text_errno(char *out, size_t capacity, int error)
 {
-    char scratch[128];
-    snprintf(out, capacity, "%s", strerror_r(error, scratch, sizeof scratch));
+    strerror_r(error, out, capacity);
     out[0] = (char)tolower((unsigned char)out[0]);
     return out;
 }
