@@ -5,7 +5,7 @@ WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 API_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include
 
-dist_man_MANS = docs/man/redlock.1 docs/man/redlock-lab.1 docs/man/redlock.3 docs/man/redlock.conf.5
+dist_man_MANS = docs/man/redlock.3 docs/man/redlock.conf.5
 EXTRA_DIST = LICENSE README.md tools/quickstart \
 	docs/architecture.md docs/chaos.md docs/chaos.svg docs/guarantees.md docs/keys.md \
 	docs/operating.md docs/performance.md docs/testing.md
@@ -77,9 +77,15 @@ lib/scripts.h: $(LUA_FILES) lib/scripts/embed.sed
 
 ## The tools
 
+if WITH_TOOLS
 # Both link the static library: they start sooner, run from any prefix without ldconfig, and
 # stand side by side in the build directory, where the benchmark looks for redlock.
 bin_PROGRAMS = redlock redlock-lab
+noinst_LTLIBRARIES += liblab.la
+dist_man_MANS += docs/man/redlock.1 docs/man/redlock-lab.1
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = tools/redlock/completion/redlock
+endif
 
 # The command uses only redlock.h, and has its own copy of the code that escapes text.
 redlock_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/lib $(JANSSON_CFLAGS)
@@ -103,11 +109,7 @@ redlock_SOURCES = lib/base/text.c \
 	tools/redlock/unquoted.c tools/redlock/unquoted.h tools/redlock/watchdog.c \
 	tools/redlock/watchdog.h
 
-completiondir = $(datadir)/bash-completion/completions
-dist_completion_DATA = tools/redlock/completion/redlock
-
 # The node harness, which the tests share with the lab.
-noinst_LTLIBRARIES += liblab.la
 liblab_la_CPPFLAGS = $(redlock_lab_CPPFLAGS)
 liblab_la_LIBADD = $(HIREDIS_LIBS)
 liblab_la_SOURCES = \
@@ -145,6 +147,9 @@ redlock_lab_SOURCES = $(JUDGE_SOURCES) \
 EXTRA_DIST += tools/lab/bench/npm-redlock.js
 
 ## The tests
+
+# Stops "make check" before it compiles anything, if configure found that it cannot work.
+BUILT_SOURCES += $(and $(filter check,$(MAKECMDGOALS)),$(WHY_NO_TESTS),$(error $(WHY_NO_TESTS)))
 
 # A suite that is one file, and uses only redlock.h, needs nothing here but its name.
 SUITES = \

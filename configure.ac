@@ -17,10 +17,19 @@ AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install pkg
 
 PKG_CHECK_MODULES([HIREDIS], [hiredis >= 0.14], [],
     [AC_MSG_ERROR([hiredis is missing: install libhiredis-dev])])
-PKG_CHECK_MODULES([JANSSON], [jansson], [],
-    [AC_MSG_ERROR([Jansson is missing: install libjansson-dev])])
+
 PKG_CHECK_MODULES([CHECK], [check], [],
-    [AC_MSG_ERROR([Check is missing: install check])])
+    [WHY_NO_TESTS="Check is missing: install check, and run configure again"])
+
+AC_ARG_ENABLE([tools],
+    [AS_HELP_STRING([--disable-tools], [build the library alone, without redlock and redlock-lab])],
+    [], [enable_tools=yes])
+AS_IF([test "$enable_tools" != no],
+    [PKG_CHECK_MODULES([JANSSON], [jansson], [],
+        [AC_MSG_ERROR([Jansson is missing: install libjansson-dev, or configure --disable-tools])])],
+    [WHY_NO_TESTS="The tests need the tools: run configure again without --disable-tools"])
+AM_CONDITIONAL([WITH_TOOLS], [test "$enable_tools" != no])
+AC_SUBST([WHY_NO_TESTS])
 
 # Only for an example that "make check" runs.
 PKG_CHECK_MODULES([SQLITE], [sqlite3], [have_sqlite=yes], [have_sqlite=no])
