@@ -6,61 +6,18 @@
 #include <limits.h>
 #include <net/if.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/un.h>
 
 #include "base/text.h"
 #include "config/ascii.h"
-#include "config/copy.h"
+#include "config/parse.h"
 
-enum { DEFAULT_PORT = 6379 };
-
+#define DEFAULT_PORT "6379"
 #define HOST_CHARACTERS LETTERS DIGITS "-._"
-#define BAD_ESCAPE "a % must start an escape from %01 to %FF; write % itself as %25"
-
-/* Ends `text` at its first `mark`, and returns what followed that, or NULL. */
-static char *cut(char *text, char mark)
-{
-    char *at = strchr(text, mark);
-    if (at == NULL) {
-        return NULL;
-    }
-    *at = '\0';
-    return at + 1;
-}
-
-/* Returns -1 unless `text` is a number from 0 to `max`. */
-static int number(const char *text, int max)
-{
-    const long long value =
-        *text != '\0' && consists_of(text, DIGITS) ? strtoll(text, NULL, 10) : -1;
-    return value <= max ? (int)value : -1;
-}
-
-static bool percent_decode(char *text)
-{
-    char *to = text;
-    for (const char *from = text; *from != '\0'; from++) {
-        if (*from != '%') {
-            *to++ = *from;
-            continue;
-        }
-        char hex[3] = "";
-        strncat(hex, from + 1, 2);
-        const long byte = strspn(hex, DIGITS "abcdefABCDEF") == 2 ? strtol(hex, NULL, 16) : 0;
-        if (byte == 0) {
-            return false;
-        }
-        *to++ = (char)byte;
-        from += 2;
-    }
-    *to = '\0';
-    return true;
-}
 
 static const char *parse_database(const char *text, struct address *out)
 {
-    out->database = number(text, INT_MAX);
+    out->database = redlock__parse_number(text, INT_MAX);
     return out->database < 0 ? "the database must be a number, with nothing after it" : NULL;
 }
 
@@ -79,23 +36,10 @@ static const char *parse_path(char *path, struct address *out)
     return NULL;
 }
 
-static const char *parse_unix_url(char *path, struct address *out)
-{
-    const char *query = cut(path, '?');
-    if (query != NULL && !is_word(query, strlen("db="), "db=")) {
-        return "a socket's only option is ?db=N";
-    }
-    const char *problem = query != NULL ? parse_database(query + strlen("db="), out) : NULL;
-    if (problem != NULL) {
-        return problem;
-    }
-    return percent_decode(path) ? parse_path(path, out) : BAD_ESCAPE;
-}
-
 /* `host` is what stood in brackets. A URL writes the % before a zone as %25. */
 static const char *check_ipv6(char *host, bool in_url)
 {
-    char *zone = cut(host, '%');
+    char *zone = redlock__parse_cut(host, '%');
     struct in6_addr binary;
     if (inet_pton(AF_INET6, host, &binary) != 1) {
         return "brackets must hold an IPv6 address, as in [::1]:6379";
@@ -111,7 +55,7 @@ static const char *check_ipv6(char *host, bool in_url)
     return named && consists_of(zone, HOST_CHARACTERS) ? NULL : "the IPv6 zone is not an interface";
 }
 
-static const char *check_name(char *host)
+static const char *check_name(const char *host)
 {
     struct in_addr binary;
     if (*host == '\0') {
@@ -128,10 +72,13 @@ static const char *check_name(char *host)
     if (consists_of(host, DIGITS ".") && inet_pton(AF_INET, host, &binary) != 1) {
         return "a numeric host is four numbers from 0 to 255, without leading zeros";
     }
-    for (; *host != '\0'; host++) {
-        *host = ascii_lower(*host);
-    }
     return NULL;
+}
+
+bool redlock__address_is_host(const char *text)
+{
+    struct in6_addr binary;
+    return check_name(text) == NULL || inet_pton(AF_INET6, text, &binary) == 1;
 }
 
 static const char *parse_host_and_port(char *text, bool in_url, struct address *out)
@@ -139,13 +86,13 @@ static const char *parse_host_and_port(char *text, bool in_url, struct address *
     const bool bracketed = *text == '[';
     const char *port = NULL;
     if (bracketed) {
-        const char *after = cut(text, ']');
+        const char *after = redlock__parse_cut(text, ']');
         if (after == NULL || (*after != '\0' && *after != ':')) {
             return "an IPv6 node is written [::1]:6379";
         }
         port = *after == ':' ? after + 1 : NULL;
     } else {
-        port = cut(text, ':');
+        port = redlock__parse_cut(text, ':');
         if (port != NULL && strchr(port, ':') != NULL) {
             return "it has too many colons: write host:port, or [::1]:port for IPv6";
         }
@@ -158,9 +105,15 @@ static const char *parse_host_and_port(char *text, bool in_url, struct address *
     if (problem != NULL) {
         return problem;
     }
-    const int port_number = port != NULL ? number(port, UINT16_MAX) : DEFAULT_PORT;
+    for (char *letter = out->host; !bracketed && *letter != '\0'; letter++) {
+        *letter = ascii_lower(*letter);
+    }
+    port = port != NULL ? port : DEFAULT_PORT;
+    const int port_number = redlock__parse_number(port, UINT16_MAX);
     if (port_number < 1) {
-        return "the port must be a number from 1 to 65535";
+        return *port != '\0' ? "the port must be a number from 1 to 65535"
+                             : "the colon must be followed at once by a port from 1 to 65535; "
+                               "\"key: value\" is not read";
     }
     out->port = (uint16_t)port_number;
     snprintf(out->label, sizeof out->label, bracketed ? "[%s]:%d" : "%s:%d", out->host,
@@ -170,12 +123,12 @@ static const char *parse_host_and_port(char *text, bool in_url, struct address *
 
 static const char *parse_credentials(char *username, struct address *out)
 {
-    char *password = cut(username, ':');
+    char *password = redlock__parse_cut(username, ':');
     if (password == NULL) {
         /* Some clients read a lone word as the user, and some as the password. */
         return "credentials are written user:password@ or :password@";
     }
-    if (!percent_decode(username) || !percent_decode(password)) {
+    if (!redlock__parse_percents(username) || !redlock__parse_percents(password)) {
         return BAD_ESCAPE;
     }
     out->username = *username != '\0' ? username : NULL;
@@ -183,93 +136,157 @@ static const char *parse_credentials(char *username, struct address *out)
     return NULL;
 }
 
-static const char *parse_tcp_url(char *text, struct address *out)
+/* Symfony puts the database behind the path: redis:///run/redis.sock/2. */
+static const char *parse_redis_socket(char *path, struct address *out)
 {
-    /* The last @, so that a password's unescaped @, /, ? or # is not read as a host. */
-    char *at = strrchr(text, '@');
+    char *last = strrchr(path, '/');
+    if (out->transport == TRANSPORT_TLS || (last == path && consists_of(last + 1, DIGITS))) {
+        return "the host is missing";
+    }
     const char *problem = NULL;
-    if (at != NULL) {
-        *at = '\0';
-        problem = parse_credentials(text, out);
-        text = at + 1;
+    if (last[1] != '\0' && consists_of(last + 1, DIGITS)) {
+        *last = '\0';
+        problem = parse_database(last + 1, out);
     }
-    if (problem != NULL) {
-        return problem;
+    return problem != NULL ? problem : parse_path(path, out);
+}
+
+/* `text` is what a URL has between its credentials and its query. */
+static const char *parse_location(char *text, struct address *out)
+{
+    if (out->transport == TRANSPORT_UNIX || *text == '/') {
+        if (!redlock__parse_percents(text)) {
+            return BAD_ESCAPE;
+        }
+        return out->transport == TRANSPORT_UNIX ? parse_path(text, out)
+                                                : parse_redis_socket(text, out);
     }
-    if (strpbrk(text, "?#") != NULL) {
-        return "a URL takes nothing after ? or #: write redis://user:password@host:port/db";
-    }
-    const char *database = cut(text, '/');
-    problem = parse_host_and_port(text, true, out);
+    const char *database = redlock__parse_cut(text, '/');
+    const char *problem = parse_host_and_port(text, true, out);
     return problem == NULL && database != NULL && *database != '\0' ? parse_database(database, out)
                                                                     : problem;
 }
 
-static const char *parse_url(char *text, size_t scheme_size, struct address *out)
+/* Whether `text` has the shape host[:port][/database]?name=. */
+static bool is_host_with_query(const char *text)
 {
-    static const struct {
-        const char *name;
-        enum transport transport;
-    } schemes[] = {
-        {"redis", TRANSPORT_TCP},   {"rediss", TRANSPORT_TLS}, {"valkey", TRANSPORT_TCP},
-        {"valkeys", TRANSPORT_TLS}, {"unix", TRANSPORT_UNIX},
-    };
-    char *rest = text + scheme_size + strlen("://");
-    for (size_t i = 0; i < sizeof schemes / sizeof *schemes; i++) {
-        if (is_word(text, scheme_size, schemes[i].name)) {
-            out->transport = schemes[i].transport;
-            return out->transport == TRANSPORT_UNIX ? parse_unix_url(rest, out)
-                                                    : parse_tcp_url(rest, out);
-        }
+    const size_t host_size = *text == '[' ? strcspn(text, "]@") + 1 : strspn(text, HOST_CHARACTERS);
+    if (host_size == 0 || (*text == '[' && text[host_size - 1] != ']')) {
+        return false;
     }
-    return "the scheme must be redis://, rediss://, valkey://, valkeys:// or unix://";
+    text += host_size;
+    text += *text == ':' ? 1 + strspn(text + 1, DIGITS) : 0;
+    text += *text == '/' ? 1 + strspn(text + 1, DIGITS) : 0;
+    return *text == '?' && starts_with_option(text + 1);
 }
 
-const char *redlock__address_parse(char *text, struct address *out)
+/* Returns the @ that ends the credentials, or NULL. As in RFC 3986, an @ in a query or in a
+ * socket's path does not. But people leave @, /, ? and # in passwords unescaped, so a query is
+ * one only if a host stands before it and an option in it. */
+static char *find_credentials_end(char *text, enum transport transport)
 {
-    *out = (struct address){.transport = TRANSPORT_TCP};
-    const char *scheme_end = strstr(text, "://");
-    if (scheme_end != NULL) {
-        return parse_url(text, (size_t)(scheme_end - text), out);
-    }
     if (*text == '/') {
-        return strchr(text, '?') != NULL ? "a socket with a database is written unix:///path?db=N"
-                                         : parse_path(text, out);
+        return NULL;
     }
-    if (strpbrk(text, "@/") != NULL) {
-        return "credentials and a database need a URL: redis://user:password@host:port/db";
+    if (transport == TRANSPORT_UNIX) {
+        return strstr(text, "@/");
+    }
+    char *end = NULL;
+    for (char *at = strchr(text, '@'); at != NULL && !is_host_with_query(text);
+         at = strchr(text, '@')) {
+        end = at;
+        text = at + 1;
+    }
+    return end;
+}
+
+/* `text` is what follows the scheme. */
+static const char *parse_url(char *text, struct address *out, char **query)
+{
+    char *at = find_credentials_end(text, out->transport);
+    if (at != NULL) {
+        *at = '\0';
+        const char *problem = parse_credentials(text, out);
+        if (problem != NULL) {
+            return problem;
+        }
+        text = at + 1;
+    }
+    *query = redlock__parse_cut(text, '?');
+    if ((*query != NULL && strchr(*query, '#') != NULL) ||
+        (out->transport != TRANSPORT_UNIX && strchr(text, '#') != NULL)) {
+        return "a URL takes nothing after #; write # itself as %23";
+    }
+    return parse_location(text, out);
+}
+
+/* Returns the length of the scheme that starts `text`, with its slashes, or 0. */
+static size_t parse_scheme(const char *text, struct address *out)
+{
+    static const struct {
+        const char *start;
+        enum transport transport;
+    } schemes[] = {
+        {"redis://", TRANSPORT_TCP},         {"valkey://", TRANSPORT_TCP},
+        {"tcp://", TRANSPORT_TCP},           {"rediss://", TRANSPORT_TLS},
+        {"valkeys://", TRANSPORT_TLS},       {"tls://", TRANSPORT_TLS},
+        {"unix://", TRANSPORT_UNIX},         {"redis+unix://", TRANSPORT_UNIX},
+        {"valkey+unix://", TRANSPORT_UNIX},  {"redis+socket://", TRANSPORT_UNIX},
+        {"redis-socket://", TRANSPORT_UNIX}, {"socket://", TRANSPORT_UNIX},
+    };
+    for (size_t i = 0; i < sizeof schemes / sizeof *schemes; i++) {
+        const size_t size = strlen(schemes[i].start);
+        if (is_word(text, size, schemes[i].start)) {
+            out->transport = schemes[i].transport;
+            return size;
+        }
+    }
+    /* With its slash, since "unix:6379" is a host and a port. */
+    if (is_word(text, strlen("unix:/"), "unix:/")) {
+        out->transport = TRANSPORT_UNIX;
+        return strlen("unix:");
+    }
+    return 0;
+}
+
+/* Names the cause for what is plainly neither a URL that we know nor host:port. */
+static const char *find_foreign_form(const char *text)
+{
+    if (*text == '{') {
+        return "a JSON or YAML object is not read: write each node as host:port or a URL";
+    }
+    if (strstr(text, "://") != NULL) {
+        return "the scheme must be redis://, rediss://, valkey://, valkeys:// or unix://; "
+               "sentinels and clusters cannot be nodes";
+    }
+    if (strstr(text, "host[") != NULL) {
+        return "Symfony's host[...] is not read: write each node as host:port or a URL";
+    }
+    if (is_one_of(*text, ".~") || strstr(text, ".sock") != NULL) {
+        return strchr(text, ':') == NULL ? "a socket's path must start with /" : NULL;
+    }
+    return NULL;
+}
+
+const char *redlock__address_parse(char *text, struct address *out, char **query)
+{
+    *out = (struct address){.transport = TRANSPORT_TCP, .database = DATABASE_UNSET};
+    *query = NULL;
+    const size_t scheme_size = parse_scheme(text, out);
+    if (scheme_size > 0) {
+        return parse_url(text + scheme_size, out, query);
+    }
+    if (*text == '/' && strstr(text, "://") == NULL) {
+        *query = redlock__parse_cut(text, '?');
+        return parse_path(text, out);
+    }
+    const char *problem = find_foreign_form(text);
+    if (problem != NULL) {
+        return problem;
+    }
+    if (strpbrk(text, "@/?") != NULL) {
+        return "credentials, a database and options need a URL: redis://user:password@host:port/db";
     }
     out->plain_by_default = true;
     return parse_host_and_port(text, false, out);
-}
-
-#define STRINGS_OF(address)                                                                        \
-    {                                                                                              \
-        &(address)->host, &(address)->username, &(address)->password, &(address)->password_file,   \
-            &(address)->tls_ca, &(address)->tls_cert, &(address)->tls_key,                         \
-            &(address)->tls_server_name                                                            \
-    }
-
-bool redlock__address_copy(struct address *to, const struct address *from)
-{
-    *to = *from;
-    char **const strings[] = STRINGS_OF(to);
-    bool copied = true;
-    /* To the end even after a failure: no string may stay shared with the original. */
-    for (size_t i = 0; i < sizeof strings / sizeof *strings; i++) {
-        copied = redlock__copy_text(strings[i], *strings[i]) && copied;
-    }
-    if (!copied) {
-        redlock__address_clear(to);
-    }
-    return copied;
-}
-
-void redlock__address_clear(struct address *address)
-{
-    char **const strings[] = STRINGS_OF(address);
-    for (size_t i = 0; i < sizeof strings / sizeof *strings; i++) {
-        free(*strings[i]);
-        *strings[i] = NULL;
-    }
 }

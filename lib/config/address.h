@@ -5,14 +5,14 @@
 
 #include "config/config.h"
 
-/* Takes `text` apart in place: the strings of *out point into it. Returns NULL, or a static
- * sentence that says what is wrong, and so can hold no part of a password. */
-const char *redlock__address_parse(char *text, struct address *out);
+enum { DATABASE_UNSET = -1 };
 
-/* Gives *to strings of its own. If memory runs out, it returns false and *to has none. */
-bool redlock__address_copy(struct address *to, const struct address *from);
+/* Takes `text` apart in place: the strings of *out point into it, and so does *query, at the
+ * options after a ?, if there is one. Returns NULL, or a static sentence that says what is wrong,
+ * and so can hold no part of a password. */
+const char *redlock__address_parse(char *text, struct address *out, char **query);
 
-/* Frees the strings of a copy. */
-void redlock__address_clear(struct address *address);
+/* Whether `text` is a host name or a numeric address, with no brackets and no port. */
+bool redlock__address_is_host(const char *text);
 
 #endif

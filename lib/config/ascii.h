@@ -10,6 +10,7 @@
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define BLANKS " \t\n\v\f\r"
+#define NAME_PUNCTUATION "_-.[]"
 #define QUOTES "\"'"
 
 static inline char ascii_lower(char c)
@@ -30,6 +31,12 @@ static inline bool consists_of(const char *text, const char *set)
 static inline bool starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Whether `text` starts with a name and an equals sign. */
+static inline bool starts_with_option(const char *text)
+{
+    return is_one_of(*text, LETTERS) && text[strspn(text, LETTERS DIGITS NAME_PUNCTUATION)] == '=';
 }
 
 /* Whether the first `size` bytes of `text` are the lower-case `word`, in any case. */

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "config/ascii.h"
+#include "config/invisible.h"
 #include "config/nodes.h"
 #include "config/settings.h"
 #include "config/textfile.h"
@@ -14,6 +15,7 @@ struct loader {
     struct textfile file;
     redlock_config *draft;
     struct node_list nodes;
+    struct scanner scanner;
     size_t set_on_line[SETTING_COUNT]; /* 0 while the file has not set it */
 };
 
@@ -46,7 +48,7 @@ static redlock_status read_nodes(struct loader *loader, char *text)
                                      "its own line");
     }
     /* The line's number says enough, and a stray word in a file may be a password. */
-    return redlock__nodes_add(&loader->nodes, text, false);
+    return redlock__nodes_add(&loader->nodes, &loader->scanner, text, false);
 }
 
 /* The closing quote is the first that only blanks or a comment follow, so none needs escaping. */
@@ -61,22 +63,6 @@ static redlock_status unquote(char *text, const char **value)
         }
     }
     return FAIL(REDLOCK_INVALID, "a value that starts with a quote must end with one");
-}
-
-/* What a word processor or a web page puts for a space or a quote. Taken into a prefix unseen,
- * it would give this host locks of its own. */
-static bool has_lookalike_at_an_end(const char *text, size_t size)
-{
-    static const char *const lookalikes[] = {u8"\u00a0", u8"\u200b", u8"\u2018",
-                                             u8"\u2019", u8"\u201c", u8"\u201d"};
-    for (size_t i = 0; i < sizeof lookalikes / sizeof *lookalikes; i++) {
-        const size_t length = strlen(lookalikes[i]);
-        if (size >= length && (starts_with(text, lookalikes[i]) ||
-                               starts_with(text + size - length, lookalikes[i]))) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /* `text` is all that follows the equals sign. */
@@ -96,7 +82,7 @@ static redlock_status read_value(char *text, const char **value)
                                      "a comment starts with #");
     }
     const size_t size = trimmed_size(start, (size_t)(comment - start));
-    if (has_lookalike_at_an_end(start, size)) {
+    if (redlock__invisible_or_curly_at_an_end(start, size)) {
         return FAIL(REDLOCK_INVALID, "the value starts or ends with a curly quote or an invisible "
                                      "space: remove it, or put the value in plain quotes");
     }
@@ -116,7 +102,7 @@ static redlock_status refuse_repeat(const struct loader *loader, const struct se
 static redlock_status read_setting(struct loader *loader, const char *key, char *text)
 {
     const struct setting *setting = redlock__settings_find(key, strlen(key));
-    if (has_lookalike_at_an_end(key, strlen(key))) {
+    if (redlock__invisible_or_curly_at_an_end(key, strlen(key))) {
         return FAIL(REDLOCK_INVALID, "the key starts or ends with a curly quote or an invisible "
                                      "space: remove it");
     }
@@ -147,6 +133,22 @@ static redlock_status read_setting(struct loader *loader, const char *key, char 
     return redlock_config_set(loader->draft, key, value);
 }
 
+/* Returns what follows the name that an env file or YAML gives to the node list, or NULL. */
+static char *skip_foreign_nodes_key(char *line)
+{
+    static const char *const keys[] = {
+        "redlock_nodes=", "export redlock_nodes=", "nodes:", "redlock_nodes:"};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        const size_t size = strlen(keys[i]);
+        /* "nodes:6379" is not YAML. */
+        if (is_word(line, size, keys[i]) &&
+            (line[size - 1] == '=' || line[size] == '\0' || is_one_of(line[size], BLANKS))) {
+            return line + size;
+        }
+    }
+    return NULL;
+}
+
 static redlock_status read_line(struct loader *loader, char *line)
 {
     if (strlen(line) > FILE_LINE_MAX) {
@@ -164,6 +166,10 @@ static redlock_status read_line(struct loader *loader, char *line)
     if (*line == ';' && !consists_of(line, ";," BLANKS)) {
         return FAIL(REDLOCK_INVALID, "a line may not start with a semicolon; a comment starts "
                                      "with #");
+    }
+    char *list = skip_foreign_nodes_key(line);
+    if (list != NULL) {
+        return read_nodes(loader, list);
     }
     const size_t key_size = strcspn(line, "=:/#");
     if (line[key_size] == '=') {
@@ -189,8 +195,9 @@ static redlock_status read_lines(struct loader *loader)
     for (;;) {
         char *line = NULL;
         redlock_status status = redlock__textfile_next(&loader->file, &line);
-        if (line != NULL) {
-            status = read_line(loader, line);
+        if (status == REDLOCK_OK) {
+            status =
+                line != NULL ? read_line(loader, line) : redlock__nodes_finish(&loader->scanner);
         }
         if (status != REDLOCK_OK) {
             return FAIL(status, "%s:%zu: %s", loader->file.name, loader->file.line_number,

@@ -9,9 +9,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "config/address.h"
-#include "config/ascii.h"
-
-#define SEPARATORS ",;" BLANKS
+#include "config/copy.h"
+#include "config/options.h"
 
 static redlock_status append(struct node_list *list, const struct address *node)
 {
@@ -38,6 +37,75 @@ static bool is_same_server(const struct address *a, const struct address *b)
     return a->port == b->port && strcmp(a->host, b->host) == 0;
 }
 
+static redlock_status add_node(struct node_list *list, const struct address *node)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (is_same_server(&list->items[i], node)) {
+            return FAIL(REDLOCK_INVALID,
+                        "it is a duplicate of node %zu; no server may be listed twice", i + 1);
+        }
+    }
+    if (list->count == NODES_MAX) {
+        return FAIL(REDLOCK_INVALID, "too many nodes: at most %d may be listed", NODES_MAX);
+    }
+    return append(list, node);
+}
+
+/* One node as it is written. Both parts point into the list's text. */
+struct entry {
+    struct word address;
+    struct word options; /* of a connection string; empty for any other entry */
+    bool after_url;      /* some entry before it is a URL, whose password it may be part of */
+};
+
+static bool is_host_and_port(const struct word *word)
+{
+    return memchr(word->text, '/', word->size) == NULL && !starts_with_option(word->text);
+}
+
+/* In a connection string, "a:1,b:2,password=x,ssl=true", the options are for every host before
+ * them. `ahead` stands behind one of the hosts. */
+static struct word find_options(struct scanner ahead)
+{
+    struct word word;
+    bool joined = false;
+    do {
+        joined = redlock__scanner_next(&ahead, &word) && word.joined;
+    } while (joined && is_host_and_port(&word));
+    struct word options = {.text = word.text, .in_json = word.in_json};
+    while (joined && starts_with_option(word.text)) {
+        options.size = (size_t)(word.text + word.size - options.text);
+        joined = redlock__scanner_next(&ahead, &word) && word.joined;
+    }
+    return options;
+}
+
+/* The caller frees *out, even after a failure. Some writers of JSON escape every slash. */
+static redlock_status copy_word(const struct word *word, char **out)
+{
+    *out = strndup(word->text, word->size);
+    if (*out == NULL) {
+        return FAIL_NO_MEMORY();
+    }
+    char *to = *out;
+    for (const char *from = *out; *from != '\0'; from++) {
+        if (word->in_json && *from == '\\' && *++from != '/') {
+            return FAIL(REDLOCK_INVALID, "of JSON's escapes only \\/ is read: write the character "
+                                         "itself, or in a URL its %%NN");
+        }
+        *to++ = *from;
+    }
+    *to = '\0';
+    return REDLOCK_OK;
+}
+
+/* Whether an @ that may end a URL's password comes at or after `text`. */
+static bool precedes_an_at_sign(const char *text)
+{
+    const char *at = strchr(text, '@');
+    return at != NULL && memmem(text, (size_t)(at - text), "://", strlen("://")) == NULL;
+}
+
 static bool has_non_ascii(const char *text)
 {
     while (*text != '\0' && (unsigned char)*text <= 0x7f) {
@@ -46,35 +114,57 @@ static bool has_non_ascii(const char *text)
     return *text != '\0';
 }
 
-/* Sets a message that does not yet say which entry is meant. */
-static redlock_status add_entry(struct node_list *list, char *entry, bool follows_url)
+static redlock_status parse_address(const struct entry *entry, char *text, struct address *node)
 {
-    if (follows_url && *entry == '/' && strchr(entry, '@') != NULL) {
-        return FAIL(REDLOCK_INVALID, "after a URL, a socket whose path has an @ is written "
-                                     "unix:///path");
+    const char *at = strrchr(text, '@');
+    if (entry->after_url && *text == '/' && at != NULL) {
+        return FAIL(REDLOCK_INVALID,
+                    "after a URL, a socket whose path has an @ is written unix:///path");
     }
-    const char *credentials_end = strrchr(entry, '@');
-    const bool foreign = has_non_ascii(credentials_end != NULL ? credentials_end : entry);
-    struct address node;
-    const char *problem = redlock__address_parse(entry, &node);
+    const bool foreign = has_non_ascii(at != NULL ? at : text);
+    char *query = NULL;
+    const char *problem = redlock__address_parse(text, node, &query);
     if (problem != NULL) {
         return FAIL(REDLOCK_INVALID, "%s%s", problem,
                     foreign ? "; it holds a character that is not ASCII, perhaps a no-break "
                               "space or a curly quote"
                             : "");
     }
-    for (size_t i = 0; i < list->count; i++) {
-        if (is_same_server(&list->items[i], &node)) {
-            return FAIL(REDLOCK_INVALID,
-                        "it is a duplicate of node %zu; no server may be "
-                        "listed twice",
-                        i + 1);
-        }
+    if (query == NULL) {
+        return REDLOCK_OK;
     }
-    if (list->count == NODES_MAX) {
-        return FAIL(REDLOCK_INVALID, "too many nodes: at most %d may be listed", NODES_MAX);
+    const bool may_name = !precedes_an_at_sign(entry->address.text + (query - text));
+    const redlock_status status = redlock__options_apply(node, query, OPTIONS_QUERY, may_name);
+    return status != REDLOCK_OK && at != NULL && at > query
+               ? FAIL(status, "%s; the ? before an @ is ambiguous: in a password, write it as %%3F",
+                      redlock_last_error())
+               : status;
+}
+
+/* Sets a message that does not yet say which entry is meant. */
+static redlock_status add_entry(struct node_list *list, const struct entry *entry)
+{
+    char *address = NULL;
+    char *options = NULL;
+    struct address node;
+    redlock_status status = copy_word(&entry->address, &address);
+    if (status == REDLOCK_OK) {
+        status = copy_word(&entry->options, &options);
     }
-    return append(list, &node);
+    if (status == REDLOCK_OK) {
+        status = parse_address(entry, address, &node);
+    }
+    if (status == REDLOCK_OK) {
+        const bool may_name = !entry->after_url || !precedes_an_at_sign(entry->options.text);
+        status = redlock__options_apply(&node, options, OPTIONS_COMMA_LIST, may_name);
+    }
+    if (status == REDLOCK_OK) {
+        node.database = node.database != DATABASE_UNSET ? node.database : 0;
+        status = add_node(list, &node);
+    }
+    free(address);
+    free(options);
+    return status;
 }
 
 /* Any piece of a list that has URLs or options in it may be a piece of a password. */
@@ -86,72 +176,92 @@ static bool is_quotable(const char *text, const char *entry, size_t size)
                               (*entry == '[' || colon == strchr(entry, ':'))));
 }
 
-/* Says in the message which entry it is about: the `size` bytes at `entry`, within `text`. */
-static redlock_status blame(size_t number, const char *text, const char *entry, size_t size,
+/* Says in the message which entry it is about: the `word` within `text`. */
+static redlock_status blame(size_t number, const char *text, const struct word *word,
                             bool may_quote)
 {
     char shown[80] = "";
-    if (may_quote && is_quotable(text, entry, size)) {
+    if (may_quote && is_quotable(text, word->text, word->size)) {
         char escaped[64];
         snprintf(shown, sizeof shown, " (\"%s\")",
-                 redlock__text_escape(escaped, sizeof escaped, entry, size));
+                 redlock__text_escape(escaped, sizeof escaped, word->text, word->size));
     }
-    const bool maybe_cut = strstr(text, "://") != NULL && strchr(entry, '@') != NULL;
+    const bool maybe_cut =
+        strstr(text, "://") != NULL &&
+        precedes_an_at_sign(memmem(word->text, word->size, "://", strlen("://")) != NULL
+                                ? word->text + word->size
+                                : word->text);
     return FAIL(REDLOCK_INVALID, "node %zu%s: %s%s", number, shown, redlock_last_error(),
                 maybe_cut ? " (in a password, write a comma as %2C, a semicolon as %3B and a "
                             "space as %20)"
                           : "");
 }
 
-/* Quotes may stand around one entry or several. `open` is the quote that awaits its pair. */
-static void unquote(const char **entry, size_t *size, char *open)
+/* Adds the node that starts with entry->address, and leaves its options in the entry, which
+ * comes with those of the node before. */
+static redlock_status read_entry(struct node_list *list, const struct scanner *scanner,
+                                 struct entry *entry)
 {
-    if (*open == '\0' && is_one_of(**entry, QUOTES)) {
-        *open = *(*entry)++;
-        --*size;
+    if (starts_with_option(entry->address.text)) {
+        return FAIL(REDLOCK_INVALID, "name=value is an option, not a node: it follows host:port "
+                                     "and a comma, or a URL and a ?");
     }
-    if (*size > 0 && (*entry)[*size - 1] == *open) {
-        *open = '\0';
-        --*size;
+    const bool is_host = is_host_and_port(&entry->address);
+    const bool after_options = entry->address.joined && entry->options.size > 0;
+    entry->options = is_host ? find_options(*scanner) : (struct word){.text = ""};
+    if (is_host && after_options && entry->options.size == 0) {
+        return FAIL(
+            REDLOCK_INVALID,
+            "it is not clear whether the options before it are also for it: put it before them, "
+            "or after a semicolon; a password with a comma needs a URL");
     }
+    return add_entry(list, entry);
 }
 
-redlock_status redlock__nodes_add(struct node_list *list, const char *text, bool may_quote)
+redlock_status redlock__nodes_add(struct node_list *list, struct scanner *scanner, const char *text,
+                                  bool may_quote)
 {
     if (strnlen(text, LIST_MAX + 1) > LIST_MAX) {
         return FAIL(REDLOCK_INVALID, "the node list is longer than %d bytes", LIST_MAX);
     }
     const char *first_url = strstr(text, "://");
-    char open_quote = '\0';
-    const char *next = text + strspn(text, SEPARATORS);
-    while (*next != '\0') {
-        const char *entry = next;
-        size_t size = strcspn(entry, SEPARATORS);
-        next += size + strspn(entry + size, SEPARATORS);
-        unquote(&entry, &size, &open_quote);
-        if (size == 0) {
-            continue;
+    struct entry entry = {0};
+    const struct word *word = &entry.address;
+    redlock__scanner_feed(scanner, text);
+    while (redlock__scanner_next(scanner, &entry.address)) {
+        const struct word *options = &entry.options;
+        if (options->size > 0 && word->text >= options->text &&
+            word->text < options->text + options->size) {
+            continue; /* the hosts before it have taken it */
         }
-        char *scratch = strndup(entry, size);
-        if (scratch == NULL) {
-            return FAIL_NO_MEMORY();
-        }
-        const redlock_status status =
-            add_entry(list, scratch, first_url != NULL && first_url < entry);
-        free(scratch);
+        entry.after_url = first_url != NULL && first_url < word->text;
+        const redlock_status status = read_entry(list, scanner, &entry);
         if (status != REDLOCK_OK) {
-            return status == REDLOCK_INVALID ? blame(list->count + 1, text, entry, size, may_quote)
+            return status == REDLOCK_INVALID ? blame(list->count + 1, text, word, may_quote)
                                              : status;
         }
     }
-    return open_quote == '\0' ? REDLOCK_OK
-                              : FAIL(REDLOCK_INVALID, "a quote in the node list is not closed");
+    return redlock__scanner_in_quotes(scanner)
+               ? FAIL(REDLOCK_INVALID, "a quote in the node list is not closed")
+               : REDLOCK_OK;
+}
+
+redlock_status redlock__nodes_finish(const struct scanner *scanner)
+{
+    return redlock__scanner_in_brackets(scanner)
+               ? FAIL(REDLOCK_INVALID,
+                      "a [ in the node list is not closed, so nodes may be missing")
+               : REDLOCK_OK;
 }
 
 redlock_status redlock__nodes_replace(struct node_list *list, const char *text)
 {
     struct node_list fresh = {0};
-    redlock_status status = redlock__nodes_add(&fresh, text, true);
+    struct scanner scanner = {0};
+    redlock_status status = redlock__nodes_add(&fresh, &scanner, text, true);
+    if (status == REDLOCK_OK) {
+        status = redlock__nodes_finish(&scanner);
+    }
     if (status == REDLOCK_OK && fresh.count == 0) {
         status = FAIL(REDLOCK_INVALID, "the node list is empty: give nodes such as "
                                        "db1:6379,db2:6379,db3:6379");

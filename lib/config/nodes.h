@@ -6,12 +6,17 @@
 #include <stdbool.h>
 
 #include "config/config.h"
+#include "config/scanner.h"
 
 enum { LIST_MAX = 65536 };
 
 /* Adds the nodes written in `text`, which may be none. With `may_quote`, a message shows the
  * entry at fault if that cannot be part of a password. A failure may leave some added. */
-redlock_status redlock__nodes_add(struct node_list *list, const char *text, bool may_quote);
+redlock_status redlock__nodes_add(struct node_list *list, struct scanner *scanner, const char *text,
+                                  bool may_quote);
+
+/* Brackets may span several texts that one scanner reads. Call this after the last. */
+redlock_status redlock__nodes_finish(const struct scanner *scanner);
 
 /* Replaces the list with that in `text`, which must have a node. A failure changes nothing. */
 redlock_status redlock__nodes_replace(struct node_list *list, const char *text);

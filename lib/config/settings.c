@@ -7,9 +7,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/address.h"
 #include "config/ascii.h"
 #include "config/copy.h"
+#include "config/invisible.h"
 #include "config/nodes.h"
+#include "config/options.h"
+#include "config/parse.h"
 
 #define FIELD(name) .offset = offsetof(redlock_config, name)
 
@@ -100,14 +104,23 @@ static redlock_status set_guard(enum guard_mode *mode, const char *value)
     return FAIL(REDLOCK_INVALID, "it must be auto, strict or off");
 }
 
-static redlock_status set_verify(enum tls_verify *verify, const char *value)
+/* Two prefixes that look the same would give two hosts a lock each, and no sign of it. */
+static redlock_status check_prefix(const char *prefix)
 {
-    value += strspn(value, BLANKS);
-    const size_t size = trimmed_size(value, strlen(value));
-    if (!is_word(value, size, "full") && !is_word(value, size, "ca")) {
-        return FAIL(REDLOCK_INVALID, "it must be full or ca; verification cannot be switched off");
+    const char *invisible = redlock__invisible_find(prefix);
+    if (invisible != NULL) {
+        return FAIL(
+            REDLOCK_INVALID,
+            "byte %zu starts an invisible character, such as a no-break space or a line end, "
+            "which would make these locks differ from those of other clients: remove it",
+            (size_t)(invisible - prefix) + 1);
     }
-    *verify = is_word(value, size, "ca") ? VERIFY_CA : VERIFY_FULL;
+    if (redlock__invisible_or_curly_at_an_end(prefix, strlen(prefix))) {
+        return FAIL(REDLOCK_INVALID, "it starts or ends with a curly quote: remove it");
+    }
+    if (strstr(prefix, ":redlock-") != NULL) {
+        return FAIL(REDLOCK_INVALID, "it may not contain \":redlock-\", which marks helper keys");
+    }
     return REDLOCK_OK;
 }
 
@@ -124,8 +137,11 @@ static redlock_status set_text(redlock_config *config, const struct setting *set
     if (strnlen(value, setting->max_size + 1) > setting->max_size) {
         return FAIL(REDLOCK_INVALID, "it may be at most %zu bytes", setting->max_size);
     }
-    if (text == &config->prefix && strstr(value, ":redlock-") != NULL) {
-        return FAIL(REDLOCK_INVALID, "it may not contain \":redlock-\", which marks helper keys");
+    if (text == &config->prefix && check_prefix(value) != REDLOCK_OK) {
+        return REDLOCK_INVALID;
+    }
+    if (text == &config->tls_server_name && *value != '\0' && !redlock__address_is_host(value)) {
+        return FAIL(REDLOCK_INVALID, "it must be a host name or an address, without a port");
     }
     if (text == &config->owner && !is_printable_owner(value)) {
         return FAIL(REDLOCK_INVALID, "it must be UTF-8, without control characters");
@@ -157,7 +173,7 @@ static redlock_status set(redlock_config *config, const struct setting *setting,
     case SETTING_GUARD:
         return set_guard(field(config, setting), value);
     case SETTING_VERIFY:
-        return set_verify(field(config, setting), value);
+        return redlock__options_read_verify(field(config, setting), value);
     case SETTING_TEXT:
         break;
     }
@@ -174,6 +190,10 @@ static redlock_status refuse_key(const char *key)
 {
     char known[320] = "";
     for (size_t i = 0; i < SETTING_COUNT; i++) {
+        const char *meant = redlock__settings[i].key;
+        if (redlock__parse_is_same_name(meant, strlen(meant), key)) {
+            return FAIL(REDLOCK_INVALID, "unknown setting \"%.40s\"; did you mean %s?", key, meant);
+        }
         redlock__text_append(known, sizeof known, "%s%s", i > 0 ? ", " : "",
                              redlock__settings[i].key);
     }

@@ -9,8 +9,8 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "config/address.h"
 #include "config/ascii.h"
+#include "config/copy.h"
 #include "config/password.h"
 
 /* Tells one state of a file from another. Parsing a bundle of authorities takes tens of

@@ -27,25 +27,51 @@ static void put_encoded(FILE *out, const char *text, const char *plain)
     }
 }
 
-static void put_node(FILE *out, const struct address *node)
+static void put_credentials(FILE *out, const struct address *node)
 {
-    if (node->transport == TRANSPORT_UNIX) {
-        fputs("unix://", out);
-        put_encoded(out, node->host, "/");
-        fprintf(out, "?db=%d", node->database);
-        return;
-    }
-    fputs(node->transport == TRANSPORT_TLS ? "rediss://" : "redis://", out);
     if (node->username != NULL || node->password != NULL) {
         put_encoded(out, node->username, "");
         fputc(':', out);
         put_encoded(out, node->password, "");
         fputc('@', out);
     }
+}
+
+static void put_tls_options(FILE *out, const struct address *node)
+{
+    const char *const options[][2] = {
+        {"tls_server_name", node->tls_server_name},
+        {"tls_verify", node->tls_verify == VERIFY_CA ? "ca" : NULL},
+        {"tls_ca", node->tls_ca},
+        {"tls_cert", node->tls_cert},
+        {"tls_key", node->tls_key},
+    };
+    char separator = '?';
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
+        if (options[i][1] != NULL) {
+            fprintf(out, "%c%s=", separator, options[i][0]);
+            put_encoded(out, options[i][1], "/");
+            separator = '&';
+        }
+    }
+}
+
+static void put_node(FILE *out, const struct address *node)
+{
+    if (node->transport == TRANSPORT_UNIX) {
+        fputs("unix://", out);
+        put_credentials(out, node);
+        put_encoded(out, node->host, "/");
+        fprintf(out, "?db=%d", node->database);
+        return;
+    }
+    fputs(node->transport == TRANSPORT_TLS ? "rediss://" : "redis://", out);
+    put_credentials(out, node);
     const bool bracketed = strchr(node->host, ':') != NULL;
     fputs(bracketed ? "[" : "", out);
     put_encoded(out, node->host, ":");
     fprintf(out, "%s:%d/%d", bracketed ? "]" : "", node->port, node->database);
+    put_tls_options(out, node);
 }
 
 char *describe_nodes(const struct node_list *nodes)

@@ -18,6 +18,12 @@ static const char *const savings[] = {
     "\"a:1\",\"b:2\"\ntimeout = 2s\nprefix = app:\n",
     "nodes = a:1\ntimeout = 2s\nnodes = b:2\nprefix = app:\n",
     "nodes =\n  a:1\n  b:2\ntimeout = 2s\nprefix = app:\npassword = # none\n",
+    "nodes = [\"a:1\", \"b:2\"]\ntimeout = 2s\nprefix = app:\n",
+    "[\n  \"a:1\", # first\n  \"b:2\"\n]\ntimeout = 2s\nprefix = app:\n",
+    "---\nnodes:\n  - a:1\n  - 'b:2'\ntimeout = 2s\nprefix = app:\n",
+    "nodes: [a:1, b:2]\ntimeout = 2s\nprefix = app:\n",
+    "REDLOCK_NODES=a:1,b:2\ntimeout = 2s\nprefix = app:\n",
+    "export REDLOCK_NODES='[\"a:1\",\"b:2\"]'\ntimeout = 2s\nprefix = app:\n",
     ("redis://a:1 # ask ops@example.com\nredis://b:2 #redis://:pw@c:3\n"
      "timeout = 2s\nprefix = app:\n"),
 };
@@ -72,7 +78,7 @@ static const struct {
     {"Updated 12:30", "no port"},
     {"timeout 500ms", "write timeout = VALUE"},
     {"timeout:500", "write timeout = VALUE"},
-    {"nodes: b:2", "write nodes = VALUE"},
+    {"nodes:6379", "write nodes = VALUE"},
     {"password SECRET", "write password = VALUE"},
     {"password SECRET=x", "unknown setting;"},
     {"c2SECRET==", "unknown setting, with no value"},
@@ -100,6 +106,8 @@ static const struct {
     {"password = #SECRET", "must be in quotes"},
     {"prefix = \xe2\x80\x9cx\xe2\x80\x9d", "curly quote"},
     {"prefix = x\xc2\xa0", "invisible space"},
+    {"prefix = \"x\xc2\xa0\"", "byte 2 starts an invisible character"},
+    {"tls-ca = f", "did you mean tls_ca?"},
     {"timeout\xc2\xa0= 1s", "invisible space"},
     {"nodes = b:2,\xc2\xa0z:3", "no-break space"},
     {"Owner = you", "owner is already set on line 2"},
@@ -117,6 +125,13 @@ START_TEST(a_bad_line_is_refused_with_file_line_and_cause_and_changes_nothing)
     ck_assert_error_says(faults[_i].cause);
     ck_assert_ptr_null(strcasestr(redlock_last_error(), "secret"));
     ck_assert_str_eq(settings_of(config), before);
+}
+END_TEST
+
+START_TEST(a_list_that_was_cut_short_is_refused)
+{
+    ck_assert_status(load("[\n\"a:1\",\n\"b:2\",\n"), REDLOCK_INVALID);
+    ck_assert_error_says("locks.conf:3: a [ in the node list is not closed");
 }
 END_TEST
 
@@ -207,6 +222,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_value_is_taken_literally, 0, COUNT_OF(values));
     suite_add_loop(suite, a_bad_line_is_refused_with_file_line_and_cause_and_changes_nothing, 0,
                    COUNT_OF(faults));
+    suite_add(suite, a_list_that_was_cut_short_is_refused);
     suite_add(suite, a_file_gives_the_password_in_one_way);
     suite_add(suite, a_nul_byte_does_not_end_the_list);
     suite_add(suite, utf_16_is_named);

@@ -89,7 +89,7 @@ static redlock_status set_text(void)
 
 static redlock_status set_nodes(void)
 {
-    return redlock_config_set(config, "nodes", "redis://u:p@c /d");
+    return redlock_config_set(config, "nodes", "redis://u:p@c /d e:1,ssl=true,sslHost=f");
 }
 
 static redlock_status load_file(void)
@@ -100,7 +100,8 @@ static redlock_status load_file(void)
 static redlock_status settle(void)
 {
     redlock_config *own = NULL;
-    const redlock_status status = redlock__config_settle(config, "redis://u:p@c /d", &own);
+    const redlock_status status =
+        redlock__config_settle(config, "redis://u:p@c /d rediss://e?tls_ca=f", &own);
     redlock_config_free(own);
     return status;
 }

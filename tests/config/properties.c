@@ -74,9 +74,10 @@ START_TEST(an_unescaped_password_is_read_whole_or_refused_unseen)
     for (int round = 0; round < 4 * ROUNDS; round++) {
         const char *password = "";
         for (int pieces = 1 + below(6); pieces > 0; pieces--) {
-            password = format("%s%s", password,
-                              ONE_OF("zq", "987", "zq:987", ",", ";", " ", " #", "#", "@", "/", "?",
-                                     ":", "=", "\"", "'", "[", "]", "%", "\t"));
+            password =
+                format("%s%s", password,
+                       ONE_OF("zq", "987", "zq:987", ",", ";", " ", " #", "#", "@", "/", "?", ":",
+                              "=", "\"", "'", "[", "]", "%", "\t", "&", "?zq=", "987?"));
         }
         const char *list = format("a:1 redis://%s:%sx@b:2", ONE_OF("", "me"), password);
         if ((round % 2 ? load(list) : redlock_config_set(config, "nodes", list)) == REDLOCK_OK) {
@@ -119,12 +120,56 @@ START_TEST(the_layout_of_a_file_never_changes_its_nodes)
 }
 END_TEST
 
+/* One node, with the password "p@w" and database 3, in one of the ways that clients write it. */
+static const char *any_spelling(const char *host, int port)
+{
+    const char *place = format("%s:%d", host, port);
+    return ONE_OF(format("rediss://:p%%40w@%s/3", place),
+                  format("rediss://:p@w@%s?db=3&protocol=2", place),
+                  format("redis://%s/3?password=p@w&ssl=true", place),
+                  format("%s,password=p@w,ssl=True,defaultDatabase=3", place));
+}
+
+START_TEST(the_syntax_of_a_list_never_changes_its_nodes)
+{
+    static const struct {
+        const char *name, *open, *before, *after, *between, *close;
+    } syntaxes[] = {
+        {"commas", "", "", "", ",", ""},
+        {"JSON", "[", "\"", "\"", ", ", "]"},
+        {"indented JSON", "[\n", "  \"", "\"", ",\n", "\n]\n"},
+        {"YAML", "", "- ", "", "\n", "\n"},
+        {"YAML on one line", "[ ", "'", "'", ", ", " ]"},
+        {"JSON in an env file", "'[", "\"", "\"", ",", "]'"},
+    };
+    seed(_i);
+    for (int round = 0; round < ROUNDS / 4; round++) {
+        const int syntax = below(COUNT_OF(syntaxes));
+        const char *text = syntaxes[syntax].open;
+        const char *expected = "";
+        for (int port = 1 + below(7); port > 0; port--) {
+            const char *host = ONE_OF("db", "192.0.2.1", "[::1]");
+            text = format("%s%s%s%s%s", text, syntaxes[syntax].before, any_spelling(host, port),
+                          syntaxes[syntax].after,
+                          port > 1 ? syntaxes[syntax].between : syntaxes[syntax].close);
+            expected = format("%s,rediss://:p%%40w@%s:%d/3", expected, host, port);
+        }
+        const redlock_status status =
+            round % 2 ? load(text) : redlock_config_set(config, "nodes", text);
+        ck_assert_msg(status == REDLOCK_OK, "%s: %s: %s", syntaxes[syntax].name, text,
+                      redlock_last_error());
+        ck_assert_str_eq(nodes_of(config), expected + 1);
+    }
+}
+END_TEST
+
 static const struct {
     bool (*try)(const char *bytes, size_t size);
     const char *sample;
 } parsers[] = {
     {try_duration, "12.250s"},
     {try_list, "a:1, rediss://u:p%40@[fe80::1%25e]:2/3;unix:///s?db=4 '/t'"},
+    {try_list, "[\"a:1,password=p,ssl=True\", 'rediss://b?db=1&tls_verify=ca', unix:/s]"},
     {try_file, "# c\nnodes = a:1\r\nredis://:p@b # d\ntimeout = '2s'\ndrift_factor = 0.1\n"},
 };
 
@@ -152,6 +197,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, any_password_works_once_percent_encoded, 0, SEEDS);
     suite_add_loop(suite, an_unescaped_password_is_read_whole_or_refused_unseen, 0, SEEDS);
     suite_add_loop(suite, the_layout_of_a_file_never_changes_its_nodes, 0, SEEDS);
+    suite_add_loop(suite, the_syntax_of_a_list_never_changes_its_nodes, 0, SEEDS);
     suite_add_loop(suite, damaged_input_breaks_no_law, 0, SEEDS * COUNT_OF(parsers));
     return suite;
 }

@@ -203,6 +203,22 @@ START_TEST(a_certificate_for_another_host_is_accepted_only_as_the_settings_say)
 }
 END_TEST
 
+START_TEST(a_node_may_have_tls_options_of_its_own)
+{
+    start_node("DNS:node.test", "no");
+    const char *node = cluster_address(cluster, 0);
+    const char *const lists[] = {
+        format("rediss://%s?tls_server_name=node.test&tls_ca=%s", node, pem("ca")),
+        format("rediss://%s?tls_verify=ca&ssl_ca_certs=%s", node, pem("ca")),
+        format("%s,ssl=True,sslHost=node.test,tls_ca=%s", node, pem("ca")),
+    };
+    for (int i = 0; i < COUNT_OF(lists); i++) {
+        ck_assert_ok(
+            try_acquire(client_open(lists[i], "tls_server_name=other.test"), "job", LONG_MS));
+    }
+}
+END_TEST
+
 START_TEST(the_chain_is_verified_even_where_the_name_is_not)
 {
     start_node("DNS:node.test", "no");
@@ -267,6 +283,7 @@ Suite *test_suite(void)
     suite_add(suite, the_host_name_is_sent_in_the_handshake);
     suite_add(suite, a_backlog_is_read_to_its_end_and_a_restart_raises_no_sigpipe);
     suite_add(suite, a_certificate_for_another_host_is_accepted_only_as_the_settings_say);
+    suite_add(suite, a_node_may_have_tls_options_of_its_own);
     suite_add(suite, the_chain_is_verified_even_where_the_name_is_not);
     suite_add(suite, new_certificates_are_used_at_the_next_connection_and_broken_ones_are_not);
     suite_add(suite, a_higher_minimum_version_of_the_system_stands);
