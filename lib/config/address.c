@@ -167,32 +167,34 @@ static const char *parse_location(char *text, struct address *out)
                                                                     : problem;
 }
 
-/* Whether `text` has the shape host[:port][/database]?name=. */
-static bool is_host_with_query(const char *text)
+/* Whether `text` has the shape host[:port][/database]?name= or /path?name=. */
+static bool is_location_with_query(const char *text)
 {
-    const size_t host_size = *text == '[' ? strcspn(text, "]@") + 1 : strspn(text, HOST_CHARACTERS);
-    if (host_size == 0 || (*text == '[' && text[host_size - 1] != ']')) {
-        return false;
+    if (*text == '/') {
+        text += strcspn(text, "?@:");
+    } else {
+        const char *host = text;
+        text += *text == '[' ? strcspn(text, "]@") : strspn(text, HOST_CHARACTERS);
+        text += *host == '[' && *text == ']';
+        if (text == host) {
+            return false;
+        }
+        text += *text == ':' ? 1 + strspn(text + 1, DIGITS) : 0;
+        text += *text == '/' ? 1 + strspn(text + 1, DIGITS) : 0;
     }
-    text += host_size;
-    text += *text == ':' ? 1 + strspn(text + 1, DIGITS) : 0;
-    text += *text == '/' ? 1 + strspn(text + 1, DIGITS) : 0;
     return *text == '?' && starts_with_option(text + 1);
 }
 
-/* Returns the @ that ends the credentials, or NULL. As in RFC 3986, an @ in a query or in a
- * socket's path does not. But people leave @, /, ? and # in passwords unescaped, so a query is
- * one only if a host stands before it and an option in it. */
+/* Returns the @ that ends the credentials, or NULL. As in RFC 3986, an @ in a query does
+ * not. But people leave @, /, ? and # in passwords unescaped, so a query is
+ * one only if a host or a path stands before it and an option in it. */
 static char *find_credentials_end(char *text, enum transport transport)
 {
-    if (*text == '/') {
-        return NULL;
-    }
     if (transport == TRANSPORT_UNIX) {
-        return strstr(text, "@/");
+        return *text != '/' ? strstr(text, "@/") : NULL;
     }
     char *end = NULL;
-    for (char *at = strchr(text, '@'); at != NULL && !is_host_with_query(text);
+    for (char *at = strchr(text, '@'); at != NULL && !is_location_with_query(text);
          at = strchr(text, '@')) {
         end = at;
         text = at + 1;
@@ -262,6 +264,9 @@ static const char *find_foreign_form(const char *text)
     if (strstr(text, "host[") != NULL) {
         return "Symfony's host[...] is not read: write each node as host:port or a URL";
     }
+    if (starts_with(text, "//")) {
+        return "a socket is written /path/to/socket, and a comment starts with #";
+    }
     if (is_one_of(*text, ".~") || strstr(text, ".sock") != NULL) {
         return strchr(text, ':') == NULL ? "a socket's path must start with /" : NULL;
     }
@@ -276,7 +281,7 @@ const char *redlock__address_parse(char *text, struct address *out, char **query
     if (scheme_size > 0) {
         return parse_url(text + scheme_size, out, query);
     }
-    if (*text == '/' && strstr(text, "://") == NULL) {
+    if (*text == '/' && text[1] != '/' && strstr(text, "://") == NULL) {
         *query = redlock__parse_cut(text, '?');
         return parse_path(text, out);
     }

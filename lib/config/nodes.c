@@ -124,18 +124,17 @@ static redlock_status parse_address(const struct entry *entry, char *text, struc
     const bool foreign = has_non_ascii(at != NULL ? at : text);
     char *query = NULL;
     const char *problem = redlock__address_parse(text, node, &query);
+    redlock_status status = REDLOCK_OK;
     if (problem != NULL) {
-        return FAIL(REDLOCK_INVALID, "%s%s", problem,
-                    foreign ? "; it holds a character that is not ASCII, perhaps a no-break "
-                              "space or a curly quote"
-                            : "");
+        status = FAIL(REDLOCK_INVALID, "%s%s", problem,
+                      foreign ? "; it holds a character that is not ASCII, perhaps a no-break "
+                                "space or a curly quote"
+                              : "");
+    } else if (query != NULL) {
+        const bool may_name = !precedes_an_at_sign(entry->address.text + (query - text));
+        status = redlock__options_apply(node, query, OPTIONS_QUERY, may_name);
     }
-    if (query == NULL) {
-        return REDLOCK_OK;
-    }
-    const bool may_name = !precedes_an_at_sign(entry->address.text + (query - text));
-    const redlock_status status = redlock__options_apply(node, query, OPTIONS_QUERY, may_name);
-    return status != REDLOCK_OK && at != NULL && at > query
+    return status != REDLOCK_OK && query != NULL && at != NULL && at > query
                ? FAIL(status, "%s; the ? before an @ is ambiguous: in a password, write it as %%3F",
                       redlock_last_error())
                : status;

@@ -85,6 +85,8 @@ static const struct {
     /* An @ in the query, and a ? in the password. */
     {"redis://a:1?password=Zq7@k9", "redis://:Zq7%40k9@a:1/0", "a:1"},
     {"redis://u:@[::1]/2?password=p@b:2", "redis://u:p%40b%3A2@[::1]:6379/2", "[::1]:6379"},
+    {"redis:///r.sock?password=p@w", "unix://:p%40w@/r.sock?db=0", "/r.sock"},
+    {"redis:///u:p@a:1", "redis://%2Fu:p@a:1/0", "a:1"},
     {"redis://me:12?x@a:1", "redis://me:12%3Fx@a:1/0", "a:1"},
     {"redis://:p?db=2@a:1?db=3", "redis://:p%3Fdb%3D2@a:1/3", "a:1"},
 };
@@ -147,6 +149,7 @@ static const struct {
     {"redis://:p@a?colour=red,redis://:p@b", "unknown option \"colour\""},
     {"a:1,password=p@q,colour=red", "unknown option \"colour\""},
     {"redis://a:1?pasword=Zq7@k9", "ambiguous"},
+    {"redis://me:?x=y@a", "ambiguous"},
     {"redis://a?db", "needs a value"},
     {"redis://a/1?db=2", "the option db contradicts"},
     {"redis://:p@a?password=q", "the option password contradicts"},
