@@ -43,7 +43,7 @@ START_TEST(the_users_nodes_are_loaded_and_not_disturbed)
     /* The nodes log any other key or channel, and any dangerous command, that it tries. */
     nodes_do(0, 2,
              "ACL SETUSER default resetkeys ~libredlock-bench:* resetchannels "
-             "&libredlock-bench:* -@dangerous -script|flush +info +config|get +acl");
+             "&libredlock-bench:* -@dangerous -script +script|load +info +config|get +acl");
 
     json_t *report = report_of(BENCH("--json", BRIEFLY, "--nodes", cluster_nodes(cluster), "single",
                                      "fence", "idle", "command", "faults", "delay", "scale"));

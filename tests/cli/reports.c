@@ -166,13 +166,14 @@ START_TEST(doctor_warns_of_an_even_count_and_of_a_single_node)
 END_TEST
 
 static const struct {
-    const char *command; /* for one node of three */
+    const char *commands; /* for one node of three, with semicolons between */
     const char *problems;
     const char *warnings;
     const char *says;
 } faults[] = {
     {"CONFIG SET requirepass other", "denied", "same_host", "password"},
-    {"CONFIG SET maxmemory 1gb maxmemory-policy volatile-lru", "evicts", "same_host", "noeviction"},
+    {"CONFIG SET maxmemory 1gb;CONFIG SET maxmemory-policy volatile-lru", "evicts", "same_host",
+     "noeviction"},
     {"CONFIG SET maxmemory-policy allkeys-lru", "", "same_host", "Fit"},
     {"CONFIG SET maxmemory 1", "", "unavailable same_host", "memory"},
     {"ACL SETUSER default -del", "cannot_release", "same_host", "not released"},
@@ -186,7 +187,9 @@ static const struct {
 START_TEST(doctor_finds_each_fault_of_one_node)
 {
     cli_nodes(3);
-    nodes_do(1, 1, faults[_i].command);
+    for (char *commands = format("%s", faults[_i].commands); commands != NULL;) {
+        nodes_do(1, 1, strsep(&commands, ";"));
+    }
     ck_assert_contains(assert_diagnosis(faults[_i].problems, faults[_i].warnings), faults[_i].says);
 }
 END_TEST

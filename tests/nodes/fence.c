@@ -195,7 +195,9 @@ END_TEST
 START_TEST(a_script_that_fails_half_way_leaves_no_lock_behind)
 {
     nodes_start(1);
-    nodes_do(0, 0, "ACL SETUSER default -set %s", "(+set ~job)");
+    if (strcmp(node_says(0, "ACL SETUSER default -set %s", "(+set ~job)"), "OK") != 0) {
+        nodes_do(0, 0, "ACL SETUSER default -set +set|job"); /* Redis 6 has no selectors */
+    }
     redlock_lock *lock = NULL;
     ck_assert_status(redlock_acquire(testbed_client(""), "job", LONG_MS, 0, REDLOCK_FENCE, &lock),
                      REDLOCK_NO_QUORUM);

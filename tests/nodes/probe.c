@@ -49,7 +49,8 @@ END_TEST
 START_TEST(persistence_and_eviction_are_reported)
 {
     nodes_reserve(3);
-    node_start_with(0, ARGV("--save", "3600 1", "--maxmemory-policy", "allkeys-lru"));
+    node_start_with(0, ARGV("--maxmemory-policy", "allkeys-lru"));
+    nodes_do(0, 0, "CONFIG SET save %s", "3600 1");
     node_start_with(1, ARGV("--appendonly", "yes", "--maxmemory", "1gb"));
     node_start_with(2, ARGV("--appendonly", "yes", "--appendfsync", "always", "--maxmemory", "1gb",
                             "--maxmemory-policy", "volatile-ttl"));
@@ -118,7 +119,7 @@ END_TEST
 START_TEST(a_probe_tries_keys_beside_the_lock_and_leaves_the_lock_alone)
 {
     nodes_start(1);
-    nodes_do(0, 0, "ACL SETUSER locks on >secret ~app:job* &app:job* +@all");
+    nodes_do(0, 0, "ACL SETUSER locks on >secret ~app:job* resetchannels &app:job* +@all");
     nodes_do(0, 0, "SET app:job theirs");
     redlock_health *health = probe("username=locks password=secret prefix=app:", "job");
     ck_assert_uint_eq(health->nodes[0]->abilities, CAN_ALL);

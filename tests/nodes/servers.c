@@ -69,7 +69,8 @@ START_TEST(every_policy_but_noeviction_evicts_a_lock)
                                            "allkeys-lfu",     "allkeys-random"};
     nodes_start(1);
     for (int i = 0; i < COUNT_OF(policies); i++) {
-        nodes_do(0, 0, "CONFIG SET maxmemory 0 maxmemory-policy %s", policies[i]);
+        nodes_do(0, 0, "CONFIG SET maxmemory 0");
+        nodes_do(0, 0, "CONFIG SET maxmemory-policy %s", policies[i]);
         nodes_do(0, 0, "SET job ours PX %d", LONG_MS);
         nodes_do(0, 0, "CONFIG SET maxmemory 1");
         WAIT_UNTIL(nodes_with_key("job") == (i == 0));

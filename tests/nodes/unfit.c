@@ -1,5 +1,6 @@
 /* unfit.c: a server that cannot vote is named, is never taken for a holder, and is outvoted. */
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "impostor.h"
@@ -13,6 +14,12 @@ static void send_without_waiting(const char *command, const char *argument)
     culprit = cluster_connect(cluster, 0);
     ck_assert_int_eq(redisAppendCommand(culprit, command, argument), REDIS_OK);
     ck_assert_int_eq(redisBufferWrite(culprit, NULL), REDIS_OK);
+}
+
+/* Redis 6 lacks some. */
+static bool has_setting(const char *name)
+{
+    return *node_says(0, "CONFIG GET %s", name) != '\0';
 }
 
 static void become_a_replica(void)
@@ -55,10 +62,16 @@ static void run_an_endless_script(void)
 
 static void load_slowly(void)
 {
-    nodes_do(0, 0, "DEBUG POPULATE 20000 key 200");
-    nodes_do(0, 0,
-             "CONFIG SET key-load-delay 3000 loading-process-events-interval-bytes 1024 "
-             "rdbcompression no");
+    /* A server that is loading answers once for each so many bytes: in Redis 6, always 2 MB. */
+    if (has_setting("loading-process-events-interval-bytes")) {
+        nodes_do(0, 0, "CONFIG SET loading-process-events-interval-bytes 1024");
+        nodes_do(0, 0, "DEBUG POPULATE 20000 key 200");
+        nodes_do(0, 0, "CONFIG SET key-load-delay 3000");
+    } else {
+        nodes_do(0, 0, "DEBUG POPULATE 50 key 2200000");
+        nodes_do(0, 0, "CONFIG SET key-load-delay 200000");
+    }
+    nodes_do(0, 0, "CONFIG SET rdbcompression no");
     send_without_waiting("DEBUG %s", "RELOAD");
     WAIT_UNTIL(strstr(node_says(0, "PING"), "LOADING") != NULL);
 }
@@ -75,9 +88,18 @@ static void fill_up_with_clients(void)
 
 static void become_a_cluster_that_has_every_slot(void)
 {
-    node_start_with(0, ARGV("--cluster-enabled", "yes", "--cluster-port",
-                            format("%d", cluster_spare_port(cluster))));
-    nodes_do(0, 0, "CLUSTER ADDSLOTSRANGE 0 16383");
+    if (has_setting("cluster-port")) {
+        node_start_with(0, ARGV("--cluster-enabled", "yes", "--cluster-port",
+                                format("%d", cluster_spare_port(cluster))));
+    } else {
+        node_start_with(0, ARGV("--cluster-enabled", "yes"));
+    }
+    enum { SLOTS = 16384 };
+    char *slots = format("%*s", SLOTS * (int)sizeof "16383", "");
+    for (int slot = 0, used = 0; slot < SLOTS; slot++) {
+        used += sprintf(slots + used, " %d", slot);
+    }
+    nodes_do(0, 0, format("CLUSTER ADDSLOTS%s", slots));
 }
 
 static void become_a_cluster_that_denies_info(void)
@@ -119,8 +141,10 @@ enum { STATES_SEEN_IN_MID_CONNECTION = 7 };
 
 static void start_three_nodes(void)
 {
-    cluster = cluster_start(3, ARGV("--enable-debug-command", "yes"));
-    ck_assert_ptr_nonnull(cluster);
+    nodes_start(3);
+    if (has_setting("enable-debug-command")) {
+        node_start_with(0, ARGV("--enable-debug-command", "yes"));
+    }
 }
 
 static void assert_outvoted_and_named(redlock_client *client, int state)
@@ -230,8 +254,8 @@ END_TEST
 
 START_TEST(a_node_that_can_evict_votes_with_a_warning)
 {
-    nodes_start(1);
-    nodes_do(0, 0, "CONFIG SET maxmemory 1gb maxmemory-policy volatile-lru");
+    nodes_reserve(1);
+    node_start_with(0, ARGV("--maxmemory", "1gb", "--maxmemory-policy", "volatile-lru"));
     ck_assert_ok(try_acquire(testbed_client(""), "job", LONG_MS));
     WAIT_UNTIL(strstr(log_line("volatile-lru"), "warning: ") != NULL);
 }
@@ -252,9 +276,9 @@ START_TEST(a_release_that_a_node_refuses_for_now_is_sent_again)
 {
     nodes_start(1);
     redlock_lock *lock = must_acquire(testbed_client(""), "job", LONG_MS, 0);
-    lack_replicas();
+    fail_to_save();
     ck_assert_status(redlock_release(lock), REDLOCK_NO_QUORUM);
-    nodes_do(0, 0, "CONFIG SET min-replicas-to-write 0");
+    nodes_do(0, 0, "CONFIG SET stop-writes-on-bgsave-error no");
     WAIT_UNTIL(nodes_with_key("job") == 0);
 }
 END_TEST
@@ -277,8 +301,9 @@ START_TEST(a_failover_behind_one_address_is_followed)
         const char *name;
         void (*begin)(void);
     } failures[] = {
-        {"READONLY", become_a_replica},  {"MASTERDOWN", become_a_replica_that_serves_nothing},
-        {"NOREPLICAS", lack_replicas},   {"MISCONF", fail_to_save},
+        {"READONLY", become_a_replica},
+        {"MASTERDOWN", become_a_replica_that_serves_nothing},
+        {"MISCONF", fail_to_save},
         {"BUSY", run_an_endless_script},
     };
     nodes_start(2);
@@ -295,13 +320,28 @@ START_TEST(a_failover_behind_one_address_is_followed)
 }
 END_TEST
 
+START_TEST(a_primary_that_was_cut_off_from_its_replicas_is_left_for_its_successor)
+{
+    nodes_start(2);
+    redlock_client *client = client_connect(node_alias("primary", 0), "restart_guard=off", 1);
+    lack_replicas();
+    node_alias("primary", 1);
+    redlock_lock *lock = NULL;
+    ck_assert_ok(redlock_acquire(client, "job", LONG_MS, PATIENCE_MS, 0, &lock));
+    ck_assert_ok(redlock_release(lock));
+}
+END_TEST
+
 START_TEST(a_server_that_refuses_every_write_is_dialled_less_and_less_often)
 {
-    nodes_start(1);
+    /* This replica passes each handshake. */
+    nodes_reserve(1);
+    node_start_with(0, ARGV("--rename-command", "HELLO", ""));
+    nodes_do(0, 0, "ACL SETUSER default -info");
     const struct links *links = links_start();
     relay_delay(links->to[0], RELAY_BOTH, 2000);
     redlock_lock *lock = must_acquire(testbed_client_via(links, ""), "job", LONG_MS, 0);
-    lack_replicas();
+    become_a_replica();
     const int64_t began_ms = now_ms();
     ck_assert_status(redlock_release(lock), REDLOCK_NO_QUORUM);
     WAIT_UNTIL(relay_accepted(links->to[0]) > 6);
@@ -368,7 +408,8 @@ Suite *test_suite(void)
     suite_add(suite, a_node_that_is_out_of_memory_still_extends_and_releases);
     suite_add(suite, a_release_that_a_node_refuses_for_now_is_sent_again);
     suite_add(suite, a_server_that_closes_idle_connections_costs_no_vote);
-    suite_add_loop(suite, a_failover_behind_one_address_is_followed, 0, 5);
+    suite_add_loop(suite, a_failover_behind_one_address_is_followed, 0, 4);
+    suite_add(suite, a_primary_that_was_cut_off_from_its_replicas_is_left_for_its_successor);
     suite_add(suite, a_server_that_refuses_every_write_is_dialled_less_and_less_often);
     suite_add_loop(suite, a_server_of_another_kind_is_refused_by_name, 0, 4);
     suite_add(suite, an_error_that_a_script_wraps_is_understood);

@@ -182,8 +182,11 @@ static const char *listed_by(const char *script)
 {
     const char *keys = "";
     for (int node = 0; node < cluster_size(cluster); node++) {
-        keys =
-            format("%s%s", keys, is_running(node) ? node_says(node, "EVAL_RO %s 0", script) : "");
+        const char *listed = is_running(node) ? node_says(node, "EVAL_RO %s 0", script) : "";
+        if (strstr(listed, "ERR unknown command") == listed) { /* Redis 6 */
+            listed = node_says(node, "EVAL %s 0", script);
+        }
+        keys = format("%s%s", keys, listed);
     }
     return keys;
 }
