@@ -6,7 +6,7 @@ static struct program start_checked(const char *check, const char *every)
 {
     cli_nodes(3);
     return START_REDLOCK("run", "--check", check, "--check-every", every, "job", "-c",
-                         (UNTIL_GO "exit 3"));
+                         ("trap 'touch resized' WINCH; " UNTIL_GO "exit 3"));
 }
 
 static const struct {
@@ -70,6 +70,9 @@ START_TEST(a_hung_check_does_not_outlive_run)
     const struct program run = start_checked(WATCHED READY "exec sleep 60", "1s");
     command_await();
     if (run_endings[_i].run_is_killed) {
+        /* Once it has passed a signal on, run has finished starting the check. */
+        kill(run.pid, SIGWINCH);
+        WAIT_UNTIL(file_exists("resized"));
         kill(run.pid, SIGKILL);
     } else {
         scratch_file("go", "");

@@ -94,7 +94,7 @@ START_TEST(restarting_faster_than_the_ttl_gives_an_unrenewed_lock_a_second_holde
     cli_acquire("job", "1h");
     cluster_start_empty(cluster, 0);
     cluster_start_empty(cluster, 1);
-    ck_assert_int_ne(REDLOCK("acquire", "-n", "--ttl", "1h", "job").status, 0);
+    ck_assert_int_ne(REDLOCK("acquire", "-n", "--set", "timeout=500ms", "job").status, 0);
     cluster_start_empty(cluster, 2);
     ck_assert_exit(REDLOCK("acquire", "-n", "--ttl", "1h", "--set", "restart_guard=strict", "--set",
                            "max_ttl=1h", "job"),

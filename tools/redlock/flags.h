@@ -61,11 +61,11 @@ enum flag_id {
 enum release { SINCE_1_0, SINCE_1_1 };
 
 struct flag {
-    enum release release;
     const char *name;
     const char *operand;  /* NULL if it takes none */
     const char *letters;  /* its short forms */
     unsigned subcommands; /* a bit for each that takes it */
+    enum release release; /* the first that had it */
     const char *help;     /* NULL keeps it out of --help */
     const char *refusal;  /* if not NULL, why it cannot be used */
 };
