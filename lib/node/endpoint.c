@@ -118,28 +118,30 @@ static bool use_same_tls_files(const struct address *a, const struct address *b)
 }
 
 /* Nodes with the same files share one reading of them, which is all that a pipe allows. */
-static redlock_status add_endpoint(const struct node_list *nodes, size_t index,
-                                   struct endpoint *endpoints[NODES_MAX])
+static const struct endpoint *find_model(struct endpoint *const *endpoints, size_t count,
+                                         const struct address *address)
 {
-    const struct address *address = &nodes->items[index];
-    const struct endpoint *model = NULL;
-    for (size_t i = 0; i < index && model == NULL; i++) {
-        model = use_same_tls_files(&nodes->items[i], address) ? endpoints[i] : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (use_same_tls_files(&endpoints[i]->address, address)) {
+            return endpoints[i];
+        }
     }
-    endpoints[index] = endpoint_new(address, model);
-    if (endpoints[index] == NULL) {
-        return FAIL_NO_MEMORY();
-    }
-    return address->transport == TRANSPORT_TLS && model == NULL ? load_tls(endpoints[index])
-                                                                : REDLOCK_OK;
+    return NULL;
 }
 
 redlock_status redlock__endpoints_new(const redlock_config *config, struct endpoint *out[NODES_MAX])
 {
     redlock_status status = REDLOCK_OK;
     size_t count = 0;
-    while (count < config->nodes.count && status == REDLOCK_OK) {
-        status = add_endpoint(&config->nodes, count++, out);
+    for (; count < config->nodes.count && status == REDLOCK_OK; count++) {
+        const struct address *address = &config->nodes.items[count];
+        struct endpoint *endpoint = endpoint_new(address, find_model(out, count, address));
+        if (endpoint == NULL) {
+            status = FAIL_NO_MEMORY();
+        } else if (address->transport == TRANSPORT_TLS && endpoint->tls == NULL) {
+            status = load_tls(endpoint);
+        }
+        out[count] = endpoint;
     }
     while (count > 0 && status != REDLOCK_OK) {
         redlock__endpoint_free(out[--count]);

@@ -1,7 +1,10 @@
 /* tls.c: nodes behind TLS. Every host name resolves to loopback: see names.h. */
 
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "impostor.h"
 #include "queue.h"
@@ -219,6 +222,23 @@ START_TEST(a_node_may_have_tls_options_of_its_own)
 }
 END_TEST
 
+/* As a shell's <(command) gives it. The first node is dead, and must not use it up. */
+START_TEST(a_file_that_is_a_pipe_is_read_once_for_all_nodes_and_connections)
+{
+    start_node("DNS:node.test", "no");
+    int ends[2];
+    ck_assert_int_eq(pipe2(ends, O_CLOEXEC), 0);
+    ck_assert_int_gt(dprintf(ends[1], "%s", file_text(pem("ca"))), 0);
+    close(ends[1]);
+    redlock_client *client =
+        client_connect(format("rediss://node.test:%d,rediss://node.test:%d",
+                              cluster_spare_port(cluster), cluster_port(cluster, 0)),
+                       format("tls_ca=/dev/fd/%d", ends[0]), 1);
+    nodes_do(0, 0, "CLIENT KILL TYPE normal");
+    WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 2);
+}
+END_TEST
+
 START_TEST(the_chain_is_verified_even_where_the_name_is_not)
 {
     start_node("DNS:node.test", "no");
@@ -284,6 +304,7 @@ Suite *test_suite(void)
     suite_add(suite, a_backlog_is_read_to_its_end_and_a_restart_raises_no_sigpipe);
     suite_add(suite, a_certificate_for_another_host_is_accepted_only_as_the_settings_say);
     suite_add(suite, a_node_may_have_tls_options_of_its_own);
+    suite_add(suite, a_file_that_is_a_pipe_is_read_once_for_all_nodes_and_connections);
     suite_add(suite, the_chain_is_verified_even_where_the_name_is_not);
     suite_add(suite, new_certificates_are_used_at_the_next_connection_and_broken_ones_are_not);
     suite_add(suite, a_higher_minimum_version_of_the_system_stands);
