@@ -115,38 +115,58 @@ redlock_SOURCES = lib/base/text.c \
 liblab_la_CPPFLAGS = $(redlock_lab_CPPFLAGS)
 liblab_la_LIBADD = $(HIREDIS_LIBS)
 liblab_la_SOURCES = \
-	tools/lab/common/clock.c tools/lab/common/clock.h tools/lab/testbed/cluster.c tools/lab/testbed/cluster.h \
-	tools/lab/testbed/supervisor.c tools/lab/testbed/supervisor.h tools/lab/testbed/port.c tools/lab/testbed/port.h tools/lab/testbed/relay.c \
-	tools/lab/testbed/relay.h tools/lab/testbed/stream.c tools/lab/testbed/stream.h
+	tools/lab/common/clock.c tools/lab/common/clock.h tools/lab/common/descriptors.c \
+	tools/lab/common/descriptors.h tools/lab/common/random.c tools/lab/common/random.h \
+	tools/lab/testbed/cluster.c tools/lab/testbed/cluster.h tools/lab/testbed/control.c \
+	tools/lab/testbed/control.h tools/lab/testbed/port.c tools/lab/testbed/port.h \
+	tools/lab/testbed/relay.c tools/lab/testbed/relay.h tools/lab/testbed/stream.c \
+	tools/lab/testbed/stream.h tools/lab/testbed/supervisor.c tools/lab/testbed/supervisor.h
 
 # The parts of chaos that start nothing, which a test links too.
 JUDGE_SOURCES = \
-	tools/lab/chaos/array.h tools/lab/chaos/checker.c tools/lab/chaos/checker.h \
-	tools/lab/chaos/dice.h tools/lab/chaos/fault.c tools/lab/chaos/fault.h \
-	tools/lab/chaos/history.c tools/lab/chaos/history.h tools/lab/chaos/plan.h \
-	tools/lab/chaos/schedule.c tools/lab/chaos/schedule.h
+	tools/lab/chaos/fault.c tools/lab/chaos/fault.h tools/lab/chaos/history.c \
+	tools/lab/chaos/history.h tools/lab/chaos/judge/checker.c tools/lab/chaos/judge/checker.h \
+	tools/lab/chaos/judge/checks.h tools/lab/chaos/judge/findings.c \
+	tools/lab/chaos/judge/findings.h tools/lab/chaos/judge/leases.c \
+	tools/lab/chaos/judge/lines.c tools/lab/chaos/judge/needless.c \
+	tools/lab/chaos/judge/progress.c tools/lab/chaos/plan.h tools/lab/chaos/schedule.c \
+	tools/lab/chaos/schedule.h tools/lab/chaos/workers/line.c tools/lab/chaos/workers/line.h \
+	tools/lab/common/text.c tools/lab/common/text.h
 
 redlock_lab_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/tools/lab $(HIREDIS_CFLAGS) $(JANSSON_CFLAGS)
 redlock_lab_LDFLAGS = -static
 redlock_lab_LDADD = liblab.la libredlock.la $(JANSSON_LIBS) -lm
 redlock_lab_SOURCES = $(JUDGE_SOURCES) \
-	tools/lab/bench/bench.c tools/lab/bench/bench.h tools/lab/bench/cases.c \
-	tools/lab/bench/cases.h tools/lab/bench/command.c tools/lab/bench/cycles.c \
-	tools/lab/bench/direct.c tools/lab/bench/direct.h tools/lab/bench/figures.c \
-	tools/lab/bench/figures.h tools/lab/bench/floor.c tools/lab/bench/histogram.c \
-	tools/lab/bench/histogram.h tools/lab/bench/idle.c tools/lab/bench/plan.c \
-	tools/lab/bench/plan.h tools/lab/bench/report.c tools/lab/bench/report.h \
-	tools/lab/bench/scale.c tools/lab/bench/table.c tools/lab/bench/testbed.c \
-	tools/lab/bench/testbed.h tools/lab/bench/trial.c tools/lab/bench/trial.h \
-	tools/lab/bench/worker.c tools/lab/bench/worker.h tools/lab/bench/workloads.h \
-	tools/lab/chaos/board.h tools/lab/chaos/chaos.c tools/lab/chaos/jsonl.c \
-	tools/lab/chaos/network.c tools/lab/chaos/network.h tools/lab/chaos/play.c \
-	tools/lab/chaos/play.h tools/lab/chaos/report.h tools/lab/chaos/stage.c \
-	tools/lab/chaos/stage.h tools/lab/chaos/survey.c tools/lab/chaos/survey.h \
-	tools/lab/chaos/svg.c tools/lab/chaos/verdict.c tools/lab/chaos/worker.c \
-	tools/lab/chaos/worker.h tools/lab/common/child.c tools/lab/common/child.h tools/lab/commands.h \
-	tools/lab/demo.c tools/lab/common/flags.c tools/lab/common/flags.h tools/lab/main.c tools/lab/sandbox/sandbox.c
-EXTRA_DIST += tools/lab/bench/npm-redlock.js
+	tools/lab/bench/bench.c tools/lab/bench/cases.c tools/lab/bench/cases.h \
+	tools/lab/bench/command.c tools/lab/bench/cycles.c tools/lab/bench/direct.c \
+	tools/lab/bench/direct.h tools/lab/bench/figures.c tools/lab/bench/figures.h \
+	tools/lab/bench/floor.c tools/lab/bench/histogram.c tools/lab/bench/histogram.h \
+	tools/lab/bench/idle.c tools/lab/bench/nodes.c tools/lab/bench/nodes.h \
+	tools/lab/bench/plan.c tools/lab/bench/plan.h tools/lab/bench/report.c \
+	tools/lab/bench/report.h tools/lab/bench/scale.c tools/lab/bench/table.c \
+	tools/lab/bench/trial.c tools/lab/bench/trial.h tools/lab/bench/worker.c \
+	tools/lab/bench/worker.h tools/lab/bench/workloads.h tools/lab/chaos/chaos.c \
+	tools/lab/chaos/options.c tools/lab/chaos/options.h tools/lab/chaos/report/jsonl.c \
+	tools/lab/chaos/report/report.h tools/lab/chaos/report/story.c tools/lab/chaos/report/svg.c \
+	tools/lab/chaos/report/verdict.c tools/lab/chaos/run/inject.c tools/lab/chaos/run/inject.h \
+	tools/lab/chaos/run/monitor.c tools/lab/chaos/run/monitor.h tools/lab/chaos/run/run.h \
+	tools/lab/chaos/run/runner.c tools/lab/chaos/run/runner.h tools/lab/chaos/run/sampler.c \
+	tools/lab/chaos/run/sampler.h tools/lab/chaos/run/scenario.c tools/lab/chaos/run/scenario.h \
+	tools/lab/chaos/shared.h tools/lab/chaos/workers/builtin.c tools/lab/chaos/workers/builtin.h \
+	tools/lab/chaos/workers/events_file.c tools/lab/chaos/workers/events_file.h \
+	tools/lab/chaos/workers/launcher.c tools/lab/chaos/workers/launcher.h \
+	tools/lab/chaos/workers/program.c tools/lab/chaos/workers/program.h \
+	tools/lab/chaos/workers/workers.c tools/lab/chaos/workers/workers.h tools/lab/commands.h \
+	tools/lab/common/array.h tools/lab/common/child.c tools/lab/common/child.h \
+	tools/lab/common/descendants.c tools/lab/common/descendants.h tools/lab/common/flags.c \
+	tools/lab/common/flags.h tools/lab/common/numbers.h tools/lab/demo.c tools/lab/main.c \
+	tools/lab/sandbox/node.c tools/lab/sandbox/sandbox.c tools/lab/sandbox/sandbox.h \
+	tools/lab/testbed/certificate.c tools/lab/testbed/certificate.h tools/lab/testbed/network.c \
+	tools/lab/testbed/network.h tools/lab/testbed/testbed.c tools/lab/testbed/testbed.h
+EXTRA_DIST += tools/lab/bench/npm-redlock.js tests/lab/homemade.sh \
+	docs/examples/chaos/compare.sh \
+	docs/examples/chaos/job.sh docs/examples/chaos/npm-redlock.js \
+	docs/examples/chaos/redis-py.py docs/examples/chaos/redlock-run.sh
 
 ## The tests
 
@@ -164,7 +184,8 @@ SUITES = \
 	tests/cli/check tests/cli/hold tests/cli/lease tests/cli/linger tests/cli/nested \
 	tests/cli/recipes tests/cli/reports tests/cli/run tests/cli/stalls tests/cli/terminal \
 	tests/cli/usage tests/cli/watchdog \
-	tests/lab/chaos tests/lab/commands tests/lab/harness tests/lab/judge tests/lab/scenarios \
+	tests/lab/chaos tests/lab/commands tests/lab/harness tests/lab/judge tests/lab/programs \
+	tests/lab/scenarios \
 	tests/bench/cases tests/bench/examples tests/bench/named_nodes tests/bench/scale \
 	tests/bench/statistics \
 	tests/config/files tests/config/lists tests/config/locale tests/config/memory \

@@ -66,6 +66,17 @@ START_TEST(every_default_case_gives_possible_figures)
 }
 END_TEST
 
+START_TEST(in_zones_an_acquire_takes_the_round_trip)
+{
+    json_t *report = report_of(BENCH("--json", "--duration", "100ms", "--repeats", "1", "--ttl",
+                                     "1s", "--rtt", "20ms", "single"));
+    ck_assert_double_eq(number(report, "rtt_ms"), 20);
+    ck_assert_double_ge(figure(entry(report, "cases", "single"), "floor-1", "p50_ms"), 19.8);
+    ck_assert_double_ge(figure(entry(report, "cases", "single"), "libredlock-1", "p50_ms"), 19.8);
+    json_decref(report);
+}
+END_TEST
+
 static const struct {
     const char *words[2];
     int status;
@@ -75,6 +86,8 @@ static const struct {
     {{"single", "--json"}, 64, "flags go before the cases"},
     {{"--duration", "5"}, 64, "--duration"},
     {{"--repeats", "0"}, 64, "from 1 to 99"},
+    {{"--r", "0"}, 64, "--repeats must be"},
+    {{"--rtt=1ms", "--nodes=127.0.0.1:1"}, 64, "does not go with --nodes"},
     {{"--npm", "/dev/null"}, 64, "make npm-packages"},
     {{"--set", "nodes=127.0.0.1:1"}, 64, "--nodes"},
     {{"--set", "colour=red"}, 78, "colour"},
@@ -94,6 +107,7 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("bench cases");
     suite_add(suite, every_default_case_gives_possible_figures);
+    suite_add(suite, in_zones_an_acquire_takes_the_round_trip);
     suite_add_loop(suite, a_mistake_is_refused_before_anything_runs, 0, COUNT_OF(MISTAKES));
     return suite;
 }

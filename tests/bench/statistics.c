@@ -39,8 +39,8 @@ START_TEST(repeats_that_gave_no_figure_are_left_out)
 {
     ck_assert_double_eq(figures_fold(FOLD_MEDIAN, (double[]){9, NAN, 1, 2}, 4), 2);
     ck_assert_double_eq(figures_fold(FOLD_MEDIAN, (double[]){9, 3, 1, 2}, 4), 2.5);
-    ck_assert_double_eq(figures_fold(FOLD_MOST, (double[]){3, INFINITY, 9}, 3), 9);
-    ck_assert_double_eq(figures_fold(FOLD_LEAST, (double[]){3, NAN, 9}, 3), 3);
+    ck_assert_double_eq(figures_fold(FOLD_MAX, (double[]){3, INFINITY, 9}, 3), 9);
+    ck_assert_double_eq(figures_fold(FOLD_MIN, (double[]){3, NAN, 9}, 3), 3);
     ck_assert_double_eq(figures_fold(FOLD_SUM, (double[]){3, NAN, 9}, 3), 12);
     ck_assert_double_nan(figures_fold(FOLD_SUM, (double[]){NAN}, 1));
 }

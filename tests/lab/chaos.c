@@ -55,9 +55,9 @@ START_TEST(a_short_run_with_every_fault_passes)
 
     json_t *history = history_read(lines);
     assert_follows(history, program_run(LAB(SHORT_RUN, "--dry-run")).out);
-    for (const char *const *fault =
-             ARGV("kill", "restart-empty", "restart-data", "freeze", "flush-scripts", "cut",
-                  "blackhole", "delay", "reset", "outage", "pause-worker", "kill-worker");
+    for (const char *const *fault = ARGV("kill", "restart-empty", "restart-data", "freeze",
+                                         "flush-scripts", "cut", "blackhole", "delay", "reset",
+                                         "outage", "pause-worker", "kill-worker", "silence");
          *fault != NULL; fault++) {
         ck_assert_msg(history_count(history, format("{'fault':'%s'}", *fault)) > 0, "%s", *fault);
     }
@@ -98,7 +98,7 @@ START_TEST(nothing_is_left_when_a_run_is_killed_with_a_worker_paused)
     const struct program lab = program_start(LAB("chaos", "--faults", "pause-worker"), NULL);
     pid_t paused = 0;
     const struct family family = await_pause(lab.pid, &paused);
-    ck_assert_int_eq(family.count, 11); /* the relays, 4 workers, the supervisor and 5 servers */
+    ck_assert_int_eq(family.count, 12); /* links, monitor, 4 workers, supervisor, 5 servers */
     char *data = realpath(format("/proc/%d/cwd", (int)family.pids[family.count - 1]), NULL);
     ck_assert_ptr_nonnull(data);
     ck_assert_contains(data, "/redlock-lab.");
@@ -127,6 +127,28 @@ START_TEST(a_worker_that_dies_unplanned_fails_an_interrupted_run)
 }
 END_TEST
 
+START_TEST(in_zones_every_grant_takes_a_round_trip)
+{
+    const char *lines = scratch_path("history.jsonl");
+    const struct outcome outcome =
+        program_run(LAB("chaos", "--duration", "2s", "--rtt", "80ms", "--faults", "flush-scripts",
+                        "--history", lines));
+    ck_assert_contains(outcome.out, "ttl 800ms, rtt 80ms");
+    ck_assert_contains(outcome.out, "needless refusals ");
+    json_t *history = history_read(lines);
+    ck_assert_int_gt(history_count(history, "{'event':'grant'}"), 0);
+    for (size_t i = 0; i < json_array_size(history); i++) {
+        const json_t *event = json_array_get(history, i);
+        if (strcmp(json_string_value(json_object_get(event, "event")), "grant") == 0) {
+            ck_assert_int_ge(json_integer_value(json_object_get(event, "at_us")) -
+                                 json_integer_value(json_object_get(event, "since_us")),
+                             80000);
+        }
+    }
+    json_decref(history);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("chaos runs");
@@ -134,5 +156,6 @@ Suite *test_suite(void)
     suite_add(suite, a_short_run_with_every_fault_passes);
     suite_add(suite, nothing_is_left_when_a_run_is_killed_with_a_worker_paused);
     suite_add(suite, a_worker_that_dies_unplanned_fails_an_interrupted_run);
+    suite_add(suite, in_zones_every_grant_takes_a_round_trip);
     return suite;
 }

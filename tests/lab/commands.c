@@ -73,6 +73,67 @@ START_TEST(node_stops_and_continues)
 }
 END_TEST
 
+START_TEST(node_breaks_and_heals_a_link)
+{
+    const struct outcome outcome = in_sandbox(
+        "$lab node cut 1; ask 1 ping; ask 2 ping; $lab node restart 1; ask 1 ping;"
+        "$lab node heal 1; ask 1 ping;"
+        "$lab node blackhole 2; ask 2 incr n & sleep 0.2; echo held; $lab node heal 2; wait;"
+        "$lab node delay 100ms 3; began=$(date +%s%3N); ask 3 ping;"
+        "test $(($(date +%s%3N) - began)) -ge 200; $lab node silence 1; ask 1 ping");
+    ck_assert_exit(outcome, 0);
+    ck_assert_str_eq(outcome.out, "dead\nPONG\ndead\nPONG\nheld\n1\nPONG\nPONG\n");
+}
+END_TEST
+
+START_TEST(node_lists_each_address_and_state)
+{
+    const char *script = "$0 node kill 1; $0 node stop 2; $0 node cut 3; $0 node delay 7ms 3;"
+                         "$0 node list --json; $0 node list >&2; echo $REDLOCK_NODES >&2";
+    const struct outcome outcome = program_run(
+        LAB("sandbox", "-N3", "--rtt", "30ms", "sh", "-ec", script, built_path("redlock-lab")));
+    ck_assert_exit(outcome, 0);
+    ck_assert_contains(outcome.err, "running  cut, delay 7ms, rtt 30ms\n");
+    json_t *nodes = json_loads(outcome.out, 0, NULL);
+    ck_assert_int_eq(history_count(nodes, "{'index':1,'state':'dead','link_faults':[],'rtt_ms':0}"),
+                     1);
+    ck_assert_int_eq(history_count(nodes, "{'index':2,'state':'stopped','rtt_ms':30}"), 1);
+    ck_assert_int_eq(
+        history_count(nodes, "{'state':'running','link_faults':['cut','delay'],'delay_ms':7}"), 1);
+    const char *second = json_string_value(json_object_get(json_array_get(nodes, 1), "address"));
+    ck_assert_contains(outcome.err, format(",%s,", second));
+    json_decref(nodes);
+}
+END_TEST
+
+/* redis-cli stands for any client, so this holds also in a build without TLS. */
+START_TEST(a_sandbox_has_tls_and_a_password_on_request_also_after_a_restart)
+{
+    const char *script =
+        "$0 node restart 1; port=${REDLOCK_NODES##*:}; echo ${REDLOCK_NODES%:*};"
+        "cli() { redis-cli -h 127.0.0.1 -p $port \"$@\" ping 2>/dev/null || echo refused; };"
+        "cli; cli --tls --cacert $SSL_CERT_FILE; cli --tls --cacert $SSL_CERT_FILE -a 'a b,@%'";
+    const struct outcome outcome =
+        program_run(LAB("sandbox", "-N1", "--tls", "--password", "a b,@%", "sh", "-ec", script,
+                        built_path("redlock-lab")));
+    ck_assert_exit(outcome, 0);
+    ck_assert_contains(outcome.out, "rediss://:a%20b%2C%40%25@127.0.0.1\nrefused\nNOAUTH");
+    ck_assert_contains(outcome.out, "\nPONG\n");
+}
+END_TEST
+
+START_TEST(a_sandboxs_password_reaches_redlock_and_no_message)
+{
+    setenv("SHELL", "/bin/sh", 1);
+    const struct outcome outcome =
+        program_finish(program_start(LAB("sandbox", "-N3", "--password", "hunter2 ;"),
+                                     "redlock-lab node list; redlock run job echo held\n"));
+    ck_assert_exit(outcome, 0);
+    ck_assert_contains(outcome.out, "held\n");
+    ck_assert_lacks(format("%s%s", outcome.out, outcome.err), "hunter2");
+}
+END_TEST
+
 START_TEST(node_says_why_it_cannot)
 {
     struct outcome outcome = in_sandbox("$lab node kill 4");
@@ -113,7 +174,7 @@ START_TEST(nothing_is_left_when_a_sandbox_is_killed_with_a_node_frozen)
         NULL);
     WAIT_UNTIL(*file_text(sandbox.out_path) != '\0');
     const struct family family = family_of(sandbox.pid);
-    ck_assert_int_eq(family.count, 5); /* the command, the supervisor and three servers */
+    ck_assert_int_eq(family.count, 6); /* the command, the links, the supervisor, 3 servers */
     ck_assert(file_exists(file_text(sandbox.out_path)));
     kill(sandbox.pid, SIGKILL);
     const struct outcome outcome = program_finish(sandbox);
@@ -160,6 +221,15 @@ static const struct {
     {{"sandbox", "-N"}, EX_USAGE, "-N needs a value"},
     {{"node", "poke", "1"}, EX_USAGE, "{kill|start|restart|stop|cont} INDEX"},
     {{"node", "kill", "1"}, EX_USAGE, "only inside redlock-lab sandbox"},
+    {{"node", "delay", "1"}, EX_USAGE, "delay DURATION"},
+    {{"node", "delay", "5", "1"}, EX_USAGE, "delay: "},
+    {{"node", "--json", "kill", "1"}, EX_USAGE, "only with node list"},
+    {{"node", "list", "1"}, EX_USAGE, "does not take \"1\""},
+    {{"sandbox", "--password", ""}, EX_USAGE, "1 to 256 bytes"},
+    {{"sandbox", "--rtt", "1h"}, EX_USAGE, "--rtt must be from 0s to 5s"},
+    {{"chaos", "./job"}, EX_USAGE, "a program goes after --"},
+    {{"chaos", "--log", "file"}, EX_USAGE, "output of a program"},
+    {{"chaos", "--set", "timeout=1s", "--", "true"}, EX_USAGE, "the lab's own workers"},
     {{"chaos", "--fast"}, EX_USAGE, "does not take \"--fast\""},
     {{"chaos", "--seed", "1x"}, EX_USAGE, "--seed must be a whole number"},
     {{"chaos", "--duration", "20"}, EX_USAGE, "--duration"},
@@ -233,6 +303,10 @@ Suite *test_suite(void)
     suite_add(suite, a_sandbox_reports_its_command_as_a_shell_would);
     suite_add(suite, node_kills_starts_and_restarts);
     suite_add(suite, node_stops_and_continues);
+    suite_add(suite, node_breaks_and_heals_a_link);
+    suite_add(suite, node_lists_each_address_and_state);
+    suite_add(suite, a_sandbox_has_tls_and_a_password_on_request_also_after_a_restart);
+    suite_add(suite, a_sandboxs_password_reaches_redlock_and_no_message);
     suite_add(suite, node_says_why_it_cannot);
     suite_add(suite, a_server_that_cannot_run_is_named);
     suite_add(suite, nothing_is_left_when_a_sandbox_is_killed_with_a_node_frozen);

@@ -110,14 +110,20 @@ START_TEST(a_relay_follows_a_restart)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    void (*fault)(struct relay *relay);
+    bool takes_new_connections;
+} breaks[] = {{"reset", relay_reset, true}, {"cut", relay_cut, false}};
+
 START_TEST(a_reset_ends_connections_and_a_cut_refuses_new_ones_too)
 {
     struct relay *relay = start_link();
     redisContext *connection = dial(relay);
     ck_assert(answers(connection));
-    (_i == 0 ? relay_reset : relay_cut)(relay);
+    breaks[_i].fault(relay);
     ck_assert(!answers(connection));
-    ck_assert(answers_anew(relay) == (_i == 0));
+    ck_assert_msg(answers_anew(relay) == breaks[_i].takes_new_connections, "%s", breaks[_i].name);
     relay_heal(relay);
     ck_assert(answers_anew(relay));
     redisFree(connection);
@@ -244,7 +250,8 @@ Suite *test_suite(void)
     suite_add(suite, a_dead_node_keeps_its_port);
     suite_add(suite, nothing_is_left_when_the_owners_whole_group_is_killed);
     suite_add(suite, a_relay_follows_a_restart);
-    suite_add_loop(suite, a_reset_ends_connections_and_a_cut_refuses_new_ones_too, 0, 2);
+    suite_add_loop(suite, a_reset_ends_connections_and_a_cut_refuses_new_ones_too, 0,
+                   COUNT_OF(breaks));
     suite_add(suite, one_heal_ends_any_number_of_cuts);
     suite_add(suite, held_requests_arrive_after_their_sender_has_gone);
     suite_add(suite, held_replies_do_not_hold_requests);

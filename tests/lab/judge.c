@@ -1,9 +1,8 @@
 /* judge.c: each rule of the checker, on histories that keep it and break it; and the schedule. */
 
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "chaos/checker.h"
+#include "chaos/judge/checker.h"
 #include "chaos/schedule.h"
 #include "support/support.h"
 
@@ -31,12 +30,12 @@
 
 static const struct plan rules = {.nodes = 5, .ttl_ms = 100, .youth_ms = 500, .bound_ms = 1000};
 
-enum { NONE = -1, MOST_EVENTS = 6 };
+enum { NONE = -1, MAX_EVENTS = 8 };
 
 static const struct story {
     const char *name;
     int broken;
-    struct event events[MOST_EVENTS];
+    struct event events[MAX_EVENTS];
 } stories[] = {
     {"a handover", NONE, {GRANT(0, 1, 100), RELEASE(0, 50), GRANT(1, 50, 150)}},
     {"a grant after an expiry", NONE, {GRANT(0, 1, 100), GRANT(1, 100, 200), RELEASE(0, 150)}},
@@ -113,25 +112,72 @@ static const struct story {
     {"a hang", RULE_WORKERS, {FAILURE(WORKER_HUNG)}},
 };
 
+/* A hold's first line comes with its grant. */
+#define LINE(n, at, number) EVENT(EVENT_LINE, at, OF(n), .token = (number))
+#define FIRST(n, at, number) ASKED(n, at, at, at, number), LINE(n, at, number)
+#define DONE_TO(n, kind, at, until)                                                                \
+    EVENT(EVENT_FAULT, at, .worker = (n), .until_us = MS(until), .detail = (kind))
+#define PAUSE(n, at, until) DONE_TO(n, FAULT_PAUSE_WORKER, at, until)
+
+static const struct story program_stories[] = {
+    {"holds in turn", NONE, {FIRST(0, 1, 0), LINE(0, 2, 0), FIRST(1, 3, 0), LINE(1, 4, 0)}},
+    {"rising tokens", NONE, {FIRST(0, 1, 5), LINE(0, 2, 5), FIRST(1, 3, 9)}},
+    {"a line after a later hold's",
+     RULE_EXCLUSION,
+     {FIRST(0, 1, 0), FIRST(1, 2, 0), LINE(0, 3, 0), LINE(0, 4, 0)}},
+    {"a late line with a smaller token, and no pause",
+     RULE_EXCLUSION,
+     {FIRST(0, 1, 1), FIRST(1, 2, 2), LINE(0, 3, 1)}},
+    {"a falling token", RULE_TOKENS, {FIRST(0, 1, 5), FIRST(1, 2, 4), LINE(1, 3, 4)}},
+    {"a repeated token", RULE_TOKENS, {FIRST(0, 1, 5), FIRST(1, 2, 5)}},
+    {"a paused worker's late lines with a smaller token",
+     NONE,
+     {FIRST(0, 1, 1), PAUSE(0, 2, 200), FIRST(1, 150, 2), LINE(0, 201, 1), LINE(0, 400, 1),
+      LINE(1, 401, 2)}},
+    {"a paused worker's first line with a smaller token",
+     NONE,
+     {PAUSE(0, 2, 200), FIRST(1, 150, 2), FIRST(0, 201, 1), LINE(1, 202, 2)}},
+    {"a paused worker's late line with no token",
+     RULE_EXCLUSION,
+     {FIRST(0, 1, 0), PAUSE(0, 2, 200), FIRST(1, 150, 0), LINE(0, 201, 0)}},
+    {"a paused worker's repeated token",
+     RULE_TOKENS,
+     {PAUSE(0, 2, 200), FIRST(1, 150, 2), FIRST(0, 201, 2)}},
+    {"a late line while another worker is paused",
+     RULE_EXCLUSION,
+     {FIRST(0, 1, 1), PAUSE(2, 2, 200), FIRST(1, 150, 2), LINE(0, 201, 1)}},
+    {"a late line of a hold that began after the pause",
+     RULE_EXCLUSION,
+     {PAUSE(0, 2, 200), FIRST(0, 210, 1), FIRST(1, 220, 2), LINE(0, 230, 1)}},
+    {"a late line just after the machine stood still",
+     NONE,
+     {FIRST(0, 1, 0), LAG(2, 300), FIRST(1, 301, 0), LINE(0, 302, 0)}},
+    {"a late line long after that",
+     RULE_EXCLUSION,
+     {FIRST(0, 1, 0), LAG(2, 300), FIRST(1, 401, 0), LINE(0, 402, 0)}},
+    {"a long hold that keeps writing", NONE, {FIRST(0, 600, 0), LINE(0, 1500, 0), END(2400)}},
+    {"silence from every worker", RULE_PROGRESS, {FIRST(0, 600, 0), END(1700)}},
+    {"a key with a ttl of the program's own", NONE, {KEY(KEY_LOCK, 5000)}},
+    {"a lock with no expiry", RULE_EXPIRY, {KEY(KEY_LOCK, -1)}},
+};
+
 /* Events reach the journal in any order. */
 static struct history history_of(const struct event *events)
 {
-    const int journal = history_create();
-    for (int i = MOST_EVENTS; i-- > 0;) {
+    const struct journal journal = history_create(scratch_path("."));
+    for (int i = MAX_EVENTS; i-- > 0;) {
+        history_name_hold(&journal, "word");
         if (events[i].at_us != 0) {
-            history_append(journal, &events[i]);
+            history_append(&journal, &events[i]);
         }
     }
-    const struct history history = history_load(journal);
-    close(journal);
-    return history;
+    return history_load(&journal);
 }
 
-START_TEST(a_history_breaks_just_the_rule_that_it_should)
+static void assert_breaks_just_its_rule(const struct plan *plan, const struct story *story)
 {
-    const struct story *story = &stories[_i];
     const struct history history = history_of(story->events);
-    struct findings *findings = checker_judge(&rules, &history);
+    struct findings *findings = checker_judge(plan, &history);
     for (int rule = 0; rule < RULES; rule++) {
         ck_assert_msg(findings->broken[rule] == (rule == story->broken),
                       "%s: %s is broken %d times", story->name, rule_names[rule],
@@ -139,21 +185,106 @@ START_TEST(a_history_breaks_just_the_rule_that_it_should)
     }
     ck_assert_int_eq(findings->outcome, story->broken == NONE ? OUTCOME_PASS : OUTCOME_FAIL);
     free(findings);
-    free(history.events);
+    history_free(&history);
+}
+
+START_TEST(a_history_breaks_just_the_rule_that_it_should)
+{
+    assert_breaks_just_its_rule(&rules, &stories[_i]);
 }
 END_TEST
 
+START_TEST(a_programs_lines_break_just_the_rule_that_they_should)
+{
+    struct plan plan = rules;
+    plan.program = (char *const[]){format("job"), NULL};
+    assert_breaks_just_its_rule(&plan, &program_stories[_i]);
+}
+END_TEST
+
+#define REFUSAL(asked, at) EVENT(EVENT_REFUSAL, at, .worker = 3, .since_us = MS(asked))
+#define RELEASED(n, at) RELEASE(n, at), EVENT(EVENT_RELEASED, at, OF(n))
+#define RENEWING(n, at)                                                                            \
+    EVENT(EVENT_GRANT, at, OF(n), .until_us = MS((at) + 100), .detail = GRANT_KEPT_ALIVE)
+
+static const struct {
+    const char *name;
+    int refusals;
+    int losses;
+    struct event events[MAX_EVENTS];
+} needless[] = {
+    {"a split vote that nobody wins", 2, 0, {REFUSAL(600, 610), REFUSAL(600, 611)}},
+    {"a refusal after the release",
+     1,
+     0,
+     {GRANT(0, 600, 700), RELEASED(0, 610), REFUSAL(620, 630)}},
+    {"a refusal with a minority down", 1, 0, {FAULT(FAULT_FREEZE, 3, 600, 700), REFUSAL(650, 660)}},
+    {"a refusal by a holder", 0, 0, {GRANT(0, 600, 700), REFUSAL(610, 620), RELEASED(0, 615)}},
+    {"a refusal by a long hold",
+     0,
+     0,
+     {GRANT(0, 600, 900), GRANT(1, 610, 610), RELEASED(1, 611), REFUSAL(800, 810)}},
+    {"a refusal by one who goes on to win", 0, 0, {REFUSAL(600, 610), ASKED(0, 601, 620, 720, 0)}},
+    {"a refusal by a dead holder's keys", 0, 0, {GRANT(0, 600, 700), REFUSAL(705, 710)}},
+    {"a refusal with a majority cut off",
+     0,
+     0,
+     {FAULT(FAULT_OUTAGE, 7, 600, 700), REFUSAL(650, 660)}},
+    {"a refusal by young nodes", 0, 0, {REFUSAL(100, 110)}},
+    {"a refusal just after a worker was killed",
+     0,
+     0,
+     {DONE_TO(0, FAULT_KILL_WORKER, 600, 610), REFUSAL(650, 660)}},
+    {"a loss to one restart",
+     0,
+     1,
+     {RENEWING(0, 600), FAULT(FAULT_RESTART_EMPTY, 1, 610, 620), LOSS(0, 650)}},
+    {"a loss to silenced connections",
+     0,
+     1,
+     {RENEWING(0, 600), DONE_TO(0, FAULT_SILENCE, 610, 800), LOSS(0, 700)}},
+    {"a loss to an outage",
+     0,
+     0,
+     {RENEWING(0, 600), FAULT(FAULT_OUTAGE, 7, 610, 800), LOSS(0, 700)}},
+    {"a loss to a pause", 0, 0, {RENEWING(0, 600), PAUSE(0, 610, 800), LOSS(0, 801)}},
+    {"a loss to a stall of the machine", 0, 0, {RENEWING(0, 600), LAG(610, 900), LOSS(0, 901)}},
+    {"a lease that nobody extended", 0, 0, {GRANT(0, 600, 700), LOSS(0, 701)}},
+};
+
+START_TEST(only_what_nothing_explains_is_needless)
+{
+    const struct history history = history_of(needless[_i].events);
+    struct findings *findings = checker_judge(&rules, &history);
+    ck_assert_msg(findings->needless_refusals == needless[_i].refusals &&
+                      findings->needless_losses == needless[_i].losses,
+                  "%s: %d refusals, %d losses", needless[_i].name, (int)findings->needless_refusals,
+                  (int)findings->needless_losses);
+    free(findings);
+    history_free(&history);
+}
+END_TEST
+
+static const struct {
+    const char *name;
+    int min_grants;
+    int min_faults;
+    enum outcome_kind outcome;
+} minimums[] = {{"enough of both", 1, 1, OUTCOME_PASS},
+                {"too few grants", 2, 1, OUTCOME_INCONCLUSIVE},
+                {"too few faults", 1, 2, OUTCOME_INCONCLUSIVE}};
+
 START_TEST(too_few_grants_or_faults_are_inconclusive)
 {
-    const struct event events[MOST_EVENTS] = {GRANT(0, 1, 2), FAULT(FAULT_CUT, 1, 3, 4)};
+    const struct event events[MAX_EVENTS] = {GRANT(0, 1, 2), FAULT(FAULT_CUT, 1, 3, 4)};
     const struct history history = history_of(events);
     struct plan plan = rules;
-    plan.least_grants = 1 + (_i == 1);
-    plan.least_faults = 1 + (_i == 2);
+    plan.min_grants = minimums[_i].min_grants;
+    plan.min_faults = minimums[_i].min_faults;
     struct findings *findings = checker_judge(&plan, &history);
-    ck_assert_int_eq(findings->outcome, _i == 0 ? OUTCOME_PASS : OUTCOME_INCONCLUSIVE);
+    ck_assert_msg(findings->outcome == minimums[_i].outcome, "%s", minimums[_i].name);
     free(findings);
-    free(history.events);
+    history_free(&history);
 }
 END_TEST
 
@@ -164,7 +295,7 @@ START_TEST(a_flood_of_violations_is_counted_whole_and_kept_in_part)
     for (int i = 0; i < COUNT; i++) {
         events[i] = (struct event)KEY(KEY_LOCK, -1);
     }
-    struct findings *findings = checker_judge(&rules, &(struct history){events, COUNT});
+    struct findings *findings = checker_judge(&rules, &(struct history){events, .count = COUNT});
     ck_assert_int_eq(findings->broken[RULE_EXPIRY], COUNT);
     ck_assert_uint_eq(findings->violation_count, KEPT_PER_RULE);
     free(findings);
@@ -197,7 +328,7 @@ START_TEST(a_default_schedule_has_every_fault_and_stays_inside_the_model)
 {
     struct plan plan = {.nodes = _i, .workers = 4, .duration_ms = 60000, .ttl_ms = 500};
     plan.youth_ms = 2500;
-    plan.faults = schedule_default_faults(plan.nodes);
+    plan.faults = schedule_default_faults(&plan);
     ck_assert(!has_bit(plan.faults, FAULT_FORGET));
     for (plan.seed = 0; plan.seed < 100; plan.seed++) {
         const struct schedule schedule = schedule_make(&plan);
@@ -221,7 +352,10 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("chaos checker and schedule");
     suite_add_loop(suite, a_history_breaks_just_the_rule_that_it_should, 0, COUNT_OF(stories));
-    suite_add_loop(suite, too_few_grants_or_faults_are_inconclusive, 0, 3);
+    suite_add_loop(suite, too_few_grants_or_faults_are_inconclusive, 0, COUNT_OF(minimums));
+    suite_add_loop(suite, a_programs_lines_break_just_the_rule_that_they_should, 0,
+                   COUNT_OF(program_stories));
+    suite_add_loop(suite, only_what_nothing_explains_is_needless, 0, COUNT_OF(needless));
     suite_add(suite, a_flood_of_violations_is_counted_whole_and_kept_in_part);
     suite_add_loop(suite, a_default_schedule_has_every_fault_and_stays_inside_the_model, 1, 10);
     return suite;

@@ -4,6 +4,7 @@
 
 #include <poll.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "support/support.h"
@@ -127,7 +128,7 @@ bool loss_is_announced(redlock_lock *lock, int wait_ms)
 static void *run_call(void *argument)
 {
     struct call *call = argument;
-    call->thread_id = gettid();
+    call->thread_id = (pid_t)syscall(SYS_gettid);
     call->status = call->function(call);
     call->error = format("%s", redlock_last_error());
     call->done = true;

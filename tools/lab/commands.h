@@ -7,5 +7,6 @@ int sandbox_main(int argc, char **argv);
 int node_main(int argc, char **argv);
 int demo_main(int argc, char **argv);
 int chaos_main(int argc, char **argv);
+int bench_main(int argc, char **argv);
 
 #endif

@@ -4,7 +4,7 @@
 #include "common/child.h"
 #include "common/clock.h"
 #include "common/flags.h"
-#include "testbed/cluster.h"
+#include "testbed/testbed.h"
 
 #include <err.h>
 #include <stdatomic.h>
@@ -15,7 +15,7 @@
 
 #define LOCK_NAME "counter"
 
-enum { NODES = 5, WORKERS = 4, TTL_MS = 2000, UPDATES_PER_ACT = 100, PATIENCE_MS = 30000 };
+enum { NODES = 5, WORKERS = 4, TTL_MS = 2000, UPDATES_PER_STEP = 100, PATIENCE_MS = 30000 };
 
 static const struct usage usage = {
     .command = "demo",
@@ -30,10 +30,10 @@ struct shared {
     atomic_bool finished;
 };
 
-static redlock_client *open_client(const struct cluster *cluster)
+static redlock_client *open_client(const struct testbed *testbed)
 {
     redlock_client *client = NULL;
-    if (redlock_open(cluster_nodes(cluster), NULL, &client) != REDLOCK_OK) {
+    if (redlock_open(testbed_nodes(testbed, 0).text, NULL, &client) != REDLOCK_OK) {
         errx(EX_OSERR, "%s", redlock_last_error());
     }
     return client;
@@ -48,10 +48,10 @@ static void update(struct shared *shared, int worker)
     shared->updates[worker]++;
 }
 
-static _Noreturn void work(const struct cluster *cluster, struct shared *shared, int worker,
+static _Noreturn void work(const struct testbed *testbed, struct shared *shared, int worker,
                            bool locking)
 {
-    redlock_client *client = open_client(cluster);
+    redlock_client *client = open_client(testbed);
     while (!shared->finished) {
         redlock_lock *lock = NULL;
         if (!locking || redlock_acquire(client, LOCK_NAME, TTL_MS, 500, 0, &lock) == REDLOCK_OK) {
@@ -75,7 +75,7 @@ static long total_updates(const struct shared *shared)
 static bool show_work(const struct shared *shared, const char *title)
 {
     long before[WORKERS];
-    long goal = UPDATES_PER_ACT;
+    long goal = UPDATES_PER_STEP;
     for (int i = 0; i < WORKERS; i++) {
         before[i] = shared->updates[i];
         goal += before[i];
@@ -97,9 +97,9 @@ static bool show_work(const struct shared *shared, const char *title)
 }
 
 /* Waits for a whole ttl, so that no lease is left when the nodes come back empty. */
-static bool show_refusal(const struct cluster *cluster, const char *title)
+static bool show_refusal(const struct testbed *testbed, const char *title)
 {
-    redlock_client *client = open_client(cluster);
+    redlock_client *client = open_client(testbed);
     redlock_lock *lock = NULL;
     const redlock_status status = redlock_acquire(client, LOCK_NAME, TTL_MS, TTL_MS, 0, &lock);
     if (status == REDLOCK_NO_QUORUM) {
@@ -117,11 +117,12 @@ static bool show_refusal(const struct cluster *cluster, const char *title)
     return status == REDLOCK_NO_QUORUM;
 }
 
-static bool show_faults(struct cluster *cluster, const struct shared *shared)
+static bool show_faults(const struct testbed *testbed, const struct shared *shared)
 {
-    return cluster_kill(cluster, 0) && cluster_kill(cluster, 1) &&
-           show_work(shared, "Nodes 1 and 2 killed") && cluster_kill(cluster, 2) &&
-           show_refusal(cluster, "Node 3 killed too") && cluster_start_all(cluster) &&
+    return testbed_kill(testbed, 0) && testbed_kill(testbed, 1) &&
+           show_work(shared, "Nodes 1 and 2 killed") && testbed_kill(testbed, 2) &&
+           show_refusal(testbed, "Node 3 killed too") && testbed_start_empty(testbed, 0) &&
+           testbed_start_empty(testbed, 1) && testbed_start_empty(testbed, 2) &&
            show_work(shared, "All 5 nodes back");
 }
 
@@ -131,8 +132,9 @@ int demo_main(int argc, char **argv)
     while (flags_next(&usage, argc, argv) >= 0) {
         locking = false;
     }
-    struct cluster *cluster = cluster_start(NODES, NULL);
-    if (cluster == NULL) {
+    struct testbed testbed;
+    if (!testbed_start(&testbed, &(struct testbed_options){.nodes = NODES, .hosts = 1})) {
+        testbed_stop(&testbed);
         return EX_UNAVAILABLE;
     }
     printf("%d processes each read a counter, pause, and write it back plus one, %s.\n\n", WORKERS,
@@ -142,10 +144,10 @@ int demo_main(int argc, char **argv)
     for (int i = 0; i < WORKERS; i++) {
         workers[i] = child_fork();
         if (workers[i] == 0) {
-            work(cluster, shared, i, locking);
+            work(&testbed, shared, i, locking);
         }
     }
-    bool ok = show_work(shared, "All 5 nodes up") && (!locking || show_faults(cluster, shared));
+    bool ok = show_work(shared, "All 5 nodes up") && (!locking || show_faults(&testbed, shared));
     shared->finished = true;
     for (int i = 0; i < WORKERS; i++) {
         const int status = child_wait(workers[i]);
@@ -154,7 +156,7 @@ int demo_main(int argc, char **argv)
             ok = false;
         }
     }
-    cluster_stop(cluster);
+    testbed_stop(&testbed);
     const long total = total_updates(shared);
     const long counter = shared->counter;
     printf("\n%ld updates were made, and the counter is %ld: ", total, counter);

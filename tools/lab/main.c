@@ -1,6 +1,5 @@
 /* main.c: redlock-lab, which tries the lock on Redis nodes that it starts itself. */
 
-#include "bench/bench.h"
 #include "commands.h"
 
 #include <err.h>
@@ -18,8 +17,8 @@ static const struct command {
 } commands[] = {
     {"demo", demo_main, "watch processes share a counter while nodes are killed"},
     {"sandbox", sandbox_main, "run a command or a shell with throwaway nodes"},
-    {"node", node_main, "kill, start, restart, stop or continue a node of the sandbox"},
-    {"chaos", chaos_main, "inject faults, and check that the lock keeps its promises"},
+    {"node", node_main, "break, mend or list the nodes and links of the sandbox"},
+    {"chaos", chaos_main, "inject faults, and check the lock, or your program's use of one"},
     {"bench", bench_main, "measure speed and fairness"},
     {NULL, NULL, NULL},
 };

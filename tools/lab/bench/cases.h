@@ -24,7 +24,7 @@ enum workload {
     WORKLOAD_SCALE
 };
 
-/* What is done to the nodes. All but the delay strike once the workers have connected. */
+/* What is done to the nodes. All but the delay begin once the workers have connected. */
 enum condition { HEALTHY, ONE_FROZEN, TWO_DEAD, ONE_RESTARTED, DELAYED };
 
 struct trial {
@@ -32,7 +32,8 @@ struct trial {
     enum workload workload;
     int threads;
     enum condition condition;
-    int rivals; /* so many processes share one name and hold it 1 ms; 0 is one that does not hold */
+    int contenders; /* so many processes share one name and hold it 1 ms; 0 is one that does not
+                       hold */
 };
 
 struct ratio {

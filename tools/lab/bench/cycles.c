@@ -28,7 +28,7 @@ static bool cycle(const struct lane *lane, const char *name, int64_t now_us)
 {
     const struct trial *trial = lane->job->trial;
     struct meter *meter = lane->meter;
-    bool has_rivals = trial->rivals > 0;
+    bool has_rivals = trial->contenders > 0;
     int64_t wait_ms =
         has_rivals && now_us < meter->end_us ? (meter->end_us - now_us) / 1000 + 1 : 0;
 
@@ -102,7 +102,7 @@ void cycles_work(const struct job *job, struct meter *meter)
     clock_sleep_until_us((meter->start_us + meter->end_us) / 2);
     double halfway_kib = worker_footprint().memory_kib;
     pthread_barrier_wait(&gate);
-    if (job->trial->rivals == 0) {
+    if (job->trial->contenders == 0) {
         double memory_kib = worker_footprint().memory_kib;
         meter_set(meter, FIGURE_MEMORY, memory_kib);
         meter_set(meter, FIGURE_GROWTH, memory_kib - halfway_kib);

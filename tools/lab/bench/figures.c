@@ -9,7 +9,7 @@ const struct figure_kind FIGURES[FIGURE_COUNT] = {
     [FIGURE_RATE] = {"cycles_per_s", "cycles/s", 0, FOLD_MEDIAN},
     [FIGURE_P50] = {"p50_ms", "p50 ms", 3, FOLD_MEDIAN},
     [FIGURE_P99] = {"p99_ms", "p99 ms", 2, FOLD_MEDIAN},
-    [FIGURE_MAX] = {"max_ms", "max ms", 1, FOLD_MOST},
+    [FIGURE_MAX] = {"max_ms", "max ms", 1, FOLD_MAX},
     [FIGURE_CPU] = {"cpu_us", "CPU us", 1, FOLD_MEDIAN},
     [FIGURE_NODE_CPU] = {"nodes_cpu_us", "nodes us", 1, FOLD_MEDIAN},
     [FIGURE_FAIRNESS] = {"fairness", "fair", 2, FOLD_MEDIAN},
@@ -19,8 +19,8 @@ const struct figure_kind FIGURES[FIGURE_COUNT] = {
     [FIGURE_CORE_SHARE] = {"core_percent", "% of a core", 3, FOLD_MEDIAN},
     [FIGURE_LOCKS] = {"locks", "locks", 0, FOLD_MEDIAN},
     [FIGURE_LOST] = {"lost", "lost", 0, FOLD_SUM},
-    [FIGURE_REFILLED] = {"refilled", "refilled", 0, FOLD_LEAST},
-    [FIGURE_THREADS] = {"threads", "threads", 0, FOLD_MOST},
+    [FIGURE_REFILLED] = {"refilled", "refilled", 0, FOLD_MIN},
+    [FIGURE_THREADS] = {"threads", "threads", 0, FOLD_MAX},
     [FIGURE_LOCK_BYTES] = {"bytes_per_lock", "bytes/lock", 0, FOLD_MEDIAN},
     [FIGURE_ACQUIRE_TIME] = {"acquire_s", "acquire s", 2, FOLD_MEDIAN},
     [FIGURE_REFILL_TIME] = {"refill_s", "refill s", 2, FOLD_MEDIAN},
@@ -50,9 +50,9 @@ double figures_fold(enum fold fold, double *values, size_t count)
     }
     qsort(values, kept, sizeof *values, compare);
     switch (fold) {
-    case FOLD_LEAST:
+    case FOLD_MIN:
         return values[0];
-    case FOLD_MOST:
+    case FOLD_MAX:
         return values[kept - 1];
     case FOLD_SUM:
         return sum;

@@ -29,7 +29,7 @@ enum figure {
     FIGURE_COUNT
 };
 
-enum fold { FOLD_MEDIAN, FOLD_LEAST, FOLD_MOST, FOLD_SUM };
+enum fold { FOLD_MEDIAN, FOLD_MIN, FOLD_MAX, FOLD_SUM };
 
 struct figure_kind {
     const char *key;     /* in JSON */

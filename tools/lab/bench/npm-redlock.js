@@ -10,7 +10,7 @@ const Redis = require("ioredis");
 const { default: Redlock } = require("redlock");
 
 const [name, ...rest] = process.argv.slice(2);
-const [threads, rivals, ttlMs, durationMs] = rest.slice(0, 4).map(Number);
+const [threads, contenders, ttlMs, durationMs] = rest.slice(0, 4).map(Number);
 const nodes = rest[4].match(/[^\s,;]+/g).map((address) => new Redis(`redis://${address}`));
 const redlock = new Redlock(nodes);
 
@@ -59,9 +59,9 @@ async function main() {
 
   const startUs = monotonicUs();
   const cpuBefore = process.cpuUsage();
-  const run = start((i) => (rivals ? name : `${name}:${i}`), durationMs, rivals > 0);
+  const run = start((i) => (contenders ? name : `${name}:${i}`), durationMs, contenders > 0);
   // An acquire cannot be cancelled, so a wait that outlasts the run is counted as far as it got.
-  await (rivals ? sleep(durationMs) : run.finished);
+  await (contenders ? sleep(durationMs) : run.finished);
   run.lanes.filter((lane) => lane.waitingSince).forEach((lane) => record(run, lane));
   const cpu = process.cpuUsage(cpuBefore);
 

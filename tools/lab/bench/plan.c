@@ -6,12 +6,13 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sysexits.h>
 #include <unistd.h>
 
 #include "common/flags.h"
 
-enum { DURATION, REPEATS, TTL, LOCKS, NODES, SET, NPM, JSON };
+enum { DURATION, REPEATS, TTL, LOCKS, NODES, SET, NPM, JSON, RTT, R };
 
 static const struct flag FLAGS[] = {
     [DURATION] = {"duration", 0, "DURATION", "of each trial (1s)"},
@@ -26,6 +27,9 @@ static const struct flag FLAGS[] = {
              "also run the npm package redlock, from the directory\n"
              "that `make npm-packages` fills"},
     [JSON] = {"json", 0, NULL, "print JSON, with every repeat's figures"},
+    [RTT] = {"rtt", 0, "DURATION",
+             "put each process beside one node, and this\nround trip from the others (0)"},
+    [R] = {"r", 0, "N", NULL}, /* short for --repeats, although --rtt begins the same */
     {NULL, 0, NULL, NULL},
 };
 
@@ -75,7 +79,11 @@ static void apply_flag(struct plan *plan, int flag, const char *argument)
     case DURATION:
         plan->duration_ms = flags_duration_ms("--duration", argument, 10, 3600000);
         break;
+    case RTT:
+        plan->rtt_ms = flags_rtt_ms(argument);
+        break;
     case REPEATS:
+    case R:
         plan->repeats = (int)flags_number("--repeats", argument, 1, REPEATS_MAX);
         break;
     case TTL:
@@ -125,6 +133,9 @@ void plan_read(struct plan *plan, int argc, char **argv)
         .notes = cases};
     for (int flag; (flag = flags_next(&usage, argc, argv)) >= 0;) {
         apply_flag(plan, flag, optarg);
+    }
+    if (plan->rtt_ms > 0 && plan->nodes != NULL) {
+        errx(EX_USAGE, "--rtt delays the links to throwaway nodes, and does not go with --nodes");
     }
     for (int i = optind; i < argc; i++) {
         choose_case(plan, argv[i]);

@@ -18,6 +18,7 @@ struct plan {
     int64_t duration_ms;
     int repeats;
     int64_t ttl_ms; /* 0 leaves it to the trial */
+    int64_t rtt_ms;
     int locks;
     const char *nodes;         /* NULL for nodes of our own */
     const char *npm_directory; /* NULL leaves npm redlock out */

@@ -41,7 +41,7 @@ static double figure_of(const struct bench_case *bench_case, const struct runs *
                         const char *trial, int repeat, enum figure figure)
 {
     for (size_t i = 0; i < case_trial_count(bench_case); i++) {
-        if (strcmp(bench_case->trials[i].name, trial) == 0 && runs->obstacles[i] == NULL) {
+        if (strcmp(bench_case->trials[i].name, trial) == 0 && runs->skip_reasons[i] == NULL) {
             return runs->results[i][repeat].figures[figure];
         }
     }
@@ -66,11 +66,11 @@ json_t *report_case(const struct bench_case *bench_case, const struct runs *runs
     json_t *skipped = json_array();
     for (size_t i = 0; i < case_trial_count(bench_case); i++) {
         const char *name = bench_case->trials[i].name;
-        if (runs->obstacles[i] == NULL) {
+        if (runs->skip_reasons[i] == NULL) {
             json_array_append_new(trials, report_trial(name, runs->results[i], runs->repeats));
         } else {
-            json_array_append_new(skipped,
-                                  json_pack("{ss ss}", "name", name, "reason", runs->obstacles[i]));
+            json_array_append_new(
+                skipped, json_pack("{ss ss}", "name", name, "reason", runs->skip_reasons[i]));
         }
     }
     json_t *ratios = json_array();
@@ -80,8 +80,8 @@ json_t *report_case(const struct bench_case *bench_case, const struct runs *runs
             json_array_append_new(
                 ratios, json_pack("{ss ss ss sf sf sf}", "figure", FIGURES[ratio->figure].key, "of",
                                   ratio->of, "to", ratio->to, "median", median, "min",
-                                  fold_ratio(bench_case, runs, ratio, FOLD_LEAST), "max",
-                                  fold_ratio(bench_case, runs, ratio, FOLD_MOST)));
+                                  fold_ratio(bench_case, runs, ratio, FOLD_MIN), "max",
+                                  fold_ratio(bench_case, runs, ratio, FOLD_MAX)));
         }
     }
     return json_pack("{ss ss so so so}", "name", bench_case->name, "title", bench_case->title,

@@ -9,7 +9,7 @@
 
 struct runs {
     int repeats;
-    const char *obstacles[TRIALS_MAX]; /* why a trial was skipped, or NULL */
+    const char *skip_reasons[TRIALS_MAX]; /* why a trial was skipped, or NULL */
     struct result results[TRIALS_MAX][REPEATS_MAX];
 };
 

@@ -17,7 +17,7 @@
 #include "common/child.h"
 #include "workloads.h"
 
-struct crew {
+struct workers {
     int count;
     pid_t pids[PROCESSES_MAX];
     FILE *channels[PROCESSES_MAX];
@@ -38,7 +38,7 @@ static noreturn void become_npm_worker(const struct job *job)
     char words[5][PATH_MAX];
     snprintf(words[0], PATH_MAX, "%s/" NPM_SCRIPT, job->plan->npm_directory);
     snprintf(words[1], PATH_MAX, "%d", job->trial->threads);
-    snprintf(words[2], PATH_MAX, "%d", job->trial->rivals);
+    snprintf(words[2], PATH_MAX, "%d", job->trial->contenders);
     snprintf(words[3], PATH_MAX, "%" PRId64, job->ttl_ms);
     snprintf(words[4], PATH_MAX, "%" PRId64, job->plan->duration_ms);
     execlp("node", "node", "--", words[0], job->name, words[1], words[2], words[3], words[4],
@@ -79,41 +79,43 @@ static noreturn void become_worker(const struct job *job, int channel)
     _exit(EXIT_SUCCESS);
 }
 
-static void hire(struct crew *crew, const struct job *job)
+static void start_workers(struct workers *workers, struct nodes *nodes, struct job *job)
 {
-    crew->count = job->trial->rivals > 0 ? job->trial->rivals : 1;
-    for (int i = 0; i < crew->count; i++) {
+    workers->count = job->trial->contenders > 0 ? job->trial->contenders : 1;
+    for (int i = 0; i < workers->count; i++) {
         int ends[2];
         if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
             err(EX_OSERR, "socketpair");
         }
-        crew->pids[i] = child_fork();
-        if (crew->pids[i] == 0) {
+        nodes_address_job(nodes, job, i);
+        workers->pids[i] = child_fork();
+        if (workers->pids[i] == 0) {
             become_worker(job, ends[1]);
         }
         close(ends[1]);
-        crew->channels[i] = fdopen(ends[0], "r");
-        if (crew->channels[i] == NULL) {
+        workers->channels[i] = fdopen(ends[0], "r");
+        if (workers->channels[i] == NULL) {
             err(EX_OSERR, "fdopen");
         }
     }
 }
 
-static bool await_ready(const struct crew *crew)
+static bool await_ready(const struct workers *workers)
 {
-    for (int i = 0; i < crew->count; i++) {
+    for (int i = 0; i < workers->count; i++) {
         char line[8];
-        if (fgets(line, sizeof line, crew->channels[i]) == NULL || strcmp(line, "ready\n") != 0) {
+        if (fgets(line, sizeof line, workers->channels[i]) == NULL ||
+            strcmp(line, "ready\n") != 0) {
             return false;
         }
     }
     return true;
 }
 
-static bool set_off(const struct crew *crew)
+static bool begin_work(const struct workers *workers)
 {
-    for (int i = 0; i < crew->count; i++) {
-        if (write(fileno(crew->channels[i]), "\n", 1) != 1) {
+    for (int i = 0; i < workers->count; i++) {
+        if (write(fileno(workers->channels[i]), "\n", 1) != 1) {
             return false;
         }
     }
@@ -121,16 +123,16 @@ static bool set_off(const struct crew *crew)
 }
 
 /* Returns whether every worker ended well. */
-static bool dismiss(const struct crew *crew, bool finished)
+static bool end_workers(const struct workers *workers, bool finished)
 {
     bool well = finished;
-    for (int i = 0; i < crew->count; i++) {
+    for (int i = 0; i < workers->count; i++) {
         if (finished) {
-            well = child_wait(crew->pids[i]) == 0 && well;
+            well = child_wait(workers->pids[i]) == 0 && well;
         } else {
-            child_kill(crew->pids[i]);
+            child_kill(workers->pids[i]);
         }
-        fclose(crew->channels[i]);
+        fclose(workers->channels[i]);
     }
     return well;
 }
@@ -160,10 +162,10 @@ static void add_report(struct totals *totals, struct result *result, const json_
     }
 }
 
-static bool gather(const struct crew *crew, struct totals *totals, struct result *result)
+static bool gather(const struct workers *workers, struct totals *totals, struct result *result)
 {
-    for (int i = 0; i < crew->count; i++) {
-        json_t *report = json_loadf(crew->channels[i], JSON_DISABLE_EOF_CHECK, NULL);
+    for (int i = 0; i < workers->count; i++) {
+        json_t *report = json_loadf(workers->channels[i], JSON_DISABLE_EOF_CHECK, NULL);
         if (report == NULL) {
             return false;
         }
@@ -190,27 +192,27 @@ static void derive(double *figures, const struct totals *totals, double nodes_cp
     }
 }
 
-static bool measure(struct testbed *testbed, const struct crew *crew, struct result *result)
+static bool measure(struct nodes *nodes, const struct workers *workers, struct result *result)
 {
     struct totals totals = {.start_us = INFINITY, .fewest_cycles = INFINITY};
-    double nodes_cpu_before_s = testbed_cpu_s(testbed);
-    if (!set_off(crew) || !gather(crew, &totals, result)) {
+    double nodes_cpu_before_s = nodes_cpu_s(nodes);
+    if (!begin_work(workers) || !gather(workers, &totals, result)) {
         return false;
     }
-    derive(result->figures, &totals, testbed_cpu_s(testbed) - nodes_cpu_before_s);
+    derive(result->figures, &totals, nodes_cpu_s(nodes) - nodes_cpu_before_s);
     return true;
 }
 
-bool trial_run(struct testbed *testbed, const struct trial *trial, struct result *result)
+bool trial_run(struct nodes *nodes, const struct trial *trial, struct result *result)
 {
     struct job job;
-    struct crew crew = {0};
-    bool ran = testbed_prepare(testbed, trial, &job);
+    struct workers workers = {0};
+    bool ran = nodes_prepare(nodes, trial, &job);
     if (ran) {
-        hire(&crew, &job);
-        ran = await_ready(&crew) && testbed_strike(testbed, trial->condition) &&
-              measure(testbed, &crew, result);
+        start_workers(&workers, nodes, &job);
+        ran = await_ready(&workers) && nodes_begin_condition(nodes, trial->condition) &&
+              measure(nodes, &workers, result);
     }
-    ran = dismiss(&crew, ran);
-    return testbed_restore(testbed, trial->condition) && ran;
+    ran = end_workers(&workers, ran);
+    return nodes_end_condition(nodes, trial->condition) && ran;
 }

@@ -3,9 +3,9 @@
 #ifndef LAB_BENCH_TRIAL_H
 #define LAB_BENCH_TRIAL_H
 
-#include "testbed.h"
+#include "nodes.h"
 
 /* Sets the figures that the trial measures, or says why not on standard error. */
-bool trial_run(struct testbed *testbed, const struct trial *trial, struct result *result);
+bool trial_run(struct nodes *nodes, const struct trial *trial, struct result *result);
 
 #endif

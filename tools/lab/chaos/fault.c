@@ -18,6 +18,7 @@ const struct fault_traits fault_traits[FAULT_KINDS] = {
     [FAULT_OUTAGE] = {"outage", TARGET_LINK, .lasts = true},
     [FAULT_PAUSE_WORKER] = {"pause-worker", TARGET_WORKER, .lasts = true},
     [FAULT_KILL_WORKER] = {"kill-worker", TARGET_WORKER, .lasts = true},
+    [FAULT_SILENCE] = {"silence", TARGET_WORKER, .lasts = true},
     [FAULT_FORGET] = {"forget", TARGET_NODE, .lasts = false},
 };
 
@@ -36,6 +37,10 @@ struct fault_text fault_describe(const struct fault *fault)
     }
     if (fault->delay_ms > 0) {
         end += sprintf(end, " by %" PRId64 "ms", fault->delay_ms);
+    }
+    if (fault->kind == FAULT_SILENCE) {
+        end +=
+            sprintf(end, " the connections of %sworker", fault->worker == THE_HOLDER ? "the " : "");
     }
     if (fault->worker >= 0) {
         sprintf(end, "%s %d", fault->nodes != 0 ? " for worker" : "", fault->worker + 1);

@@ -3,8 +3,7 @@
 #ifndef CHAOS_FAULT_H
 #define CHAOS_FAULT_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/numbers.h"
 
 enum fault_kind {
     FAULT_KILL,
@@ -19,6 +18,7 @@ enum fault_kind {
     FAULT_OUTAGE,
     FAULT_PAUSE_WORKER,
     FAULT_KILL_WORKER,
+    FAULT_SILENCE,
     FAULT_FORGET,
     FAULT_KINDS
 };
@@ -52,10 +52,5 @@ struct fault_text {
 
 /* Such as "cut node 2 for worker 1". */
 struct fault_text fault_describe(const struct fault *fault);
-
-static inline bool has_bit(uint32_t set, int index)
-{
-    return (set >> index & 1U) != 0;
-}
 
 #endif

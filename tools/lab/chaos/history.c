@@ -2,30 +2,52 @@
 
 #include "history.h"
 
-#include "array.h"
+#include "common/array.h"
+#include "common/text.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 _Static_assert(4096 % sizeof(struct event) == 0, "KILL can cut short a write that spans two pages");
 
 /* A file never makes a writer wait, and keeps what a killed one wrote. */
-int history_create(void)
+static int create_file(const char *directory, const char *name)
 {
-    const int journal = memfd_create("history", MFD_CLOEXEC);
-    if (journal < 0 || fcntl(journal, F_SETFL, O_APPEND) < 0) {
-        err(EX_OSERR, "cannot keep a history");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", directory, name);
+    const int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        err(EX_OSERR, "cannot create %s", path);
     }
-    return journal;
+    return fd;
 }
 
-void history_append(int journal, const struct event *event)
+struct journal history_create(const char *directory)
 {
-    if (write(journal, event, sizeof *event) != (ssize_t)sizeof *event) {
+    return (struct journal){create_file(directory, "history"), create_file(directory, "words")};
+}
+
+static void append(int fd, const void *record, size_t size)
+{
+    if (write(fd, record, size) != (ssize_t)size) {
         err(EX_OSERR, "cannot add to the history");
     }
+}
+
+void history_append(const struct journal *journal, const struct event *event)
+{
+    append(journal->events, event, sizeof *event);
+}
+
+void history_name_hold(const struct journal *journal, const char *word)
+{
+    struct hold_word shown = {""};
+    text_escape(shown.text, sizeof shown.text, word, strlen(word));
+    append(journal->words, &shown, sizeof shown);
 }
 
 static int by_time(const void *left, const void *right)
@@ -38,19 +60,36 @@ static int by_time(const void *left, const void *right)
     return (int)a->type - (int)b->type;
 }
 
-struct history history_load(int journal)
+/* Closes the file. The caller frees its records. */
+static void *load(int fd, size_t record_size, size_t *count)
 {
     struct stat status;
-    if (fstat(journal, &status) < 0) {
+    if (fstat(fd, &status) < 0) {
         err(EX_OSERR, "cannot read the history");
     }
-    const size_t count = (size_t)status.st_size / sizeof(struct event);
-    const struct history history = {array_new(count, sizeof(struct event)), count};
-    if (pread(journal, history.events, count * sizeof(struct event), 0) != status.st_size) {
+    *count = (size_t)status.st_size / record_size;
+    void *records = array_new(*count, record_size);
+    if (pread(fd, records, *count * record_size, 0) != status.st_size) {
         err(EX_OSERR, "cannot read the history");
     }
-    qsort(history.events, count, sizeof(struct event), by_time);
+    close(fd);
+    return records;
+}
+
+struct history history_load(const struct journal *journal)
+{
+    struct history history;
+    size_t word_count = 0;
+    history.events = load(journal->events, sizeof(struct event), &history.count);
+    history.words = load(journal->words, sizeof(struct hold_word), &word_count);
+    qsort(history.events, history.count, sizeof(struct event), by_time);
     return history;
+}
+
+void history_free(const struct history *history)
+{
+    free(history->events);
+    free(history->words);
 }
 
 struct fault history_fault(const struct event *event)

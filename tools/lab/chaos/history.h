@@ -10,24 +10,29 @@
 
 /* Each comment names the fields that it fills in, beside at_us. */
 enum event_type {
-    /* worker, hold, token; since_us is when it asked, until_us the end of the validity */
+    /* worker, hold, token; since_us is when it asked, until_us the end of the validity, and detail
+     * may be GRANT_KEPT_ALIVE. For a program it comes with a hold's first line, at the same time */
     EVENT_GRANT,
-    EVENT_REFUSAL, /* worker; detail is the redlock_status */
-    EVENT_EXTEND,  /* worker, hold; until_us is the new end of the validity */
-    EVENT_LOSS,    /* worker, hold: it found that the lock was no longer its own */
-    EVENT_RELEASE, /* worker, hold: it is about to release */
-    EVENT_WRITE,   /* worker, hold, token; it began at since_us; detail is 1 if it was accepted */
-    EVENT_FAULT,   /* worker, nodes, until_us; detail is the fault_kind, amount the delay in ms */
-    EVENT_KEY,     /* nodes; detail is the key_kind, amount its ttl in ms or -1 for none */
-    EVENT_USAGE,   /* worker; amount is its resident kB, detail its descriptors */
-    EVENT_FAILURE, /* worker; detail is its exit status as a shell gives it, or WORKER_HUNG */
-    EVENT_LAG,     /* until_us: the machine did not run the lab itself */
-    EVENT_END,     /* the workers were told to stop */
+    EVENT_REFUSAL,  /* worker; since_us is when it asked; detail is the redlock_status */
+    EVENT_EXTEND,   /* worker, hold; until_us is the new end of the validity */
+    EVENT_LOSS,     /* worker, hold: it found that the lock was no longer its own */
+    EVENT_RELEASE,  /* worker, hold: it is about to release */
+    EVENT_RELEASED, /* worker, hold: a majority has confirmed the release */
+    EVENT_LINE,     /* worker, hold, token: a program wrote line number `amount` */
+    EVENT_EXIT,     /* worker: a program that began at since_us ended; detail is its status */
+    EVENT_WRITE,    /* worker, hold, token; it began at since_us; detail is 1 if it was accepted */
+    EVENT_FAULT,    /* worker, nodes, until_us; detail is the fault_kind, amount the delay in ms */
+    EVENT_KEY,      /* nodes; detail is the key_kind, amount its ttl in ms or -1 for none */
+    EVENT_USAGE,    /* worker; amount is its resident kB, detail its descriptors */
+    EVENT_FAILURE,  /* worker; detail is its exit status as a shell gives it, or WORKER_HUNG */
+    EVENT_LAG,      /* until_us: the machine did not run the lab itself */
+    EVENT_END,      /* the workers were told to stop */
     EVENT_TYPES
 };
 
 enum key_kind { KEY_LOCK, KEY_HELPER, KEY_LEFT_OVER };
 enum { WORKER_HUNG = -1 };
+enum { GRANT_KEPT_ALIVE = 1 }; /* by renewal or extension */
 
 /* Times count from the start of the run. Holds count from 0. */
 struct event {
@@ -44,9 +49,21 @@ struct event {
     int padding;
 };
 
+/* What a program called a hold, escaped and perhaps cut short. */
+struct hold_word {
+    char text[64];
+};
+
 struct history {
     struct event *events; /* in order of at_us */
     size_t count;
+    struct hold_word *words; /* by hold, for a program */
+};
+
+/* The files that hold a history while it is being made. */
+struct journal {
+    int events;
+    int words;
 };
 
 static inline const struct event *history_end(const struct history *history)
@@ -55,9 +72,11 @@ static inline const struct event *history_end(const struct history *history)
 }
 
 /* These end the process if the system refuses. */
-int history_create(void);
-void history_append(int journal, const struct event *event);
-struct history history_load(int journal); /* the caller frees the events */
+struct journal history_create(const char *directory);
+void history_append(const struct journal *journal, const struct event *event);
+void history_name_hold(const struct journal *journal, const char *word); /* in the holds' order */
+struct history history_load(const struct journal *journal);              /* closes the journal */
+void history_free(const struct history *history);
 
 /* Returns what an EVENT_FAULT records. */
 struct fault history_fault(const struct event *event);

@@ -2,14 +2,14 @@
 
 #include "schedule.h"
 
-#include "array.h"
-#include "dice.h"
+#include "common/array.h"
+#include "common/random.h"
 
-enum { CALM_MS = 400, LEAST_GAP_MS = 100, RECONNECT_MS = 1000, QUICK_RECONNECT_MS = 300 };
+enum { CALM_MS = 400, MIN_GAP_MS = 100, RECONNECT_MS = 1000, QUICK_RECONNECT_MS = 300 };
 
 /* Kinds are dealt like cards, so that even a short run has each of them. */
 struct deck {
-    struct dice dice;
+    struct random random;
     enum fault_kind cards[FAULT_KINDS];
     int size;
     int left;
@@ -17,7 +17,7 @@ struct deck {
 
 static struct deck deck_new(const struct plan *plan, bool for_workers)
 {
-    struct deck deck = {.dice = dice_new(plan->seed, for_workers)};
+    struct deck deck = {.random = random_new(plan->seed, for_workers)};
     for (int kind = 0; kind < FAULT_KINDS; kind++) {
         if (has_bit(plan->faults, kind) &&
             (fault_traits[kind].target == TARGET_WORKER) == for_workers) {
@@ -32,7 +32,7 @@ static enum fault_kind deal(struct deck *deck)
     if (deck->left == 0) {
         deck->left = deck->size;
     }
-    const int64_t drawn = dice_roll(&deck->dice, 0, --deck->left);
+    const int64_t drawn = random_between(&deck->random, 0, --deck->left);
     const enum fault_kind kind = deck->cards[drawn];
     deck->cards[drawn] = deck->cards[deck->left];
     deck->cards[deck->left] = kind;
@@ -63,37 +63,38 @@ static int64_t recovery_ms(const struct plan *plan, const struct fault *fault)
     return fault->kind == FAULT_RESET ? QUICK_RECONNECT_MS : 0;
 }
 
-static uint32_t impaired_at(const struct plan *plan, const int64_t *well_at_ms, int64_t at_ms)
+static uint32_t impaired_at(const struct plan *plan, const int64_t *healthy_at_ms, int64_t at_ms)
 {
     uint32_t nodes = 0;
     for (int node = 0; node < plan->nodes; node++) {
-        nodes |= (uint32_t)(well_at_ms[node] > at_ms) << node;
+        nodes |= (uint32_t)(healthy_at_ms[node] > at_ms) << node;
     }
     return nodes;
 }
 
-static uint32_t pick_nodes(const struct plan *plan, struct dice *dice, int count, uint32_t barred)
+static uint32_t pick_nodes(const struct plan *plan, struct random *random, int count,
+                           uint32_t barred)
 {
     uint32_t nodes = 0;
     while (__builtin_popcount(nodes) < count) {
-        nodes |= (1U << dice_roll(dice, 0, plan->nodes - 1)) & ~barred;
+        nodes |= (1U << random_between(random, 0, plan->nodes - 1)) & ~barred;
     }
     return nodes;
 }
 
-static struct fault shape_node_fault(const struct plan *plan, struct deck *deck)
+static struct fault draw_node_fault(const struct plan *plan, struct deck *deck)
 {
     struct fault fault = {.kind = deal(deck), .worker = NO_WORKER};
     if (fault_traits[fault.kind].lasts) {
-        fault.duration_ms = dice_roll(&deck->dice, plan->ttl_ms / 2, 2 * plan->ttl_ms);
+        fault.duration_ms = random_between(&deck->random, plan->ttl_ms / 2, 2 * plan->ttl_ms);
     }
     if (fault.kind == FAULT_RESET || fault.kind == FAULT_OUTAGE) {
         fault.worker = EVERY_WORKER;
     } else if (fault_traits[fault.kind].target == TARGET_LINK) {
-        fault.worker = (int)dice_roll(&deck->dice, 0, plan->workers - 1);
+        fault.worker = (int)random_between(&deck->random, 0, plan->workers - 1);
     }
     if (fault.kind == FAULT_DELAY) {
-        fault.delay_ms = dice_roll(&deck->dice, 1, plan->ttl_ms / 2);
+        fault.delay_ms = random_between(&deck->random, 1, plan->ttl_ms / 2);
     }
     return fault;
 }
@@ -101,29 +102,29 @@ static struct fault shape_node_fault(const struct plan *plan, struct deck *deck)
 static void add_node_faults(struct schedule *schedule, const struct plan *plan)
 {
     struct deck deck = deck_new(plan, false);
-    int64_t well_at_ms[32] = {0};
+    int64_t healthy_at_ms[32] = {0};
     int64_t at_ms = CALM_MS;
     while (deck.size > 0) {
-        struct fault fault = shape_node_fault(plan, &deck);
+        struct fault fault = draw_node_fault(plan, &deck);
         const bool outage = fault.kind == FAULT_OUTAGE;
         const int others = outage || plan->nodes == 1 ? 0 : plan_majority(plan) - 2;
-        at_ms += dice_roll(&deck.dice, LEAST_GAP_MS, 3L * LEAST_GAP_MS);
+        at_ms += random_between(&deck.random, MIN_GAP_MS, 3L * MIN_GAP_MS);
         while (at_ms < plan->duration_ms &&
-               __builtin_popcount(impaired_at(plan, well_at_ms, at_ms)) > others) {
+               __builtin_popcount(impaired_at(plan, healthy_at_ms, at_ms)) > others) {
             at_ms += 10;
         }
         if (at_ms >= plan->duration_ms) {
             return;
         }
         fault.at_ms = at_ms;
-        fault.nodes = pick_nodes(plan, &deck.dice, outage ? plan_majority(plan) : 1,
-                                 impaired_at(plan, well_at_ms, at_ms));
+        fault.nodes = pick_nodes(plan, &deck.random, outage ? plan_majority(plan) : 1,
+                                 impaired_at(plan, healthy_at_ms, at_ms));
         if (!add_if_it_fits(schedule, plan, fault)) {
             return;
         }
         for (int node = 0; node < plan->nodes; node++) {
             if (has_bit(fault.nodes, node)) {
-                well_at_ms[node] = at_ms + fault.duration_ms + recovery_ms(plan, &fault);
+                healthy_at_ms[node] = at_ms + fault.duration_ms + recovery_ms(plan, &fault);
             }
         }
     }
@@ -137,12 +138,12 @@ static void add_worker_faults(struct schedule *schedule, const struct plan *plan
     int64_t at_ms = 0;
     while (deck.size > 0) {
         struct fault fault = {.kind = deal(&deck), .worker = THE_HOLDER};
-        const bool pause = fault.kind == FAULT_PAUSE_WORKER;
-        fault.at_ms = at_ms + ttl_ms + dice_roll(&deck.dice, CALM_MS, 3L * CALM_MS);
-        fault.duration_ms = pause ? dice_roll(&deck.dice, 3 * ttl_ms / 2, 2 * ttl_ms)
-                                  : dice_roll(&deck.dice, ttl_ms / 4, ttl_ms);
-        if (dice_roll(&deck.dice, 1, 3) == 1) {
-            fault.worker = (int)dice_roll(&deck.dice, pause ? 0 : 1, plan->workers - 1);
+        const bool kills = fault.kind == FAULT_KILL_WORKER;
+        fault.at_ms = at_ms + ttl_ms + random_between(&deck.random, CALM_MS, 3L * CALM_MS);
+        fault.duration_ms = kills ? random_between(&deck.random, ttl_ms / 4, ttl_ms)
+                                  : random_between(&deck.random, 3 * ttl_ms / 2, 2 * ttl_ms);
+        if (random_between(&deck.random, 1, 3) == 1) {
+            fault.worker = (int)random_between(&deck.random, kills ? 1 : 0, plan->workers - 1);
         }
         if (!add_if_it_fits(schedule, plan, fault)) {
             return;
@@ -151,10 +152,13 @@ static void add_worker_faults(struct schedule *schedule, const struct plan *plan
     }
 }
 
-uint32_t schedule_default_faults(int nodes)
+uint32_t schedule_default_faults(const struct plan *plan)
 {
     uint32_t outside = 1U << FAULT_FORGET;
-    if (nodes == 1) {
+    if (plan->program != NULL) {
+        outside |= 1U << FAULT_PAUSE_WORKER; /* only a program with tokens survives it */
+    }
+    if (plan->nodes == 1) {
         outside |= 1U << FAULT_KILL | 1U << FAULT_RESTART_EMPTY; /* one node is a majority */
     }
     return ((1U << FAULT_KINDS) - 1) & ~outside;
@@ -162,8 +166,8 @@ uint32_t schedule_default_faults(int nodes)
 
 struct schedule schedule_make(const struct plan *plan)
 {
-    const size_t most = 2 * (size_t)(plan->duration_ms / LEAST_GAP_MS);
-    struct schedule schedule = {array_new(most, sizeof(struct fault)), 0};
+    const size_t capacity = 2 * (size_t)(plan->duration_ms / MIN_GAP_MS);
+    struct schedule schedule = {array_new(capacity, sizeof(struct fault)), 0};
     add_worker_faults(&schedule, plan);
     add_node_faults(&schedule, plan);
     return schedule;

@@ -18,8 +18,8 @@ struct schedule {
     size_t count;
 };
 
-/* The kinds of fault that the lock is meant to survive on that many nodes. */
-uint32_t schedule_default_faults(int nodes);
+/* The kinds of fault that the lock is meant to survive, with the plan's nodes and workers. */
+uint32_t schedule_default_faults(const struct plan *plan);
 
 struct schedule schedule_make(const struct plan *plan);
 

@@ -14,8 +14,17 @@ pid_t child_fork(void);
 /* Reaps a child, and returns its status as a shell gives it. */
 int child_wait(pid_t pid);
 
+/* Turns a status from waitpid into the one that a shell gives. */
+int child_status(int status);
+
 /* Kills a child, stopped or not, and reaps it. */
 void child_kill(pid_t pid);
+
+void child_setenv(const char *name, const char *value);
+
+/* Becomes a user's command, or exits as a shell would. The lab's directory is added to the end of
+ * PATH, so that `redlock` and `redlock-lab` are found where they were built but not installed. */
+_Noreturn void child_exec(char *const *command);
 
 /* Returns zeroed memory that later children share. It lasts until the process ends. */
 void *child_share(size_t size) __attribute__((returns_nonnull));

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sysexits.h>
 
-enum { MAX_FLAGS = 32, HELP_COLUMN = 28, FIRST_LONG = 256 };
+enum { MAX_FLAGS = 32, HELP_COLUMN = 28, FIRST_LONG = 256, MAX_RTT_MS = 5000 };
 
 static void print_flag(const struct flag *flag)
 {
@@ -30,7 +30,9 @@ static void print_help(const struct usage *usage)
            usage->operands != NULL ? " " : "", usage->operands != NULL ? usage->operands : "",
            usage->about);
     for (const struct flag *flag = usage->flags; flag->name != NULL; flag++) {
-        print_flag(flag);
+        if (flag->help != NULL) {
+            print_flag(flag);
+        }
     }
     print_flag(&(struct flag){"help", 'h', NULL, "show this help"});
     if (usage->notes != NULL) {
@@ -74,29 +76,34 @@ int flags_next(const struct usage *usage, int argc, char **argv)
     return -1;
 }
 
-int64_t flags_number(const char *what, const char *text, int64_t least, int64_t most)
+int64_t flags_number(const char *what, const char *text, int64_t min, int64_t max)
 {
     char *end = NULL;
     errno = 0;
     const int64_t number = strtoll(text, &end, 10);
-    if (errno != 0 || end == text || *end != '\0' || number < least || number > most) {
+    if (errno != 0 || end == text || *end != '\0' || number < min || number > max) {
         errx(EX_USAGE, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"",
-             what, least, most, text);
+             what, min, max, text);
     }
     return number;
 }
 
-int64_t flags_duration_ms(const char *what, const char *text, int64_t least_ms, int64_t most_ms)
+int64_t flags_duration_ms(const char *what, const char *text, int64_t min_ms, int64_t max_ms)
 {
     int64_t ms = 0;
     if (redlock_parse_duration(text, &ms) != REDLOCK_OK) {
         errx(EX_USAGE, "%s: %s", what, redlock_last_error());
     }
-    if (ms < least_ms || ms > most_ms) {
-        errx(EX_USAGE, "%s must be from %gs to %gs, not %s", what, (double)least_ms / 1000,
-             (double)most_ms / 1000, text);
+    if (ms < min_ms || ms > max_ms) {
+        errx(EX_USAGE, "%s must be from %gs to %gs, not %s", what, (double)min_ms / 1000,
+             (double)max_ms / 1000, text);
     }
     return ms;
+}
+
+int64_t flags_rtt_ms(const char *text)
+{
+    return flags_duration_ms("--rtt", text, 0, MAX_RTT_MS);
 }
 
 void flags_setting(redlock_config *config, const char *assignment)

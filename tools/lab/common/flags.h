@@ -15,7 +15,7 @@ struct flag {
     const char *name;
     char letter;          /* or 0 */
     const char *argument; /* its placeholder in the help, or NULL if it takes none */
-    const char *help;     /* newlines are indented */
+    const char *help;     /* newlines are indented; NULL leaves the flag out of the help */
 };
 
 struct usage {
@@ -31,8 +31,11 @@ struct usage {
 int flags_next(const struct usage *usage, int argc, char **argv);
 
 /* These read `text`, which the message calls `what` ("--seed"). */
-int64_t flags_number(const char *what, const char *text, int64_t least, int64_t most);
-int64_t flags_duration_ms(const char *what, const char *text, int64_t least_ms, int64_t most_ms);
+int64_t flags_number(const char *what, const char *text, int64_t min, int64_t max);
+int64_t flags_duration_ms(const char *what, const char *text, int64_t min_ms, int64_t max_ms);
+
+/* Reads the argument of --rtt. */
+int64_t flags_rtt_ms(const char *text);
 
 /* Applies the argument of --set. A bad setting exits with EX_CONFIG. */
 void flags_setting(redlock_config *config, const char *assignment);

@@ -1,13 +1,16 @@
-/* sandbox.c: `sandbox` lends throwaway nodes to a command, and `node` breaks them. */
+/* sandbox.c: the `sandbox` command, which lends throwaway nodes to a command or a shell. */
+
+#include "sandbox.h"
 
 #include "commands.h"
+#include "common/array.h"
 #include "common/child.h"
 #include "common/flags.h"
-#include "testbed/cluster.h"
+#include "testbed/certificate.h"
+#include "testbed/testbed.h"
 
+#include <ctype.h>
 #include <err.h>
-#include <errno.h>
-#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,71 +19,104 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#define SANDBOX_VARIABLE "REDLOCK_SANDBOX"
+enum { MAX_PASSWORD = 256 };
 
-static const struct usage sandbox_usage = {
+enum { FLAG_NODES, FLAG_RTT, FLAG_TLS, FLAG_PASSWORD, FLAGS };
+
+static const struct flag flags[FLAGS + 1] = {
+    [FLAG_NODES] = {"node-count", 'N', "N", "how many nodes (5)"},
+    [FLAG_RTT] = {"rtt", 0, "DURATION", "the round trip to every node but the first (0)"},
+    [FLAG_TLS] = {"tls", 0, NULL,
+                  "the nodes speak only TLS; SSL_CERT_FILE names\ntheir certificate"},
+    [FLAG_PASSWORD] = {"password", 0, "TEXT", "the nodes ask for this password"},
+};
+
+static const struct usage usage = {
     .command = "sandbox",
     .operands = "[-- COMMAND [ARG...]]",
     .about = "Starts throwaway nodes, and runs COMMAND or your shell with REDLOCK_NODES set.\n"
              "When that ends, the nodes go, and its exit status is ours.",
-    .flags = (const struct flag[]){{"node-count", 'N', "N", "how many nodes (5)"}, {0}},
-    .notes = "Inside, break a node with redlock-lab node.",
+    .flags = flags,
+    .notes = "Inside, break a node or the link to it with redlock-lab node.",
 };
 
-static const struct usage node_usage = {
-    .command = "node",
-    .operands = "{kill|start|restart|stop|cont} INDEX",
-    .about = "Acts on a node of the sandbox that it runs in. INDEX counts from 1.\n\n"
-             "  kill     end it at once, as a crash would\n"
-             "  start    start it if it is dead; it is empty unless you made it save\n"
-             "  restart  kill it and start it\n"
-             "  stop     freeze it: connections stay open, and nothing is answered\n"
-             "  cont     let it go on",
-    .flags = (const struct flag[]){{0}},
-};
-
-/* So that `redlock` and `redlock-lab` are found where they were built but not installed. */
-static void append_own_directory_to_path(void)
+static const char *read_password(const char *text)
 {
-    char *self = realpath("/proc/self/exe", NULL);
-    const char *path = getenv("PATH");
-    char *longer = NULL;
-    if (self != NULL && path != NULL && asprintf(&longer, "%s:%s", path, dirname(self)) >= 0) {
-        setenv("PATH", longer, 1);
-        free(longer);
+    /* A server would take a leading "--" for the start of its next setting. */
+    if (*text == '\0' || strlen(text) > MAX_PASSWORD || strncmp(text, "--", 2) == 0) {
+        errx(EX_USAGE, "--password takes 1 to %d bytes that do not begin with --", MAX_PASSWORD);
     }
-    free(self);
+    return text;
 }
 
-static _Noreturn void become_command(const struct cluster *cluster, char **command)
+static struct testbed_options read_options(int argc, char **argv)
 {
-    signal(SIGPIPE, SIG_DFL);
-    append_own_directory_to_path();
-    if (setenv("REDLOCK_NODES", cluster_nodes(cluster), 1) < 0 ||
-        setenv(SANDBOX_VARIABLE, cluster_directory(cluster), 1) < 0) {
-        warn("cannot set the environment");
-        _exit(EX_OSERR);
+    struct testbed_options options = {.nodes = 5, .hosts = 1};
+    for (int flag; (flag = flags_next(&usage, argc, argv)) >= 0;) {
+        if (flag == FLAG_NODES) {
+            options.nodes = (int)flags_number("--node-count", optarg, 1, LAB_MAX_NODES);
+        } else if (flag == FLAG_RTT) {
+            options.rtt_ms = flags_rtt_ms(optarg);
+        } else if (flag == FLAG_TLS) {
+            options.tls = true;
+        } else {
+            options.password = read_password(optarg);
+        }
     }
-    const char *program = command[0];
-    if (program != NULL) {
-        execvp(program, command);
+    return options;
+}
+
+/* Writes what comes before a node's address in the list: nothing, or the start of a URL. */
+static char *put_url_start(char *end, const struct testbed_options *options)
+{
+    if (options->tls || options->password != NULL) {
+        end = stpcpy(end, options->tls ? "rediss://" : "redis://");
+    }
+    if (options->password != NULL) {
+        *end++ = ':';
+        for (const char *next = options->password; *next != '\0'; next++) {
+            const unsigned char byte = (unsigned char)*next;
+            end += isalnum(byte) ? sprintf(end, "%c", byte) : sprintf(end, "%%%02X", byte);
+        }
+        *end++ = '@';
+    }
+    return end;
+}
+
+static void set_environment(const struct testbed *testbed, const struct testbed_options *options)
+{
+    char *list = array_new((size_t)options->nodes,
+                           sizeof "rediss://:@" + 3UL * MAX_PASSWORD + sizeof(struct address));
+    char *end = list;
+    for (int node = 0; node < options->nodes; node++) {
+        end = put_url_start(stpcpy(end, node > 0 ? "," : ""), options);
+        end = stpcpy(end, testbed_address(testbed, 0, node).text);
+    }
+    child_setenv("REDLOCK_NODES", list);
+    free(list);
+    child_setenv(SANDBOX_VARIABLE, cluster_directory(testbed->cluster));
+    if (options->tls) {
+        child_setenv("SSL_CERT_FILE", certificate_paths(cluster_directory(testbed->cluster)).path);
+    }
+}
+
+static _Noreturn void become_shell(const struct testbed_options *options)
+{
+    static char usual[] = "/bin/sh";
+    char *shell = getenv("SHELL");
+    if (options->password == NULL) {
+        fprintf(stderr, "REDLOCK_NODES=%s\n", getenv("REDLOCK_NODES"));
     } else {
-        program = getenv("SHELL");
-        program = program != NULL && *program != '\0' ? program : "/bin/sh";
-        fprintf(stderr,
-                "REDLOCK_NODES=%s\n"
-                "Try `redlock run job -- date` and `redlock-lab node kill 1`. `exit` removes the "
-                "nodes.\n",
-                cluster_nodes(cluster));
-        execlp(program, program, (char *)NULL);
+        fputs("REDLOCK_NODES lists the nodes, with their password.\n", stderr);
     }
-    const int status = errno == ENOENT ? 127 : 126;
-    warn("cannot run %s", program);
-    _exit(status);
+    fputs(
+        "Try `redlock run job -- date` and `redlock-lab node kill 1`. `exit` removes the nodes.\n",
+        stderr);
+    child_exec((char *const[]){shell != NULL && *shell != '\0' ? shell : usual, NULL});
 }
 
 /* Returns its wait status. The terminal signals the command by itself; the rest is passed on. */
-static int run_command(const struct cluster *cluster, char **command)
+static int run_command(const struct testbed_options *options, char **command)
 {
     static const int numbers[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     sigset_t awaited;
@@ -93,7 +129,10 @@ static int run_command(const struct cluster *cluster, char **command)
     const pid_t pid = child_fork();
     if (pid == 0) {
         sigprocmask(SIG_SETMASK, &before, NULL);
-        become_command(cluster, command);
+        if (command[0] == NULL) {
+            become_shell(options);
+        }
+        child_exec(command);
     }
     int status = 0;
     while (waitpid(pid, &status, WNOHANG) == 0) {
@@ -118,55 +157,17 @@ static void die_of_interrupt(void)
 
 int sandbox_main(int argc, char **argv)
 {
-    int count = 5;
-    while (flags_next(&sandbox_usage, argc, argv) >= 0) {
-        count = (int)flags_number("--node-count", optarg, 1, LAB_MAX_NODES);
-    }
-    struct cluster *cluster = cluster_start(count, NULL);
-    if (cluster == NULL) {
+    const struct testbed_options options = read_options(argc, argv);
+    struct testbed testbed;
+    if (!testbed_start(&testbed, &options)) {
+        testbed_stop(&testbed);
         return EX_UNAVAILABLE;
     }
-    const int status = run_command(cluster, argv + optind);
-    cluster_stop(cluster);
+    set_environment(&testbed, &options);
+    const int status = run_command(&options, argv + optind);
+    testbed_stop(&testbed);
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT) {
         die_of_interrupt();
     }
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
-static bool start_if_dead(struct cluster *cluster, int node)
-{
-    return cluster_pid(cluster, node) > 0 || cluster_start_with_data(cluster, node);
-}
-
-static const struct action {
-    const char *name;
-    bool (*run)(struct cluster *cluster, int node);
-} actions[] = {
-    {"kill", cluster_kill},   {"start", start_if_dead}, {"restart", cluster_start_with_data},
-    {"stop", cluster_freeze}, {"cont", cluster_thaw},   {NULL, NULL},
-};
-
-int node_main(int argc, char **argv)
-{
-    flags_next(&node_usage, argc, argv);
-    const struct action *action = actions;
-    while (optind < argc && action->name != NULL && strcmp(action->name, argv[optind]) != 0) {
-        action++;
-    }
-    if (argc - optind != 2 || action->name == NULL) {
-        errx(EX_USAGE, "node takes %s", node_usage.operands);
-    }
-    const char *directory = getenv(SANDBOX_VARIABLE);
-    if (directory == NULL || *directory == '\0') {
-        errx(EX_USAGE, "node works only inside redlock-lab sandbox");
-    }
-    struct cluster *cluster = cluster_attach(directory);
-    if (cluster == NULL) {
-        return EX_UNAVAILABLE;
-    }
-    const int index = (int)flags_number("INDEX", argv[optind + 1], 1, cluster_size(cluster));
-    const bool done = action->run(cluster, index - 1);
-    cluster_stop(cluster);
-    return done ? EXIT_SUCCESS : EX_UNAVAILABLE;
+    return child_status(status);
 }

@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -297,7 +298,7 @@ static bool start_supervisor(struct cluster *cluster)
     return true;
 }
 
-static struct cluster *make_cluster(int count, const char *const *arguments)
+struct cluster *cluster_new(int count)
 {
     if (count < 1 || count > CLUSTER_MAX_NODES) {
         warnx("a cluster has 1 to %d nodes, not %d", CLUSTER_MAX_NODES, count);
@@ -317,7 +318,7 @@ static struct cluster *make_cluster(int count, const char *const *arguments)
     ok = ok && start_supervisor(cluster);
     name_nodes(cluster);
     for (int i = 0; ok && i < count; i++) {
-        ok = cluster_configure(cluster, i, arguments, NULL);
+        ok = cluster_configure(cluster, i, NULL, NULL);
     }
     if (!ok) {
         cluster_stop(cluster);
@@ -326,15 +327,14 @@ static struct cluster *make_cluster(int count, const char *const *arguments)
     return cluster;
 }
 
-struct cluster *cluster_new(int count)
-{
-    return make_cluster(count, NULL);
-}
-
 struct cluster *cluster_start(int count, const char *const *arguments)
 {
-    struct cluster *cluster = make_cluster(count, arguments);
-    if (cluster != NULL && !cluster_start_all(cluster)) {
+    struct cluster *cluster = cluster_new(count);
+    bool ok = cluster != NULL;
+    for (int i = 0; ok && i < count; i++) {
+        ok = cluster_configure(cluster, i, arguments, NULL);
+    }
+    if (!ok || !cluster_start_all(cluster)) {
         cluster_stop(cluster);
         return NULL;
     }
@@ -370,7 +370,8 @@ void cluster_stop(struct cluster *cluster)
         return;
     }
     if (cluster->owner == getpid() && ask(cluster, SUPERVISOR_QUIT, 0).error == 0) {
-        TEMP_FAILURE_RETRY(waitpid(cluster->supervisor, NULL, 0));
+        while (waitpid(cluster->supervisor, NULL, 0) < 0 && errno == EINTR) {
+        }
     }
     for (int i = 0; i < cluster->reservation_count && i < MAX_PORTS; i++) {
         if (cluster->reservations[i] >= 0) {
@@ -388,6 +389,11 @@ int cluster_size(const struct cluster *cluster)
 pid_t cluster_pid(const struct cluster *cluster, int node)
 {
     return ask(cluster, SUPERVISOR_QUERY, node).pid;
+}
+
+bool cluster_is_frozen(const struct cluster *cluster, int node)
+{
+    return ask(cluster, SUPERVISOR_QUERY, node).frozen;
 }
 
 int cluster_port(const struct cluster *cluster, int node)

@@ -44,6 +44,7 @@ bool cluster_thaw(struct cluster *cluster, int node);
 
 int cluster_size(const struct cluster *cluster);
 pid_t cluster_pid(const struct cluster *cluster, int node); /* 0 while it is dead */
+bool cluster_is_frozen(const struct cluster *cluster, int node);
 int cluster_port(const struct cluster *cluster, int node);
 const char *cluster_address(const struct cluster *cluster, int node); /* "127.0.0.1:PORT" */
 const char *cluster_socket(const struct cluster *cluster, int node);  /* its Unix socket */

@@ -2,10 +2,11 @@
 
 #include "port.h"
 
+#include "common/random.h"
+
 #include <err.h>
 #include <errno.h>
 #include <stdint.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -27,11 +28,7 @@ int port_reserve(int *port)
         return -1;
     }
     for (int tries = 0; tries < 1000; tries++) {
-        uint32_t draw = 0;
-        if (getrandom(&draw, sizeof draw, 0) < 0) {
-            break;
-        }
-        *port = FIRST_PORT + (int)(draw % PORT_COUNT);
+        *port = FIRST_PORT + (int)(random_bits() % PORT_COUNT);
         const struct sockaddr_in address = port_address(*port);
         const int on = 1;
         /* SO_REUSEADDR comes second, so that this bind fails on any other reservation. */

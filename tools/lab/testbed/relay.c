@@ -321,7 +321,7 @@ void relay_hold(struct relay *relay, enum relay_direction direction)
     unlock_and_wake(relay);
 }
 
-void relay_heal(struct relay *relay)
+void relay_end_cut(struct relay *relay)
 {
     pthread_mutex_lock(&relay->mutex);
     if (relay->cut && listen(relay->listener, SOMAXCONN) < 0) {
@@ -329,9 +329,28 @@ void relay_heal(struct relay *relay)
     } else {
         relay->cut = false;
     }
+    unlock_and_wake(relay);
+}
+
+void relay_end_hold(struct relay *relay)
+{
+    pthread_mutex_lock(&relay->mutex);
     relay->held[0] = relay->held[1] = false;
+    unlock_and_wake(relay);
+}
+
+void relay_end_silence(struct relay *relay)
+{
+    pthread_mutex_lock(&relay->mutex);
     await_reset(relay, RESET_SILENCED);
     pthread_mutex_unlock(&relay->mutex);
+}
+
+void relay_heal(struct relay *relay)
+{
+    relay_end_cut(relay);
+    relay_end_hold(relay);
+    relay_end_silence(relay);
 }
 
 void relay_delay(struct relay *relay, enum relay_direction direction, int64_t delay_us)

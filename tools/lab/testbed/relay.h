@@ -37,7 +37,12 @@ void relay_hold(struct relay *relay, enum relay_direction direction);
  * sent later, is dropped, and neither end is told. New connections work. */
 void relay_silence(struct relay *relay);
 
-/* Ends a cut or a hold, and resets the connections that were silenced. A delay stays. */
+/* Each ends one fault. The end of a silence resets the connections that were silenced. */
+void relay_end_cut(struct relay *relay);
+void relay_end_hold(struct relay *relay);
+void relay_end_silence(struct relay *relay);
+
+/* Ends all three. A delay stays. */
 void relay_heal(struct relay *relay);
 
 /* Delivers each byte that arrives from now on delay_us later, in order. With RELAY_BOTH a round

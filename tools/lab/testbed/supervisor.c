@@ -5,6 +5,8 @@
 #include "supervisor.h"
 
 #include "cluster.h"
+#include "common/descriptors.h"
+#include "control.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,10 +16,10 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define SOCKET_NAME "servers"
 
 enum { LISTENER = 3, OWNER_CHECK_MS = 100 };
 
@@ -31,22 +33,6 @@ struct server {
 /* Used only in the supervisor's process. */
 static struct server servers[CLUSTER_MAX_NODES];
 
-static struct sockaddr_un socket_address(const char *directory)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/servers", directory);
-    return address;
-}
-
-/* Makes `fd` the descriptor `target`. */
-static void move_descriptor(int fd, int target)
-{
-    if (fd >= 0 && fd != target) {
-        dup2(fd, target);
-        close(fd);
-    }
-}
-
 static _Noreturn void become_server(struct server *server, pid_t supervisor)
 {
     char *words[SUPERVISOR_MAX_WORDS + 1] = {server->command.text};
@@ -59,8 +45,8 @@ static _Noreturn void become_server(struct server *server, pid_t supervisor)
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
-        closefrom(LISTENER);
-        move_descriptor(open(server->log, O_WRONLY | O_CREAT | O_TRUNC, 0600), STDOUT_FILENO);
+        descriptors_close_from(LISTENER);
+        descriptor_move(open(server->log, O_WRONLY | O_CREAT | O_TRUNC, 0600), STDOUT_FILENO);
         dup2(STDOUT_FILENO, STDERR_FILENO);
         execvp(words[0], words);
     }
@@ -139,28 +125,24 @@ static int carry_out(const struct supervisor_request *request, struct server *se
 /* Returns false when asked to quit. */
 static bool serve_one(int node_count)
 {
-    const int fd = accept(LISTENER, NULL, NULL);
-    if (fd < 0) {
+    struct supervisor_request request;
+    const int connection = control_accept(LISTENER, &request, sizeof request);
+    if (connection < 0) {
         return true;
     }
-    /* A caller that is stopped halfway must not keep us from clearing up. */
-    const struct timeval patience = {.tv_sec = 5};
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    struct supervisor_request request;
     struct supervisor_reply reply = {.error = EINVAL, .node_count = node_count};
-    if (recv(fd, &request, sizeof request, 0) == (ssize_t)sizeof request && request.node >= 0 &&
-        request.node < node_count) {
+    if (request.node >= 0 && request.node < node_count) {
         struct server *server = &servers[request.node];
         reply.error = carry_out(&request, server);
         reply.pid = server->pid;
+        reply.frozen = server->pid > 0 && server_is(server, WSTOPPED | WNOHANG);
         reply.port = server->port;
     }
-    send(fd, &reply, sizeof reply, MSG_NOSIGNAL);
-    close(fd);
+    control_reply(connection, &reply, sizeof reply);
     return reply.error != 0 || request.verb != SUPERVISOR_QUIT;
 }
 
-static _Noreturn void keep(const char *directory, int node_count, pid_t owner)
+static _Noreturn void supervise(const char *directory, int node_count, pid_t owner)
 {
     struct pollfd listener = {.fd = LISTENER, .events = POLLIN};
     while (getppid() == owner) {
@@ -185,33 +167,28 @@ static void detach(int listener)
     signal(SIGCHLD, SIG_DFL);
     setsid();
     prctl(PR_SET_NAME, "lab-supervisor");
-    move_descriptor(listener, LISTENER);
-    closefrom(LISTENER + 1);
+    descriptor_move(listener, LISTENER);
+    descriptors_close_from(LISTENER + 1);
     for (int fd = 0; fd < LISTENER; fd++) {
-        move_descriptor(open("/dev/null", O_RDWR), fd);
+        descriptor_move(open("/dev/null", O_RDWR), fd);
     }
 }
 
 pid_t supervisor_start(const char *directory, const int *ports, int node_count)
 {
-    const struct sockaddr_un address = socket_address(directory);
-    const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    const int listener = control_listen(directory, SOCKET_NAME);
     if (listener < 0) {
         return -1;
     }
     const pid_t owner = getpid();
-    pid_t pid = -1;
-    if (bind(listener, (const struct sockaddr *)&address, sizeof address) == 0 &&
-        listen(listener, SOMAXCONN) == 0) {
-        pid = fork();
-    }
+    const pid_t pid = fork();
     if (pid == 0) {
         detach(listener);
         for (int i = 0; i < node_count; i++) {
             servers[i].port = ports[i];
             snprintf(servers[i].log, sizeof servers[i].log, "%s/%d.log", directory, i + 1);
         }
-        keep(directory, node_count, owner);
+        supervise(directory, node_count, owner);
     }
     close(listener);
     return pid;
@@ -220,18 +197,8 @@ pid_t supervisor_start(const char *directory, const int *ports, int node_count)
 struct supervisor_reply supervisor_ask(const char *directory,
                                        const struct supervisor_request *request)
 {
-    const struct sockaddr_un address = socket_address(directory);
-    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (fd < 0) {
-        return (struct supervisor_reply){.error = errno};
-    }
     struct supervisor_reply reply;
-    errno = ECONNRESET;
-    if (TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)&address, sizeof address)) < 0 ||
-        TEMP_FAILURE_RETRY(send(fd, request, sizeof *request, MSG_NOSIGNAL)) < 0 ||
-        TEMP_FAILURE_RETRY(recv(fd, &reply, sizeof reply, 0)) != (ssize_t)sizeof reply) {
-        reply = (struct supervisor_reply){.error = errno};
-    }
-    close(fd);
-    return reply;
+    const int error =
+        control_ask(directory, SOCKET_NAME, request, sizeof *request, &reply, sizeof reply);
+    return error == 0 ? reply : (struct supervisor_reply){.error = error};
 }

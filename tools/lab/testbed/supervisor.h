@@ -38,6 +38,7 @@ struct supervisor_request {
 struct supervisor_reply {
     int error; /* an errno, or 0 */
     pid_t pid; /* of the node, or 0 while it is dead */
+    bool frozen;
     int port;
     int node_count;
 };

@@ -1,0 +1,251 @@
+/* options.c: the flags of `chaos`, and the plan that they make. */
+
+#include "options.h"
+
+#include "common/flags.h"
+#include "common/random.h"
+#include "schedule.h"
+
+#include <err.h>
+#include <string.h>
+#include <strings.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+enum { SECOND_MS = 1000, MINUTE_MS = 60 * SECOND_MS, HOUR_MS = 60 * MINUTE_MS };
+
+enum {
+    FLAG_SEED,
+    FLAG_DURATION,
+    FLAG_NODES,
+    FLAG_WORKERS,
+    FLAG_TTL,
+    FLAG_RTT,
+    FLAG_FAULTS,
+    FLAG_SET,
+    FLAG_BOUND,
+    FLAG_SCENARIO,
+    FLAG_HISTORY,
+    FLAG_SVG,
+    FLAG_LOG,
+    FLAG_DRY_RUN,
+    FLAGS
+};
+
+static const struct flag flags[FLAGS + 1] = {
+    [FLAG_SEED] = {"seed", 0, "N", "repeat that schedule (random)"},
+    [FLAG_DURATION] = {"duration", 0, "DURATION", "how long to run (20s)"},
+    [FLAG_NODES] = {"node-count", 'N', "N", "how many nodes (5)"},
+    [FLAG_WORKERS] = {"workers", 0, "N", "how many processes want the lock (4)"},
+    [FLAG_TTL] = {"ttl", 0, "DURATION", "the lock's ttl (500ms; with a PROGRAM, 1s)"},
+    [FLAG_RTT] = {"rtt", 0, "DURATION",
+                  "put each worker beside one node, and this\nround trip from the others (0)"},
+    [FLAG_FAULTS] =
+        {"faults", 0, "LIST",
+         "which faults, with commas (all but forget;\nwith a PROGRAM, nor pause-worker)"},
+    [FLAG_SET] = {"set", 0, "KEY=VALUE", "a setting of redlock.conf(5) for the lab's workers"},
+    [FLAG_BOUND] = {"bound", 0, "DURATION",
+                    "how long a healthy majority may go without\na grant (3s and three ttls)"},
+    [FLAG_SCENARIO] = {"scenario", 0, "NAME", "run restart or forget, in place of a schedule"},
+    [FLAG_HISTORY] = {"history", 0, "FILE", "write every event as JSON Lines"},
+    [FLAG_SVG] = {"svg", 0, "FILE", "draw a timeline"},
+    [FLAG_LOG] = {"log", 0, "FILE", "keep what the PROGRAM prints"},
+    [FLAG_DRY_RUN] = {"dry-run", 0, NULL, "print the schedule, and start nothing"},
+};
+
+static const struct usage usage = {
+    .command = "chaos",
+    .operands = "[-- PROGRAM [ARG...]]",
+    .about = "Starts nodes and workers, injects faults, and checks that the lock keeps its\n"
+             "promises. Exits with 1 on a violation, and with 2 if too little happened.",
+    .flags = flags,
+    .notes = "Each worker is a copy of PROGRAM, if there is one, started again whenever it ends.\n"
+             "It takes its lock on $REDLOCK_NODES for $REDLOCK_LAB_TTL_MS. While it holds it, it\n"
+             "appends lines to $REDLOCK_LAB_EVENTS: a word that is unique to the hold, and its\n"
+             "fencing token if it has one.\n\n"
+             "Faults of a node:    kill restart-empty restart-data freeze flush-scripts forget\n"
+             "       of links:     cut blackhole delay reset outage\n"
+             "       of a worker:  pause-worker kill-worker silence\n\n"
+             "To see it fail:\n"
+             "  redlock-lab chaos --scenario restart --set restart_guard=off\n"
+             "  redlock-lab chaos --scenario forget",
+};
+
+struct request {
+    struct plan *plan;
+    int64_t max_ttl_ms;
+    uint32_t given; /* a bit for each flag */
+};
+
+static uint32_t read_faults(const char *list)
+{
+    uint32_t faults = 0;
+    do {
+        list += strspn(list, ", ");
+        const size_t length = strcspn(list, ", ");
+        int kind = 0;
+        while (kind < FAULT_KINDS && (strncmp(fault_traits[kind].name, list, length) != 0 ||
+                                      fault_traits[kind].name[length] != '\0')) {
+            kind++;
+        }
+        if (kind == FAULT_KINDS) {
+            errx(EX_USAGE, "--faults: no fault \"%.*s\"; see redlock-lab chaos --help", (int)length,
+                 list);
+        }
+        faults |= 1U << kind;
+        list += length;
+    } while (list[strspn(list, ", ")] != '\0');
+    return faults;
+}
+
+static void read_setting(struct request *request, const char *assignment)
+{
+    static const char max_ttl[] = "max_ttl=";
+    if (strncasecmp(assignment, "nodes=", strlen("nodes=")) == 0) {
+        errx(EX_USAGE, "--set nodes: chaos works only on nodes that it starts itself");
+    }
+    flags_setting(request->plan->config, assignment);
+    if (strncasecmp(assignment, max_ttl, strlen(max_ttl)) == 0) {
+        request->max_ttl_ms =
+            flags_duration_ms("max_ttl", assignment + strlen(max_ttl), 0, 24L * HOUR_MS);
+    }
+}
+
+static void read_scenario(struct request *request, const char *name)
+{
+    if (strcmp(name, "restart") != 0 && strcmp(name, "forget") != 0) {
+        errx(EX_USAGE, "--scenario must be restart or forget, not \"%s\"", name);
+    }
+    request->plan->scenario = name;
+    request->plan->scenario_fault =
+        strcmp(name, "restart") == 0 ? FAULT_RESTART_EMPTY : FAULT_FORGET;
+}
+
+static void read_flag(struct request *request, int flag)
+{
+    struct plan *plan = request->plan;
+    request->given |= 1U << flag;
+    switch (flag) {
+    case FLAG_SEED:
+        plan->seed = (uint32_t)flags_number("--seed", optarg, 0, UINT32_MAX);
+        break;
+    case FLAG_DURATION:
+        plan->duration_ms = flags_duration_ms("--duration", optarg, SECOND_MS, 6L * HOUR_MS);
+        break;
+    case FLAG_NODES:
+        plan->nodes = (int)flags_number("--node-count", optarg, 1, LAB_MAX_NODES);
+        break;
+    case FLAG_WORKERS:
+        plan->workers = (int)flags_number("--workers", optarg, 2, MAX_WORKERS);
+        break;
+    case FLAG_TTL:
+        plan->ttl_ms = flags_duration_ms("--ttl", optarg, 100, MINUTE_MS);
+        break;
+    case FLAG_FAULTS:
+        plan->faults |= read_faults(optarg);
+        break;
+    case FLAG_SET:
+        read_setting(request, optarg);
+        break;
+    case FLAG_BOUND:
+        plan->bound_ms = flags_duration_ms("--bound", optarg, 1, HOUR_MS);
+        break;
+    case FLAG_SCENARIO:
+        read_scenario(request, optarg);
+        break;
+    case FLAG_HISTORY:
+        plan->history_path = optarg;
+        break;
+    case FLAG_SVG:
+        plan->svg_path = optarg;
+        break;
+    case FLAG_RTT:
+        plan->rtt_ms = flags_rtt_ms(optarg);
+        break;
+    case FLAG_LOG:
+        plan->log_path = optarg;
+        break;
+    default:
+        plan->dry_run = true;
+    }
+}
+
+static void refuse(const struct request *request, int flag, const char *reason)
+{
+    if (has_bit(request->given, flag)) {
+        errx(EX_USAGE, "--%s %s", flags[flag].name, reason);
+    }
+}
+
+static int64_t default_ttl_ms(const struct plan *plan)
+{
+    /* A program's lease must also cover the start of an interpreter on a busy machine. */
+    const int64_t for_builtin_ms = plan->scenario != NULL ? 3L * SECOND_MS : SECOND_MS / 2;
+    const int64_t for_program_ms = plan->scenario != NULL ? 10L * SECOND_MS : SECOND_MS;
+    return max64(plan->program != NULL ? for_program_ms : for_builtin_ms, 10 * plan->rtt_ms);
+}
+
+static void plan_scenario(const struct request *request)
+{
+    static const int useless[] = {FLAG_SEED, FLAG_DURATION, FLAG_WORKERS, FLAG_FAULTS,
+                                  FLAG_DRY_RUN};
+    for (size_t i = 0; i < sizeof useless / sizeof *useless; i++) {
+        refuse(request, useless[i], "is for a schedule, and does not go with --scenario");
+    }
+    struct plan *plan = request->plan;
+    if (plan->nodes < 3) {
+        errx(EX_USAGE, "--scenario needs at least 3 nodes");
+    }
+    plan->workers = 2;
+    plan->min_grants = 2;
+    plan->min_faults = 2;
+}
+
+static void plan_schedule(const struct request *request)
+{
+    struct plan *plan = request->plan;
+    if (!has_bit(request->given, FLAG_SEED)) {
+        plan->seed = (uint32_t)(random_bits() % 1000000); /* short enough to type */
+    }
+    if (plan->faults == 0) {
+        plan->faults = schedule_default_faults(plan);
+    }
+    plan->min_grants = 10 + plan->duration_ms / plan->ttl_ms / 2;
+    plan->min_faults = 3;
+}
+
+static void read_program(const struct request *request, int argc, char **argv)
+{
+    const bool dashes = strcmp(argv[optind - 1], "--") == 0;
+    if (optind < argc && !dashes) {
+        errx(EX_USAGE, "chaos does not take \"%s\"; a program goes after --", argv[optind]);
+    }
+    if (optind < argc) {
+        request->plan->program = argv + optind;
+        refuse(request, FLAG_SET, "is for the lab's own workers; give a program its own settings");
+    } else {
+        refuse(request, FLAG_LOG, "keeps the output of a program, which goes after --");
+    }
+}
+
+void options_read(struct plan *plan, int argc, char **argv)
+{
+    *plan = (struct plan){.nodes = 5, .workers = 4, .duration_ms = 20L * SECOND_MS};
+    if (redlock_config_new(&plan->config) != REDLOCK_OK) {
+        errx(EX_OSERR, "%s", redlock_last_error());
+    }
+    struct request request = {.plan = plan};
+    for (int flag; (flag = flags_next(&usage, argc, argv)) >= 0;) {
+        read_flag(&request, flag);
+    }
+    read_program(&request, argc, argv);
+    if (plan->ttl_ms == 0) {
+        plan->ttl_ms = default_ttl_ms(plan);
+    }
+    (plan->scenario != NULL ? plan_scenario : plan_schedule)(&request);
+    /* A server gives its uptime in whole seconds, which can be off by one either way. */
+    plan->youth_ms = (request.max_ttl_ms > 0 ? request.max_ttl_ms : plan->ttl_ms) + 2L * SECOND_MS;
+    if (plan->bound_ms == 0) {
+        plan->bound_ms = 3L * SECOND_MS + 3 * plan->ttl_ms;
+    }
+}

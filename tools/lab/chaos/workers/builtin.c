@@ -1,0 +1,251 @@
+/* builtin.c: the lab's own worker, which uses libredlock and records all that it is told. */
+
+#include "builtin.h"
+
+#include "common/child.h"
+#include "common/descriptors.h"
+#include "common/random.h"
+
+#include <err.h>
+#include <stdlib.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#define LOCK_NAME "chaos"
+
+struct worker {
+    const struct plan *plan;
+    struct shared *shared;
+    struct journal journal;
+    int index;
+    int serial; /* differs each time that a worker is started */
+};
+
+/* How one turn at the lock goes. */
+struct turn {
+    int64_t wait_ms;
+    unsigned flags;
+    int64_t work_ms;
+    bool extends;
+};
+
+struct hold {
+    const struct worker *worker;
+    redlock_lock *lock;
+    uint32_t number;
+    int64_t until_us;
+};
+
+static int64_t now_us(const struct worker *worker)
+{
+    return shared_now_us(worker->shared);
+}
+
+static void record(const struct hold *hold, struct event event)
+{
+    event.worker = hold->worker->index;
+    event.hold = hold->number;
+    history_append(&hold->worker->journal, &event);
+}
+
+/* Ends the worker on a status that no fault excuses. */
+static redlock_status checked(const struct worker *worker, redlock_status status)
+{
+    if (status == REDLOCK_INVALID || status == REDLOCK_SYSTEM || status == REDLOCK_CANCELLED) {
+        errx(EX_SOFTWARE, "worker %d: %s", worker->index + 1, redlock_last_error());
+    }
+    return status;
+}
+
+/* The clock is read first, so a pause in between can only shorten what is claimed. */
+static struct event read_validity(const struct hold *hold, enum event_type type)
+{
+    const int64_t at_us = now_us(hold->worker);
+    const int64_t left_us = redlock_validity_ms(hold->lock) * 1000;
+    return (struct event){.type = type, .at_us = at_us, .until_us = at_us + left_us};
+}
+
+static bool acquire(struct hold *hold, const struct turn *turn, redlock_client *client)
+{
+    const struct worker *worker = hold->worker;
+    const redlock_options options = {.size = sizeof options,
+                                     .ttl_ms = worker->plan->ttl_ms,
+                                     .wait_ms = turn->wait_ms,
+                                     .flags = turn->flags};
+    const int64_t asked_us = now_us(worker);
+    const redlock_status status =
+        checked(worker, redlock_acquire_with(client, LOCK_NAME, &options, &hold->lock));
+    if (status != REDLOCK_OK) {
+        record(hold, (struct event){.type = EVENT_REFUSAL,
+                                    .since_us = asked_us,
+                                    .at_us = now_us(worker),
+                                    .detail = (int)status});
+        worker->shared->refusals++;
+        return false;
+    }
+    struct event grant = read_validity(hold, EVENT_GRANT);
+    grant.since_us = asked_us;
+    grant.detail = turn->extends || (turn->flags & REDLOCK_RENEW) != 0 ? GRANT_KEPT_ALIVE : 0;
+    grant.token = redlock_fence(hold->lock);
+    if ((turn->flags & REDLOCK_FENCE) != 0 && grant.token == 0) {
+        errx(EX_SOFTWARE, "worker %d: a fenced grant has no token", worker->index + 1);
+    }
+    hold->number = worker->shared->grants++;
+    hold->until_us = grant.until_us;
+    record(hold, grant);
+    return true;
+}
+
+/* Records an extension or the loss. */
+static bool still_held(struct hold *hold)
+{
+    enum { ROUNDING_US = 2000 };
+    struct event event = read_validity(hold, EVENT_EXTEND);
+    if (event.until_us == event.at_us) {
+        record(hold, (struct event){.type = EVENT_LOSS, .at_us = event.at_us});
+        return false;
+    }
+    if (event.until_us > hold->until_us + ROUNDING_US) {
+        hold->until_us = event.until_us;
+        record(hold, event);
+    }
+    return true;
+}
+
+/* It does not ask whether the lock is still held: a pause could always come just after. */
+static void write_to_store(const struct hold *hold)
+{
+    struct shared *shared = hold->worker->shared;
+    struct event event = {
+        .type = EVENT_WRITE, .since_us = now_us(hold->worker), .token = redlock_fence(hold->lock)};
+    if (event.token == 0) {
+        return;
+    }
+    uint64_t largest = shared->store;
+    while (event.token > largest &&
+           !atomic_compare_exchange_weak(&shared->store, &largest, event.token)) {
+    }
+    event.detail = event.token >= largest;
+    event.at_us = now_us(hold->worker);
+    record(hold, event);
+    shared->writes++;
+}
+
+static void work(struct hold *hold, const struct turn *turn)
+{
+    enum { STEP_MS = 20 };
+    const struct worker *worker = hold->worker;
+    const int64_t ttl_ms = worker->plan->ttl_ms;
+    const int64_t end_us = now_us(worker) + turn->work_ms * 1000;
+    int64_t extend_us = 0;
+    do {
+        const int64_t left_ms = (end_us - now_us(worker)) / 1000 + 1;
+        clock_sleep_ms(left_ms < STEP_MS ? left_ms : STEP_MS);
+        if (turn->extends && now_us(worker) >= extend_us) {
+            checked(worker, redlock_extend(hold->lock, ttl_ms));
+            extend_us = now_us(worker) + ttl_ms * 1000 / 4;
+        }
+    } while (still_held(hold) && now_us(worker) < end_us && !worker->shared->stopping);
+}
+
+static bool take_turn(const struct worker *worker, redlock_client *client, const struct turn *turn)
+{
+    struct hold hold = {.worker = worker};
+    if (!acquire(&hold, turn, client)) {
+        return false;
+    }
+    const unsigned bit = (turn->flags & REDLOCK_FENCE) != 0 ? 1U << worker->index : 0;
+    write_to_store(&hold);
+    worker->shared->writers |= bit;
+    work(&hold, turn);
+    worker->shared->writers &= ~bit;
+    write_to_store(&hold);
+    record(&hold, (struct event){.type = EVENT_RELEASE, .at_us = now_us(worker)});
+    if (checked(worker, redlock_release(hold.lock)) == REDLOCK_OK) {
+        record(&hold, (struct event){.type = EVENT_RELEASED, .at_us = now_us(worker)});
+    }
+    return true;
+}
+
+static bool chance(struct random *random, int percent)
+{
+    return random_between(random, 1, 100) <= percent;
+}
+
+/* Most turns are short, for many handovers. A few outlast the ttl, and must be kept alive. */
+static struct turn draw_turn(struct random *random, int64_t ttl_ms)
+{
+    struct turn turn = {.wait_ms = chance(random, 60) ? 4 * ttl_ms : 0};
+    turn.flags = chance(random, 70) ? REDLOCK_FENCE : 0;
+    turn.work_ms = random_between(random, 0, ttl_ms / 25);
+    if (chance(random, 30)) {
+        turn.extends = chance(random, 50);
+        turn.flags |= turn.extends ? 0 : REDLOCK_RENEW;
+        turn.work_ms =
+            chance(random, 8) ? random_between(random, ttl_ms, 3 * ttl_ms / 2) : turn.work_ms;
+    }
+    return turn;
+}
+
+static void take_turns(const struct worker *worker, redlock_client *client)
+{
+    struct random random = random_new(worker->plan->seed, 2 + worker->serial);
+    while (!worker->shared->stopping) {
+        const struct turn turn = draw_turn(&random, worker->plan->ttl_ms);
+        take_turn(worker, client, &turn);
+        clock_sleep_ms(random_between(&random, 0, worker->plan->ttl_ms / 8));
+    }
+}
+
+/* Told to stop, it tries on for the bound, as the other worker is only then releasing. */
+static void take_one_turn(const struct worker *worker, redlock_client *client)
+{
+    const struct turn turn = {.flags = REDLOCK_FENCE, .work_ms = INT32_MAX};
+    int64_t left_ms = worker->plan->bound_ms;
+    while (left_ms > 0 && !take_turn(worker, client, &turn)) {
+        clock_sleep_ms(SCENARIO_RETRY_MS);
+        left_ms -= worker->shared->stopping ? SCENARIO_RETRY_MS : 0;
+    }
+}
+
+pid_t builtin_start(const struct run *run, int index)
+{
+    enum { JOURNAL = 3 };
+    const struct node_list nodes = testbed_nodes(&run->testbed, index);
+    const pid_t pid = child_fork();
+    if (pid != 0) {
+        return pid;
+    }
+    /* So that the descriptors that are counted are its own. */
+    descriptor_move(run->journal.events, JOURNAL);
+    descriptors_close_from(JOURNAL + 1);
+    const struct worker worker = {
+        run->plan, run->shared, {JOURNAL, -1}, index, run->workers_started};
+    redlock_client *client = NULL;
+    checked(&worker, redlock_open(nodes.text, run->plan->config, &client));
+    (run->plan->scenario == NULL ? take_turns : take_one_turn)(&worker, client);
+    redlock_close(client);
+    exit(EXIT_SUCCESS);
+}
+
+/* In a child, so that the lab itself never has the library's threads. */
+bool builtin_accepts_settings(const struct run *run)
+{
+    const pid_t pid = child_fork();
+    if (pid != 0) {
+        return child_wait(pid) != EX_CONFIG;
+    }
+    redlock_client *client = NULL;
+    redlock_lock *lock = NULL;
+    redlock_status status =
+        redlock_open(cluster_nodes(run->testbed.cluster), run->plan->config, &client);
+    if (status == REDLOCK_OK) {
+        status = redlock_acquire(client, LOCK_NAME, run->plan->ttl_ms, 0, 0, &lock);
+    }
+    if (status == REDLOCK_INVALID) {
+        warnx("%s", redlock_last_error());
+    }
+    redlock_release(lock);
+    redlock_close(client);
+    _exit(status == REDLOCK_INVALID ? EX_CONFIG : EXIT_SUCCESS);
+}

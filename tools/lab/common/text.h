@@ -1,0 +1,12 @@
+/* text.h: showing bytes that another program wrote. */
+
+#ifndef LAB_TEXT_H
+#define LAB_TEXT_H
+
+#include <stddef.h>
+
+/* Writes `bytes` to `out` as printable ASCII, with \xNN for any other byte. What does not fit in
+ * out_size, which is at least 8, becomes "...". */
+void text_escape(char *out, size_t out_size, const char *bytes, size_t size);
+
+#endif
