@@ -6,20 +6,26 @@ AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 API_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include
 
 dist_man_MANS = docs/man/redlock.3 docs/man/redlock.conf.5
-EXTRA_DIST = LICENSE README.md tools/quickstart \
-	docs/architecture.md docs/chaos.md docs/chaos.svg docs/guarantees.md docs/keys.md \
-	docs/operating.md docs/performance.md docs/testing.md
+EXTRA_DIST = LICENSE debian tools/quickstart
+
+# Installed in the same tree as here, so that the pages' links to one another hold.
+nobase_dist_doc_DATA = README.md \
+	docs/architecture.md docs/chaos.md docs/chaos.svg docs/guarantees.md docs/installing.md \
+	docs/keys.md docs/operating.md docs/performance.md docs/testing.md \
+	docs/examples/fencing.c docs/examples/worker.c
 
 ## The library
 
 include_HEADERS = include/redlock.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = redlock.pc
+cmakedir = $(libdir)/cmake/redlock
+cmake_DATA = cmake/redlock-config.cmake cmake/redlock-config-version.cmake
 
 lib_LTLIBRARIES = libredlock.la
 libredlock_la_SOURCES =
 libredlock_la_LIBADD = libinternal.la
-libredlock_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete \
+libredlock_la_LDFLAGS = -version-info 1:0:1 -no-undefined -Wl,-z,nodelete \
 	-Wl,--version-script=$(top_srcdir)/lib/libredlock.sym
 EXTRA_libredlock_la_DEPENDENCIES = lib/libredlock.sym
 EXTRA_DIST += lib/libredlock.sym
@@ -198,10 +204,11 @@ SUITES += tests/nodes/no_tls
 endif
 
 TESTS = $(SUITES) tests/bench/npm.sh tests/interop/npm-redlock.sh tests/interop/redis-py.sh \
-	tests/packaging/abi.sh
+	tests/packaging/abi.sh tests/packaging/version.sh
 check_PROGRAMS = $(SUITES) tests/interop/contender docs/examples/worker
 EXTRA_DIST += tests/bench/npm.sh tests/mutants/faults.sh tests/mutants/run \
 	tests/packaging/abi.sh tests/packaging/install.sh tests/packaging/promised.c \
+	tests/packaging/code-block.sh tests/packaging/use.sh tests/packaging/version.sh \
 	tests/interop/contender.js tests/interop/contender.py tests/interop/missing.sh \
 	tests/interop/npm-redlock.sh tests/interop/package.json tests/interop/redis-py.sh \
 	tests/interop/share.sh

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([libredlock], [1.0.0])
+AC_INIT([libredlock], [1.1.0])
 AC_CONFIG_SRCDIR([include/redlock.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([build-aux])
@@ -42,5 +42,5 @@ AS_IF([test "$with_tls" != no],
         [AC_MSG_ERROR([OpenSSL is missing: install libssl-dev, or configure --without-tls])])])
 AM_CONDITIONAL([WITH_TLS], [test "$with_tls" != no])
 
-AC_CONFIG_FILES([Makefile redlock.pc])
+AC_CONFIG_FILES([Makefile redlock.pc cmake/redlock-config.cmake cmake/redlock-config-version.cmake])
 AC_OUTPUT

@@ -20,6 +20,11 @@
 extern "C" {
 #endif
 
+/* This header's version. redlock_version gives the library's. */
+#define REDLOCK_VERSION_MAJOR 1
+#define REDLOCK_VERSION_MINOR 1
+#define REDLOCK_VERSION_PATCH 0
+
 typedef struct redlock_config redlock_config;
 typedef struct redlock_client redlock_client;
 typedef struct redlock_lock redlock_lock;
@@ -247,7 +252,7 @@ enum {
     REDLOCK_RISK_UPTIME = 32      /* its INFO has no uptime, or one that cannot be believed */
 };
 
-#define REDLOCK_UNKNOWN INT64_MIN
+#define REDLOCK_UNKNOWN (-9223372036854775807 - 1) /* INT64_MIN, in a form that bindgen reads */
 
 /* A string that is not known is "", a number REDLOCK_UNKNOWN. All are safe to print. */
 typedef struct redlock_node_health {

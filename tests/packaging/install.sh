@@ -1,74 +1,78 @@
 #!/usr/bin/env bash
-# install.sh TARBALL GIT-URL: installs from each, and uses the result as the README does.
+# install.sh TARBALL GIT-URL: installs from each, and uses the result as the manual does.
 set -euo pipefail
 
 tarball=$(realpath "${1:?give the tarball}")
 url=${2:?give the git URL}
+here=$(dirname "$(realpath "$0")")
+project=$here/../..
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+export CFLAGS=-O0 MAKEFLAGS
+MAKEFLAGS=-sj$(nproc)
 
 fail() {
     echo "install.sh: $*" >&2
     exit 1
 }
 
-# Removes the source afterwards, so that nothing can be using it.
-install_from() {
-    (cd source && ./configure -q --prefix="$1" CFLAGS=-O0 && make -s -j"$(nproc)" install) >/dev/null
-    # shellcheck disable=SC2016 # Markdown's fences
-    awk '/^```c$/ { inside = 1; next } inside && /^```/ { exit } inside' source/README.md >example.c
-    rm -rf source
+unpack() {
+    mkdir source
+    tar -xzf "$tarball" -C source --strip-components=1
 }
 
-use() (
-    export PATH=$1/bin:$PATH PKG_CONFIG_PATH=$1/lib/pkgconfig
-    read -ra shared < <(pkg-config --cflags --libs redlock)
-    read -ra static < <(pkg-config --static --cflags --libs redlock)
-
-    cc -Wall -Wextra -Werror example.c "${shared[@]}" -o shared
-    [[ $(LD_LIBRARY_PATH=$1/lib ldd shared) == *"$1/lib/libredlock.so"* ]] ||
-        fail "the example does not use the installed library"
-    redlock-lab sandbox -- env LD_LIBRARY_PATH="$1/lib" ./shared
-
-    # glibc warns about getaddrinfo in every static program.
-    cc -static example.c "${static[@]}" -o static 2>link.log || fail "$(cat link.log)"
-    redlock-lab sandbox -- ./static
-
-    [[ $(redlock-lab sandbox -- redlock run job printenv REDLOCK_NAME) == job ]] ||
-        fail "redlock run did not run its command"
-
-    local version program='#include <redlock.h>
-#include <stdio.h>
-int main(void) { return puts(redlock_version()) < 0; }'
-    version=$(pkg-config --modversion redlock)
-    for compiler in 'cc -x c -std=c99' 'c++ -x c++ -std=c++11'; do
-        $compiler -Wall -Wextra -Werror -pedantic-errors - "${shared[@]}" -o version <<<"$program"
-        [[ $(LD_LIBRARY_PATH=$1/lib ./version) == "$version" ]] || fail "$compiler: wrong version"
-    done
-
-    for page in man1/redlock.1 man1/redlock-lab.1 man3/redlock.3 man5/redlock.conf.5; do
-        [[ -s $1/share/man/$page ]] || fail "$page is not installed"
-    done
-)
-
-mkdir source
-tar -xzf "$tarball" -C source --strip-components=1
-for module in hiredis:libhiredis-dev jansson:libjansson-dev check:check openssl:libssl-dev; do
-    printf '#!/bin/sh\ncase "$*" in *%s*) exit 1 ;; esac\nexec pkg-config "$@"\n' "${module%:*}" \
-        >pkg-config-without
+# configure_without MODULES ARGUMENT...: MODULES is a pattern for those that pkg-config denies.
+configure_without() {
+    printf '#!/bin/sh\ncase "$*" in %s) exit 1 ;; esac\nexec pkg-config "$@"\n' "$1" >pkg-config-without
     chmod +x pkg-config-without
-    if (cd source && PKG_CONFIG=$work/pkg-config-without ./configure -q) 2>refusal ||
-        ! grep -q "install ${module#*:}" refusal; then
-        fail "configure did not ask for ${module#*:}"
+    (cd source && PKG_CONFIG=$work/pkg-config-without ./configure -q "${@:2}")
+}
+
+# refuses WORDS COMMAND...
+refuses() {
+    if "${@:2}" &>refusal || ! grep -q -e "$1" refusal; then
+        fail "\"${*:2}\" did not fail with \"$1\""
     fi
+}
+
+# The source is removed first, so that nothing can be using it.
+use() {
+    rm -rf source
+    PATH=$1/bin:$PATH PKG_CONFIG_PATH=$1/lib/pkgconfig LD_LIBRARY_PATH=$1/lib CMAKE_PREFIX_PATH=$1 \
+        "$here/use.sh" "$project"
+    for page in "$project"/docs/man/*; do
+        [[ -s $1/share/man/man${page##*.}/${page##*/} ]] || fail "$page is not installed"
+    done
+    diff -r -x man "$project/docs" "$1/share/doc/libredlock/docs" || fail "the installed manual differs"
+}
+
+unpack
+for module in hiredis:libhiredis-dev jansson:libjansson-dev openssl:libssl-dev; do
+    refuses "install ${module#*:}" configure_without "*${module%:*}*"
 done
-install_from "$work/from-tarball"
+configure_without '*check*' --prefix="$work/from-tarball"
+refuses 'install check' make -C source check
+make -C source install >/dev/null
 use "$work/from-tarball"
 echo "installed from the tarball, and used"
 
+unpack
+configure_without '*check* | *jansson*' --disable-tools --disable-shared --prefix="$work/alone"
+refuses 'without --disable-tools' make -C source check
+make -C source install >/dev/null
+[[ ! -e alone/bin ]] || fail "--disable-tools installed a command"
+rm -rf source
+mv alone moved
+mkdir report
+"$here/code-block.sh" "$project/README.md" c 'int main' >report/report.c
+"$here/code-block.sh" "$project/docs/installing.md" cmake >report/CMakeLists.txt
+(cd report && cmake -DCMAKE_PREFIX_PATH="$work/moved" . && make) >/dev/null
+from-tarball/bin/redlock-lab sandbox -- report/report
+echo "installed the static library alone, moved it, and used it through CMake"
+
 git clone -q "$url" source
-autoreconf -i source &>autoreconf.log || fail "$(cat autoreconf.log)"
-install_from "$work/from-git"
-use "$work/from-git"
+"$here/code-block.sh" source/docs/installing.md sh 'make install' >commands
+(cd source && HOME=$work sh -e ../commands) &>commands.log || fail "$(tail -n 40 commands.log)"
+use "$work/.local"
 echo "installed from a clone, and used"
