@@ -12,8 +12,6 @@
 #include "platform.h"
 #include "subcommands.h"
 
-enum { STACK_SIZE = 1024 * 1024 };
-
 /* If standard output were closed, a node's socket could take its number and receive our text. The
  * stand-ins refuse writes, and a command finds them closed as we did. */
 static void fill_closed_streams(void)
@@ -81,9 +79,8 @@ static int dispatch_on_new_thread(int argc, char **argv)
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &invocation.signal_mask);
-    platform_set_thread_stack_size(STACK_SIZE);
     pthread_t thread;
-    errno = pthread_create(&thread, NULL, run_invocation, &invocation);
+    errno = platform_start_thread(&thread, run_invocation, &invocation);
     if (errno != 0) {
         return report_errno("cannot start a thread");
     }

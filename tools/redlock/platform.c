@@ -57,15 +57,6 @@ void platform_adopt_orphans(void)
     prctl(PR_SET_CHILD_SUBREAPER, 1UL);
 }
 
-void platform_set_thread_stack_size(size_t size)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, size);
-    pthread_setattr_default_np(&attributes);
-    pthread_attr_destroy(&attributes);
-}
-
 static char *command_line;
 static size_t command_line_length;
 
@@ -86,12 +77,17 @@ void platform_rename(const char *name)
 
 int platform_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
+    enum { STACK_SIZE = 1024 * 1024 };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(thread, NULL, run, argument);
+    const int error = pthread_create(thread, &attributes, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
     return error;
 }
 

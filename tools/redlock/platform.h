@@ -40,16 +40,14 @@ struct caught_signal platform_signal_take(int fd);
 /* Makes orphaned descendants our children, so that they are reaped and their deaths seen. */
 void platform_adopt_orphans(void);
 
-/* Sets the stack size of the threads that are started from here on. */
-void platform_set_thread_stack_size(size_t size);
-
 /* Tells platform_rename where main's arguments are. */
 void platform_note_command_line(int argc, char **argv);
 
 /* Sets the name and the command line that ps, pkill and killall see. It destroys the arguments. */
 void platform_rename(const char *name);
 
-/* Starts a thread with every signal blocked. Returns 0 or an errno. */
+/* Starts a thread with every signal blocked, and a stack that `ulimit -s` does not shrink.
+ * Returns 0 or an errno. */
 int platform_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* Opens two descriptors. When the last process that holds them is gone, however it ended, the
