@@ -7,6 +7,13 @@
 
 enum { EXIT_SKIPPED = 77 };
 
+/* In musl, no locale changes numbers or case. */
+#ifdef __GLIBC__
+enum { READS_LOCALES = 1 };
+#else
+enum { READS_LOCALES = 0 };
+#endif
+
 /* Turkish has a decimal comma, and its I is not the capital of i. */
 START_TEST(settings_mean_the_same_in_turkish)
 {
@@ -32,7 +39,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    if (!file_exists("/usr/share/i18n/locales/tr_TR")) {
+    if (!READS_LOCALES || !file_exists("/usr/share/i18n/locales/tr_TR")) {
         scratch_end();
         exit(EXIT_SKIPPED);
     }
