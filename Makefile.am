@@ -169,10 +169,10 @@ redlock_lab_SOURCES = $(JUDGE_SOURCES) \
 	tools/lab/sandbox/node.c tools/lab/sandbox/sandbox.c tools/lab/sandbox/sandbox.h \
 	tools/lab/testbed/certificate.c tools/lab/testbed/certificate.h tools/lab/testbed/network.c \
 	tools/lab/testbed/network.h tools/lab/testbed/testbed.c tools/lab/testbed/testbed.h
-EXTRA_DIST += tools/lab/bench/npm-redlock.js tests/lab/homemade.sh \
-	docs/examples/chaos/compare.sh \
-	docs/examples/chaos/job.sh docs/examples/chaos/npm-redlock.js \
-	docs/examples/chaos/redis-py.py docs/examples/chaos/redlock-run.sh
+EXTRA_DIST += tools/lab/bench/npm-redlock.js tests/lab/homemade.sh docs/your-program.md \
+	docs/your-program.svg docs/examples/chaos/compare.sh docs/examples/chaos/job.sh \
+	docs/examples/chaos/npm-redlock.js docs/examples/chaos/redis-py.py \
+	docs/examples/chaos/redlock-run.sh
 
 ## The tests
 

@@ -1,4 +1,4 @@
-"""A worker for redlock-lab chaos on redis-py's Lock, which uses one node: run it with -N 1."""
+"""A worker for redlock-lab chaos on redis-py's Lock, with its default settings. It needs -N 1."""
 
 import os
 import time
@@ -7,8 +7,7 @@ import uuid
 import redis
 
 TTL_S: float = int(os.environ["REDLOCK_LAB_TTL_MS"]) / 1000
-# With no time-out, a grant could arrive after its lease had run out.
-node = redis.Redis.from_url("redis://" + os.environ["REDLOCK_NODES"], socket_timeout=TTL_S / 4)
+node = redis.Redis.from_url("redis://" + os.environ["REDLOCK_NODES"])
 
 with open(os.environ["REDLOCK_LAB_EVENTS"], "a", buffering=1) as events:
     while True:

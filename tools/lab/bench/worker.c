@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/text.h"
 
 enum { STACK_SIZE = 512 * 1024 };
 
@@ -125,12 +126,7 @@ static long status_field(const char *status, const char *label)
 struct footprint worker_footprint(void)
 {
     char status[8192];
-    FILE *file = fopen("/proc/self/status", "re");
-    if (file == NULL) {
-        worker_fail("cannot read /proc/self/status: %s", strerror(errno));
-    }
-    status[fread(status, 1, sizeof status - 1, file)] = '\0';
-    fclose(file);
+    text_read_proc(getpid(), "status", status, sizeof status);
     return (struct footprint){.memory_kib = (double)status_field(status, "\nVmRSS:"),
                               .threads = (int)status_field(status, "\nThreads:")};
 }

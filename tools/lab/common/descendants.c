@@ -3,12 +3,12 @@
 #include "descendants.h"
 
 #include "clock.h"
+#include "text.h"
 
 #include <dirent.h>
 #include <err.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -21,13 +21,7 @@ enum { MAX_GENERATIONS = 1000 };
 static pid_t parent_of(pid_t pid)
 {
     char text[512];
-    snprintf(text, sizeof text, "/proc/%d/stat", (int)pid);
-    FILE *file = fopen(text, "re");
-    if (file == NULL) {
-        return 0;
-    }
-    text[fread(text, 1, sizeof text - 1, file)] = '\0';
-    fclose(file);
+    text_read_proc(pid, "stat", text, sizeof text);
     const char *name_end = strrchr(text, ')'); /* then come the state and the parent */
     return name_end != NULL ? (pid_t)strtol(name_end + strlen(") S"), NULL, 10) : 0;
 }

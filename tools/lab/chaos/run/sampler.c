@@ -2,6 +2,8 @@
 
 #include "sampler.h"
 
+#include "common/text.h"
+
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -99,13 +101,8 @@ void sample_leftovers(const struct run *run)
 static int64_t resident_kb(pid_t pid)
 {
     char text[128];
-    snprintf(text, sizeof text, "/proc/%d/statm", (int)pid);
-    FILE *file = fopen(text, "re");
-    if (file == NULL) {
-        return 0;
-    }
-    const char *second = fgets(text, sizeof text, file) != NULL ? strchr(text, ' ') : NULL;
-    fclose(file);
+    text_read_proc(pid, "statm", text, sizeof text);
+    const char *second = strchr(text, ' ');
     return second != NULL ? strtoll(second, NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024) : 0;
 }
 
