@@ -88,10 +88,11 @@ END_TEST
 
 START_TEST(the_restart_scenario_tells_a_restart_guard_from_none)
 {
-    const struct program unguarded = program_start(
-        LAB("chaos", "--scenario", "restart", "--", "redlock", "run", "--set", "restart_guard=off",
-            "job", "sh", "-c", "trap '' TERM; while echo $$" APPEND "; do sleep 0.05; done"),
-        NULL);
+    const char *endless_job = "trap '' TERM; while echo $$" APPEND "; do sleep 0.05; done";
+    const struct program unguarded =
+        program_start(LAB("chaos", "--scenario", "restart", "--", "redlock", "run", "--set",
+                          "restart_guard=off", "job", "sh", "-c", endless_job),
+                      NULL);
     const struct outcome guarded =
         program_run(LAB("chaos", "--scenario", "restart", "--", example("redlock-run.sh")));
     assert_verdict(guarded, 0);
@@ -127,11 +128,12 @@ END_TEST
 
 START_TEST(a_programs_words_stay_text_in_every_report)
 {
+    const char *script =
+        "printf '<a>&\"\\233\\r\\nb\\n\\n <a>&\"\\233 \\n'" APPEND "; exec sleep 50";
     const char *lines = scratch_path("history.jsonl");
     const char *picture = scratch_path("timeline.svg");
-    const struct outcome outcome = program_run(
-        LAB("chaos", "--duration", "1s", "--history", lines, "--svg", picture, "--", "sh", "-c",
-            "printf '<a>&\"\\233\\r\\nb\\n\\n <a>&\"\\233 \\n'" APPEND "; exec sleep 50"));
+    const struct outcome outcome = program_run(LAB("chaos", "--duration", "1s", "--history", lines,
+                                                   "--svg", picture, "--", "sh", "-c", script));
     assert_verdict(outcome, 1);
     ck_assert_contains(outcome.out, "<a>&\"\\x9b");
     ck_assert_contains(file_text(picture), "&#60;a&#62;&#38;\"\\x9b");
@@ -182,11 +184,13 @@ static const struct {
 /* Each worker leaves a daemon: an orphan in a session of its own, which ignores TERM. */
 START_TEST(a_programs_daemons_are_paused_with_it_and_end_with_the_run)
 {
+    const char *script =
+        "trap '' TERM; (setsid sleep 50 & echo $!); echo $$" APPEND "; exec sleep 50";
     const char *log = scratch_path("log");
-    const struct program lab = program_start(
-        LAB("chaos", "-N1", "--workers", "2", "--faults", "pause-worker", "--log", log, "--", "sh",
-            "-c", "trap '' TERM; (setsid sleep 50 & echo $!); echo $$" APPEND "; exec sleep 50"),
-        NULL);
+    const struct program lab =
+        program_start(LAB("chaos", "-N1", "--workers", "2", "--faults", "pause-worker", "--log",
+                          log, "--", "sh", "-c", script),
+                      NULL);
     WAIT_UNTIL(count_in(file_text(log), "\n") == 2);
     char *rest = file_text(log);
     const pid_t first = (pid_t)strtol(rest, &rest, 10);
