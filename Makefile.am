@@ -45,42 +45,65 @@ libinternal_la_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/lib -I$(top_builddir)/
 	$(HIREDIS_CFLAGS) $(OPENSSL_CFLAGS)
 libinternal_la_LIBADD = $(HIREDIS_LIBS) $(OPENSSL_LIBS)
 libinternal_la_SOURCES = $(CONFIG_SOURCES) \
-	lib/base/duration.h lib/base/error.c lib/base/error.h lib/base/heap.c lib/base/heap.h \
-	lib/base/list.h lib/base/os.c lib/base/os.h lib/base/text.c lib/base/text.h lib/bid.c \
-	lib/break.c lib/call.c lib/call.h lib/canceller.c lib/canceller.h lib/client.c \
-	lib/client.h lib/command.c lib/command.h lib/core/acquire.c lib/core/adopt.c \
-	lib/core/extend.c lib/core/fence.c lib/core/guard.c lib/core/guard.h lib/core/kinds.h \
-	lib/core/lease.c lib/core/lease.h lib/core/nodeset.h lib/core/release.c lib/core/round.c \
-	lib/core/round.h lib/core/rules.c lib/core/rules.h lib/core/turn.c lib/core/turn.h \
-	lib/explain.c lib/explain.h lib/handle.c lib/inspect.c lib/inspect.h lib/line.c lib/line.h \
-	lib/lock.c lib/lock.h lib/member.c lib/member.h lib/message.c lib/message.h \
-	lib/node/connection.c lib/node/connection.h lib/node/fault.c lib/node/fault.h \
-	lib/node/endpoint.c lib/node/endpoint.h \
-	lib/node/handshake.c lib/node/handshake.h lib/node/info.c lib/node/info.h lib/node/link.c \
-	lib/node/link.h lib/node/lookup.c lib/node/lookup.h lib/node/node.c lib/node/node.h \
-	lib/node/pipeline.c lib/node/pipeline.h lib/node/protocol.c lib/node/protocol.h \
-	lib/node/request.h lib/node/tls.h lib/open.c lib/operation.c lib/operation.h lib/probe.c \
-	lib/renewal.c lib/renewal.h lib/survey.c lib/survey.h lib/timer.c lib/timer.h lib/usher.c \
-	lib/usher.h
+	lib/api/acquire.c lib/api/arguments.c lib/api/arguments.h lib/api/canceller.c \
+	lib/api/canceller.h lib/api/client.c lib/api/client.h lib/api/dispatcher.c \
+	lib/api/dispatcher.h lib/api/extend.c lib/api/handle.c lib/api/handle.h lib/api/inspect.c \
+	lib/api/reconfigure.c lib/api/release.c lib/api/wait.c lib/api/wait.h lib/api/watch.c \
+	lib/runtime/client.c lib/runtime/client.h lib/runtime/connections.c \
+	lib/runtime/connections.h lib/runtime/events.c lib/runtime/events.h lib/runtime/log.c \
+	lib/runtime/log.h lib/runtime/state.h lib/runtime/step.c lib/runtime/step.h \
+	lib/engine/acquire.c lib/engine/acquire.h lib/engine/adopt.c lib/engine/adopt.h \
+	lib/engine/attempt.c lib/engine/attempt.h lib/engine/break.c lib/engine/break.h \
+	lib/engine/broadcast.c lib/engine/broadcast.h lib/engine/close.c lib/engine/close.h \
+	lib/engine/cooldown.c lib/engine/cooldown.h lib/engine/effects.h lib/engine/engine.c \
+	lib/engine/engine.h lib/engine/exchange.c lib/engine/exchange.h lib/engine/explain.c \
+	lib/engine/explain.h lib/engine/extend.c lib/engine/extend.h lib/engine/hold.c \
+	lib/engine/hold.h lib/engine/inspect.c lib/engine/inspect.h lib/engine/nodes.c \
+	lib/engine/nodes.h lib/engine/probe.c lib/engine/probe.h lib/engine/queue.c \
+	lib/engine/queue.h lib/engine/queue_node.c lib/engine/queue_node.h lib/engine/reach.c \
+	lib/engine/reach.h lib/engine/release.c lib/engine/release.h lib/engine/renewal.c \
+	lib/engine/renewal.h lib/engine/report.c lib/engine/report.h lib/engine/request.c \
+	lib/engine/request.h lib/engine/scan.c lib/engine/scan.h lib/engine/slots.c \
+	lib/engine/slots.h lib/engine/state.h lib/engine/subscription.c lib/engine/subscription.h \
+	lib/engine/timer.c lib/engine/timer.h lib/engine/view.c lib/engine/view.h lib/engine/vote.c \
+	lib/engine/vote.h lib/engine/waiting.c lib/engine/waiting.h lib/engine/watch.c \
+	lib/engine/watch.h lib/engine/window.c lib/engine/window.h lib/redis/batch.c \
+	lib/redis/batch.h lib/redis/command.h lib/redis/decode.c lib/redis/decode.h \
+	lib/redis/encode.c lib/redis/encode.h lib/redis/keys.c lib/redis/keys.h lib/redis/script.c \
+	lib/redis/script.h lib/node/connection.c lib/node/connection.h lib/node/endpoint.c \
+	lib/node/endpoint.h lib/node/fault.c lib/node/fault.h lib/node/handshake.c \
+	lib/node/handshake.h lib/node/info.c lib/node/info.h lib/node/link.c lib/node/link.h \
+	lib/node/lookup.c lib/node/lookup.h lib/node/node.c lib/node/node.h lib/node/pipeline.c \
+	lib/node/pipeline.h lib/node/protocol.c lib/node/protocol.h lib/node/slot.h \
+	lib/node/status.h lib/node/tls.h lib/core/acquire.c lib/core/adopt.c lib/core/extend.c \
+	lib/core/fence.c lib/core/guard.c lib/core/guard.h lib/core/kinds.h lib/core/lease.c \
+	lib/core/lease.h lib/core/nodeset.h lib/core/release.c lib/core/retry.c lib/core/retry.h \
+	lib/core/round.c lib/core/round.h lib/core/rules.c lib/core/rules.h lib/core/split.c \
+	lib/core/split.h lib/base/duration.h lib/base/error.c lib/base/error.h lib/base/heap.c \
+	lib/base/heap.h lib/base/list.h lib/base/os.c lib/base/os.h lib/base/sha1.c lib/base/sha1.h \
+	lib/base/table.c lib/base/table.h lib/base/text.c lib/base/text.h
 if WITH_TLS
 libinternal_la_SOURCES += lib/node/tls.c
 else
 libinternal_la_SOURCES += lib/node/tls_none.c
 endif
 
-LUA_FILES = \
-	lib/scripts/break.lua lib/scripts/extend.lua lib/scripts/fenced_set.lua \
-	lib/scripts/inspect.lua lib/scripts/queue.lua lib/scripts/raise.lua \
-	lib/scripts/release.lua lib/scripts/time_left.lua lib/scripts/undo.lua
-BUILT_SOURCES = lib/scripts.h
-CLEANFILES = lib/scripts.h
-EXTRA_DIST += $(LUA_FILES) lib/scripts/embed.sed
+LUA_NAMES = \
+	break counter exclusive_lease exclusive_obstacle exclusive_remove extend fenced_set \
+	find_slot get inspect longest queue raise readers release run_alone run_batch run_narrow \
+	scan set_all set_shared shared shared_obstacle shared_prolong shared_remove start time_left \
+	undo wake
+LUA_FILES = $(LUA_NAMES:%=lib/redis/scripts/%.lua)
+BUILT_SOURCES = lib/redis/scripts.h
+CLEANFILES = lib/redis/scripts.h
+EXTRA_DIST += $(LUA_FILES) lib/redis/scripts/embed.sed
 
-lib/scripts.h: $(LUA_FILES) lib/scripts/embed.sed
-	$(AM_V_GEN)$(MKDIR_P) lib && for script in $(LUA_FILES); do \
-	    echo "static const char lua_$$(basename $$script .lua)[] =" && \
-	    $(SED) -f $(top_srcdir)/lib/scripts/embed.sed $(top_srcdir)/$$script && \
-	    echo "    ;" || exit 1; \
+# NAME.lua becomes the macro LUA_NAME.
+lib/redis/scripts.h: $(LUA_FILES) lib/redis/scripts/embed.sed
+	$(AM_V_GEN)$(MKDIR_P) lib/redis && for name in $(LUA_NAMES); do \
+	    printf '#define LUA_%s \\\n' "$$(echo $$name | tr a-z A-Z)" && \
+	    $(SED) -f $(top_srcdir)/lib/redis/scripts/embed.sed \
+	        $(top_srcdir)/lib/redis/scripts/$$name.lua && echo || exit 1; \
 	done > $@.tmp && mv $@.tmp $@
 
 ## The tools
@@ -196,7 +219,7 @@ SUITES = \
 	tests/bench/statistics \
 	tests/config/files tests/config/lists tests/config/locale tests/config/memory \
 	tests/config/properties tests/config/settings \
-	tests/simulation/fidelity tests/simulation/simulate tests/unit/pipeline tests/unit/unit
+	tests/simulation/simulate tests/unit/unit
 if WITH_TLS
 SUITES += tests/nodes/tls
 else
@@ -263,13 +286,12 @@ tests_config_memory_LDFLAGS = $(WRAP_MEMORY) -Wl,--wrap=newlocale
 tests_config_properties_LDADD = $(INTERNAL_LDADD)
 tests_config_settings_LDADD = $(INTERNAL_LDADD)
 
-tests_unit_pipeline_LDADD = $(INTERNAL_LDADD)
 tests_unit_unit_LDADD = $(INTERNAL_LDADD)
 tests_unit_unit_SOURCES = tests/simulation/store.c \
 	tests/unit/acquire.c tests/unit/adopt.c tests/unit/containers.c tests/unit/extend.c \
 	tests/unit/fence.c tests/unit/guard.c tests/unit/info.c tests/unit/os.c \
 	tests/unit/release.c tests/unit/story.c tests/unit/story.h tests/unit/text.c \
-	tests/unit/turn.c tests/unit/unit.c tests/unit/unit.h
+	tests/unit/retry.c tests/unit/unit.c tests/unit/unit.h
 
 tests_simulation_simulate_LDADD = libinternal.la
 tests_simulation_simulate_SOURCES = \
@@ -278,9 +300,6 @@ tests_simulation_simulate_SOURCES = \
 	tests/simulation/queue.c tests/simulation/queue.h tests/simulation/store.c \
 	tests/simulation/store.h tests/simulation/trace.c tests/simulation/verdict.c \
 	tests/simulation/waiter.c tests/simulation/world.c tests/simulation/world.h
-tests_simulation_fidelity_LDADD = $(INTERNAL_LDADD)
-tests_simulation_fidelity_SOURCES = tests/simulation/fidelity.c tests/simulation/queue.c \
-	tests/simulation/store.c
 
 tests_interop_contender_LDADD = libredlock.la
 docs_examples_worker_LDADD = libredlock.la

@@ -29,6 +29,7 @@ typedef struct redlock_config redlock_config;
 typedef struct redlock_client redlock_client;
 typedef struct redlock_lock redlock_lock;
 typedef struct redlock_canceller redlock_canceller;
+typedef struct redlock_dispatcher redlock_dispatcher;
 
 /* ---- Results ---- */
 
@@ -102,13 +103,25 @@ redlock_status redlock_open(const char *nodes, const redlock_config *config, red
  * Its lock handles live on: they answer REDLOCK_LOST, and must still be released. */
 void redlock_close(redlock_client *client);
 
+/* Changes the credentials and the node list of a live client; holders hold on, and
+ * waiters wait on. `nodes` replaces the config's list, and a NULL `config` stands for the
+ * client's present settings. The list may differ by one node added or removed. Blocks
+ * while it tries the new settings on connections of their own. A failure changes nothing.
+ * Returns REDLOCK_OK, REDLOCK_NO_QUORUM if no quorum of the new list can be reached,
+ * REDLOCK_BUSY while a lock is still held by the list before the present one,
+ * REDLOCK_CANCELLED, or REDLOCK_INVALID, also for a longer timeout and for another
+ * prefix, restart_guard, max_ttl, drift_factor or database. */
+redlock_status redlock_reconfigure(redlock_client *client, const char *nodes,
+                                   const redlock_config *config);
+
 /* ---- Taking a lock ---- */
 
 #define REDLOCK_FOREVER (-1) /* as wait_ms; 0 is one attempt */
 
 enum {
     REDLOCK_RENEW = 1, /* extend in the background, every third of the ttl */
-    REDLOCK_FENCE = 2  /* give the grant a token: see redlock_fence */
+    REDLOCK_FENCE = 2, /* give the grant a token: see redlock_fence */
+    REDLOCK_SHARED = 4 /* hold it together with other shared holders; not with REDLOCK_FENCE */
 };
 
 /* Takes the lock `name` (1 to 1024 bytes, without ":redlock-") for ttl_ms.
@@ -118,7 +131,7 @@ enum {
 redlock_status redlock_acquire(redlock_client *client, const char *name, int64_t ttl_ms,
                                int64_t wait_ms, unsigned flags, redlock_lock **out);
 
-/* Zero it, and set `size`: redlock_options options = {.size = sizeof options}; */
+/* Start from REDLOCK_OPTIONS_INIT, which sets `size` and leaves the rest 0. */
 typedef struct redlock_options {
     size_t size;
     int64_t ttl_ms;
@@ -126,11 +139,32 @@ typedef struct redlock_options {
     unsigned flags;
     int64_t max_hold_ms;          /* the lock is lost this long after the grant; 0 is no cap */
     redlock_canceller *canceller; /* may be NULL */
+
+    /* Admits this many holders at once, up to 1024. Not with REDLOCK_SHARED, several names
+     * or a cooldown. See redlock_slot. */
+    uint64_t slots;
+
+    /* If this client holds the same names under the same non-zero id, the acquire gets
+     * another handle on that lock at once. The lock ends with its last handle. */
+    uint64_t reentry;
+
+    /* The acquire is REDLOCK_BUSY, however long it may wait, if one with a cooldown was
+     * granted within that one's cooldown. Not with REDLOCK_SHARED. */
+    int64_t cooldown_ms;
 } redlock_options;
+
+/* clang-format off */
+#define REDLOCK_OPTIONS_INIT {sizeof(redlock_options), 0, 0, 0, 0, NULL, 0, 0, 0}
+/* clang-format on */
 
 /* As redlock_acquire, with more options. */
 redlock_status redlock_acquire_with(redlock_client *client, const char *name,
                                     const redlock_options *options, redlock_lock **out);
+
+/* As redlock_acquire_with, for 1 to 64 names in any order: one handle holds them all, and
+ * none is held while it waits. Repeated names count once. */
+redlock_status redlock_acquire_all(redlock_client *client, const char *const *names, size_t count,
+                                   const redlock_options *options, redlock_lock **out);
 
 /* Makes a handle for a lock that is held with `value`, as redlock_value gave it
  * before redlock_detach. `options` may be NULL; it may ask for max_hold_ms, and
@@ -141,14 +175,21 @@ redlock_status redlock_acquire_with(redlock_client *client, const char *name,
 redlock_status redlock_adopt(redlock_client *client, const char *name, const char *value,
                              const redlock_options *options, redlock_lock **out);
 
+/* As redlock_adopt, for a lock on several names. To adopt a shared lock or a slot, with
+ * either function, give the REDLOCK_SHARED flag or the `slots` that it was taken with. */
+redlock_status redlock_adopt_all(redlock_client *client, const char *const *names, size_t count,
+                                 const char *value, const redlock_options *options,
+                                 redlock_lock **out);
+
 /* Makes a canceller. The caller frees it with redlock_canceller_free. */
 redlock_status redlock_canceller_new(redlock_canceller **out);
 
-/* Ends every acquire that uses the canceller, now or later, with
+/* Ends every acquire and watch that uses the canceller, now or later, with
  * REDLOCK_CANCELLED. Locks already granted stay held. Ignores NULL. */
 void redlock_cancel(redlock_canceller *canceller);
 
-/* Frees a canceller that no call is using, or ignores NULL. */
+/* Frees a canceller, or ignores NULL. Requests that use it carry on, uncancelled unless it
+ * has fired. */
 void redlock_canceller_free(redlock_canceller *canceller);
 
 /* ---- Holding a lock. No call on a handle may overlap or follow the one that ends it. ---- */
@@ -177,17 +218,73 @@ const char *redlock_value(const redlock_lock *lock);
  * without REDLOCK_FENCE. */
 uint64_t redlock_fence(const redlock_lock *lock);
 
+/* Returns which slot the lock has, from 0; and 0 for a lock without slots. */
+unsigned redlock_slot(const redlock_lock *lock);
+
 /* Sets *fd to a descriptor that is readable from the moment the lock is lost, or
  * on failure to -1. The handle owns it: poll it, but do not read or close it. */
 redlock_status redlock_loss_fd(redlock_lock *lock, int *fd);
 
-/* ---- Other people's locks ---- */
+/* ---- Without blocking ----
+ *
+ * A function that takes a dispatcher submits a request, from any thread, and never waits.
+ * If it returns REDLOCK_OK its callback runs exactly once; otherwise never. Once the client
+ * is closed or the dispatcher is being freed, all but a release return REDLOCK_CANCELLED.
+ * Handles are the same as those of the blocking calls, and the two styles mix freely. */
+
+/* Runs only inside redlock_dispatch or redlock_dispatcher_free, with no mutex held, and may
+ * call anything. redlock_last_error() explains `status`. `lock` is NULL after a failed
+ * acquire, after a release, and if the handle has been ended since the submission. */
+typedef void redlock_done_fn(void *context, redlock_status status, redlock_lock *lock);
+
+/* Makes a dispatcher; one for each event loop is enough. It may outlive its client. The
+ * caller frees it with redlock_dispatcher_free. */
+redlock_status redlock_dispatcher_new(redlock_client *client, redlock_dispatcher **out);
+
+/* Returns a descriptor that is readable while callbacks are due, or -1 for NULL. The
+ * dispatcher owns it: poll it, but do not read or close it. */
+int redlock_dispatcher_fd(const redlock_dispatcher *dispatcher);
+
+/* Runs the callbacks that are due, and returns how many. If none is, it first waits up to
+ * wait_ms for one, which may be REDLOCK_FOREVER; a signal can end that wait early. One
+ * thread dispatches at a time: a nested or simultaneous call returns 0. */
+size_t redlock_dispatch(redlock_dispatcher *dispatcher, int64_t wait_ms);
+
+/* Runs every outstanding callback, those of unfinished requests with REDLOCK_CANCELLED,
+ * and frees the dispatcher; ignores NULL. Releases still go out, and handles stay held. */
+void redlock_dispatcher_free(redlock_dispatcher *dispatcher);
+
+/* As redlock_acquire_all. The callback owns the handle. A grant that is cancelled or
+ * lapses before its callback runs is released, and reported as a failure. */
+redlock_status redlock_acquire_async(redlock_dispatcher *dispatcher, const char *const *names,
+                                     size_t count, const redlock_options *options,
+                                     redlock_done_fn *done, void *context);
+
+/* As redlock_extend. If the handle is ended first, it reports REDLOCK_CANCELLED. */
+redlock_status redlock_extend_async(redlock_dispatcher *dispatcher, redlock_lock *lock,
+                                    int64_t ttl_ms, redlock_done_fn *done, void *context);
+
+/* As redlock_release. It always ends the handle, and cannot fail for lack of memory.
+ * If `done` is NULL, `dispatcher` may be too. */
+redlock_status redlock_release_async(redlock_dispatcher *dispatcher, redlock_lock *lock,
+                                     redlock_done_fn *done, void *context);
+
+/* Reports REDLOCK_LOST once the lock is lost or its client closes, or REDLOCK_CANCELLED
+ * if the handle is ended first. A lost lock's handle must still be ended. */
+redlock_status redlock_on_loss(redlock_dispatcher *dispatcher, redlock_lock *lock,
+                               redlock_done_fn *done, void *context);
+
+/* ---- Other people's locks ----
+ *
+ * Slot 0 of a lock with slots is its name. These functions take any other slot, such as 2,
+ * by the name "NAME:redlock-slot2". */
 
 typedef enum {
     REDLOCK_KEY_UNKNOWN, /* the node did not say */
     REDLOCK_KEY_FREE,
     REDLOCK_KEY_HELD,
-    REDLOCK_KEY_OTHER_TYPE /* not a string; it keeps acquirers out as a holder does */
+    REDLOCK_KEY_OTHER_TYPE, /* someone's data; it keeps acquirers out as a holder does */
+    REDLOCK_KEY_SHARED      /* held by readers; the value is that of the one that lasts longest */
 } redlock_key_state;
 
 /* A lock's key, on one node or on a quorum. No string is NULL. */
@@ -201,12 +298,17 @@ typedef struct redlock_key {
 } redlock_key;
 
 typedef struct redlock_view {
-    /* HELD or OTHER_TYPE if a quorum agrees on the holder; FREE if a quorum has no
-     * key; else UNKNOWN: nodes are silent, or split between contenders. */
+    /* HELD, SHARED or OTHER_TYPE if a quorum agrees on that; FREE if a quorum has no
+     * key; else UNKNOWN, with its `problem`: nodes are silent, or split between
+     * contenders, or restart_guard gives a minority's key the last word. */
     const redlock_key *verdict;
     size_t quorum;
     size_t node_count;
     const redlock_key *const *nodes;
+    size_t readers;      /* how many share it */
+    size_t waiters;      /* clients in its queue; the waiters of one client count once */
+    int64_t cooldown_ms; /* what is left of a running cooldown, or 0 */
+    unsigned slot;       /* which of the name's slots this is about */
 } redlock_view;
 
 /* Asks every node who holds `name`, and changes nothing. Blocks until each has
@@ -217,11 +319,33 @@ redlock_status redlock_inspect(redlock_client *client, const char *name, redlock
 /* Frees a view, or ignores NULL. */
 void redlock_view_free(redlock_view *view);
 
+/* `name` and `view` last for the call. Returning non-zero ends the listing. */
+typedef int redlock_list_fn(void *context, const char *name, const redlock_view *view);
+
+/* Calls `each`, on this thread and in no order, for every lock of this library whose name
+ * begins with `prefix` (which may be NULL) and that is or may be held; once for each slot.
+ * It scans the nodes' keys, so it blocks for longer the more they have. A lock that changes
+ * hands meanwhile may be missed, and one may come twice if a node fails or resizes its table.
+ * Returns REDLOCK_OK, REDLOCK_NO_QUORUM if the list may be incomplete, or REDLOCK_CANCELLED. */
+redlock_status redlock_list(redlock_client *client, const char *prefix, redlock_list_fn *each,
+                            void *context);
+
+/* Runs as redlock_done_fn does: with REDLOCK_OK and a view that lasts for the call, and in
+ * the end once with REDLOCK_CANCELLED and no view. */
+typedef void redlock_watch_fn(void *context, redlock_status status, const redlock_view *view);
+
+/* Reports who holds `name` as soon as a quorum has said, and again whenever the verdict's
+ * state or holder, or the number of readers, changes. It ends with `canceller` (which may
+ * be NULL), the client or the dispatcher. */
+redlock_status redlock_watch(redlock_dispatcher *dispatcher, const char *name,
+                             redlock_canceller *canceller, redlock_watch_fn *changed,
+                             void *context);
+
 /* Deletes the lock from under its holder, who works on until it notices. With a
  * `value` only that holder's keys go; with NULL, those of whoever holds it now.
  * Blocks for a few rounds. Returns REDLOCK_OK once none is left, REDLOCK_NO_QUORUM
  * unless every node answered, REDLOCK_CANCELLED, or REDLOCK_BUSY if the key
- * keeps coming back or is not a string, which is left alone. */
+ * keeps coming back or is of another type, which is left alone. */
 redlock_status redlock_break(redlock_client *client, const char *name, const char *value);
 
 /* ---- Health ---- */
@@ -277,6 +401,8 @@ typedef struct redlock_health {
     size_t quorum;
     size_t node_count;
     const redlock_node_health *const *nodes;
+    const char *restart_guard; /* the client's setting: "auto", "strict", "off" */
+    int64_t max_ttl_ms;        /* the client's setting, or 0 */
 } redlock_health;
 
 /* Examines every node, and tries each operation on a short-lived key beside the

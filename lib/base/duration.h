@@ -13,12 +13,12 @@
 #define NEVER (INT64_MAX / 2)
 #define LONG_AGO (-NEVER)
 
-static inline int64_t least(int64_t a, int64_t b)
+static inline int64_t min(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
 
-static inline int64_t most(int64_t a, int64_t b)
+static inline int64_t max(int64_t a, int64_t b)
 {
     return a > b ? a : b;
 }

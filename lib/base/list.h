@@ -40,6 +40,31 @@ static inline void list_remove(struct list *link)
     list_init(link);
 }
 
+/* Moves every link of `from` to the end of `to`. */
+static inline void list_splice(struct list *to, struct list *from)
+{
+    if (!list_is_empty(from)) {
+        from->next->previous = to->previous;
+        from->previous->next = to;
+        to->previous->next = from->next;
+        to->previous = from->previous;
+        list_init(from);
+    }
+}
+
+/* Removes and returns the first link, or returns NULL. */
+static inline struct list *list_pop(struct list *list)
+{
+    struct list *first = list->next;
+    if (first == list) {
+        return NULL;
+    }
+    list->next = first->next;
+    first->next->previous = list;
+    list_init(first);
+    return first;
+}
+
 /* The body must not remove a link. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `link` is the name being declared. */
 #define LIST_EACH(link, head)                                                                      \

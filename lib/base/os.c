@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -82,25 +83,38 @@ void redlock__os_mutex_init(pthread_mutex_t *mutex)
     pthread_mutexattr_destroy(&attributes);
 }
 
-void redlock__os_bench_sleep(atomic_uint *bench, unsigned seen, unsigned seat)
+void redlock__os_futex_wait(atomic_uint *word, unsigned seen, unsigned bit)
 {
-    syscall(SYS_futex, bench, FUTEX_WAIT_BITSET_PRIVATE, seen, NULL, NULL, UINT32_C(1) << seat);
+    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, seen, NULL, NULL, UINT32_C(1) << bit);
 }
 
-void redlock__os_bench_rouse(atomic_uint *bench, uint32_t seats)
+void redlock__os_futex_wake(atomic_uint *word, uint32_t bits)
 {
-    atomic_fetch_add(bench, 1);
-    syscall(SYS_futex, bench, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, seats);
+    atomic_fetch_add(word, 1);
+    syscall(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, bits);
 }
 
-int redlock__os_bell_new(void)
+int redlock__os_wake_fd_new(void)
 {
     return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
-void redlock__os_bell_ring(int bell)
+void redlock__os_wake(int wake_fd)
 {
-    eventfd_write(bell, 1);
+    eventfd_write(wake_fd, 1);
+}
+
+void redlock__os_wake_clear(int wake_fd)
+{
+    eventfd_t wakes = 0;
+    eventfd_read(wake_fd, &wakes);
+}
+
+void redlock__os_wake_fd_wait(int wake_fd, int64_t wait_ns)
+{
+    const struct timespec limit = {.tv_sec = wait_ns / SECOND, .tv_nsec = wait_ns % SECOND};
+    ppoll(&(struct pollfd){.fd = wake_fd, .events = POLLIN}, 1, wait_ns == NEVER ? NULL : &limit,
+          NULL);
 }
 
 int redlock__os_alarm_new(void)
@@ -110,7 +124,7 @@ int redlock__os_alarm_new(void)
 
 void redlock__os_alarm_set(int alarm, int64_t delay_ns)
 {
-    const int64_t ns = most(delay_ns, 1); /* 0 would switch it off */
+    const int64_t ns = max(delay_ns, 1); /* 0 would switch it off */
     const struct itimerspec setting = {.it_value = {.tv_sec = ns / SECOND, .tv_nsec = ns % SECOND}};
     timerfd_settime(alarm, 0, &setting, NULL);
 }
@@ -146,12 +160,12 @@ unsigned redlock__os_poller_wait(int poller, int64_t until_ns)
     const int64_t wait_ms = (until_ns - redlock__os_now() + MILLISECOND - 1) / MILLISECOND;
     struct epoll_event events[4];
     const int count = epoll_wait(poller, events, sizeof events / sizeof *events,
-                                 until_ns == NEVER ? -1 : (int)most(least(wait_ms, INT_MAX), 0));
+                                 until_ns == NEVER ? -1 : (int)max(min(wait_ms, INT_MAX), 0));
     unsigned flags = 0;
     for (int i = 0; i < count; i++) {
         if (events[i].data.u32 == POLL_SOCKET) {
             const bool hung_up = (events[i].events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
-            flags |= SOCKET_STIRRED | (hung_up ? SOCKET_HUNG_UP : 0);
+            flags |= SOCKET_READY | (hung_up ? SOCKET_HUNG_UP : 0);
         }
     }
     return flags;

@@ -24,26 +24,31 @@ int redlock__os_thread_start(pthread_t *thread, void *(*run)(void *), void *argu
 /* For a mutex that is held only briefly: it spins a little before it sleeps. */
 void redlock__os_mutex_init(pthread_mutex_t *mutex);
 
-/* Threads sleep on a bench, each in one of its seats, and a single call wakes any set of seats.
- * A sleep returns at once if the bench has been roused since `seen` was read from it, and may
- * return for no reason. */
-enum { BENCH_SEATS = 32 };
-void redlock__os_bench_sleep(atomic_uint *bench, unsigned seen, unsigned seat);
-void redlock__os_bench_rouse(atomic_uint *bench, uint32_t seats);
+/* Threads wait on a futex word, each under one of its bits, and a single call wakes any set of
+ * bits. A wait returns at once if there has been a wake since `seen` was read from the word, and
+ * may return for no reason. */
+enum { FUTEX_BITS = 32 };
+void redlock__os_futex_wait(atomic_uint *word, unsigned seen, unsigned bit);
+void redlock__os_futex_wake(atomic_uint *word, uint32_t bits);
 
-/* A bell is readable from its first ring on, and each ring wakes every poller that watches it. */
-int redlock__os_bell_new(void);
-void redlock__os_bell_ring(int bell);
+/* A wake_fd is readable from a wake until it is cleared, and each wake ends the wait of every
+ * poller that watches it. */
+int redlock__os_wake_fd_new(void);
+void redlock__os_wake(int wake_fd);
+void redlock__os_wake_clear(int wake_fd);
+
+/* Returns once it is readable, after `wait_ns`, which may be NEVER, or at a signal. */
+void redlock__os_wake_fd_wait(int wake_fd, int64_t wait_ns);
 
 /* An alarm goes off once, when the clock of redlock__os_now has advanced by `delay_ns`. */
 int redlock__os_alarm_new(void);
 void redlock__os_alarm_set(int alarm, int64_t delay_ns);
 void redlock__os_alarm_wait(int alarm);
 
-/* A poller reports changes, not states: after SOCKET_STIRRED, read and write until they would
- * block. A bell only ends the wait. */
-enum poll_source { POLL_BELL, POLL_SOCKET };
-enum { SOCKET_STIRRED = 1, SOCKET_HUNG_UP = 2 };
+/* A poller reports changes, not states: after SOCKET_READY, read and write until they would
+ * block. A wake_fd only ends the wait. */
+enum poll_source { POLL_WAKE_FD, POLL_SOCKET };
+enum { SOCKET_READY = 1, SOCKET_HUNG_UP = 2 };
 
 int redlock__os_poller_new(void);
 bool redlock__os_poller_add(int poller, int fd, enum poll_source source);

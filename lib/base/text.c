@@ -78,6 +78,15 @@ void redlock__text_append(char *out, size_t capacity, const char *format, ...)
     va_end(arguments);
 }
 
+void redlock__text_hex(char *out, const unsigned char *bytes, size_t size)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < size; i++) {
+        *out++ = digits[bytes[i] >> 4];
+        *out++ = digits[bytes[i] & 0xf];
+    }
+}
+
 uint64_t redlock__text_hash(const char *bytes, size_t size)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);

@@ -18,6 +18,9 @@ const char *redlock__text_errno(char *out, size_t capacity, int error);
 __attribute__((format(printf, 3, 4))) void redlock__text_append(char *out, size_t capacity,
                                                                 const char *format, ...);
 
+/* Writes two lower-case digits for each byte, and no NUL. */
+void redlock__text_hex(char *out, const unsigned char *bytes, size_t size);
+
 /* FNV-1a. Clients of every version must agree on it: it picks the queue's node. */
 uint64_t redlock__text_hash(const char *bytes, size_t size);
 

@@ -6,7 +6,7 @@
 static struct order set_on(const struct round *round, nodeset nodes)
 {
     const bool fenced = round->kind == ROUND_FENCED_ACQUIRE;
-    struct order order = order_for(round, fenced ? COMMAND_FENCED_SET : COMMAND_SET, nodes);
+    struct order order = order_for(round, fenced ? ACTION_FENCED_SET : ACTION_SET, nodes);
     order.started_by_ns =
         redlock__guard_storable_by(round->rules, round->ttl_ns, round->valid_until_ns, true);
     return order;
@@ -50,29 +50,29 @@ static bool can_still_win(const struct round *round, int64_t now_ns)
  * young ones forgot, or a rival who lost the race and is about to undo. Time tells which. */
 static struct order ask_again(struct round *round, int64_t now_ns)
 {
-    const nodeset opposed = round->no & ~round->following;
+    const nodeset opposed = round->no & ~round->second_pending;
     if (round->rules->guard != GUARD_AUTO || !is_quorum(round->rules, round->yes) || opposed == 0) {
-        round->follow_at_ns = NEVER;
+        round->again_at_ns = NEVER;
         return NO_ORDER;
     }
-    if (round->follow_at_ns == NEVER) {
-        round->follow_at_ns = now_ns + most((now_ns - round->start_ns) / 2, MILLISECOND / 2);
+    if (round->again_at_ns == NEVER) {
+        round->again_at_ns = now_ns + max((now_ns - round->start_ns) / 2, MILLISECOND / 2);
     }
-    if (now_ns < round->follow_at_ns) {
+    if (now_ns < round->again_at_ns) {
         return NO_ORDER;
     }
-    round->follow_at_ns = NEVER;
-    round->following |= opposed;
+    round->again_at_ns = NEVER;
+    round->second_pending |= opposed;
     return set_on(round, opposed);
 }
 
-void redlock__acquire_follow(struct round *round, const struct reply *reply)
+void redlock__acquire_take_second(struct round *round, const struct reply *reply)
 {
-    if (!nodeset_has(round->following, reply->node)) {
+    if (!nodeset_has(round->second_pending, reply->node)) {
         return;
     }
     /* A node that fails now stays opposed: it has said "held", and has not taken that back. */
-    round->following &= ~nodeset_of(reply->node);
+    round->second_pending &= ~nodeset_of(reply->node);
     if (reply->answer == ANSWER_YES) {
         redlock__round_record(round, reply);
     }
@@ -82,8 +82,8 @@ struct order redlock__acquire_undo(struct round *round)
 {
     const nodeset nodes = round->undone ? 0 : round->rules->all;
     round->undone = true;
-    round->follow_at_ns = NEVER;
-    return order_for(round, COMMAND_UNDO, nodes);
+    round->again_at_ns = NEVER;
+    return order_for(round, ACTION_UNDO, nodes);
 }
 
 struct order redlock__acquire_win(struct round *round, int64_t now_ns)

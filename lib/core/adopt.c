@@ -16,10 +16,10 @@ static int64_t shared_by_ms(const struct round *round, unsigned count)
             as_long += round->number[node] >= round->number[candidate];
         }
         if (as_long >= count) {
-            best_ms = most(best_ms, round->number[candidate]);
+            best_ms = max(best_ms, round->number[candidate]);
         }
     }
-    return least(best_ms, DURATION_MAX_MS);
+    return min(best_ms, DURATION_MAX_MS);
 }
 
 /* A quorum has the key. The nodes yet to answer can only add to what is left of it. */
@@ -38,13 +38,12 @@ static void take_up(struct round *round, int64_t now_ns)
         decide(round, REDLOCK_NO_QUORUM);
         return;
     }
-    round->deadline_ns = least(round->deadline_ns, limit_ns);
+    round->deadline_ns = min(round->deadline_ns, limit_ns);
 
     /* Waiting for more must not use up what there is. */
-    round->follow_at_ns = alive ? round->start_ns + left_ns / 2 : NEVER;
+    round->again_at_ns = alive ? round->start_ns + left_ns / 2 : NEVER;
     const bool may_gain = !alive || longest_ns - left_ns > CLOSE_ENOUGH_NS;
-    if (round->pending != 0 && may_gain &&
-        now_ns < least(round->deadline_ns, round->follow_at_ns)) {
+    if (round->pending != 0 && may_gain && now_ns < min(round->deadline_ns, round->again_at_ns)) {
         return;
     }
     redlock__lease_grant(round->lease, round->start_ns, valid_until_ns, now_ns);

@@ -9,38 +9,40 @@ struct order redlock__extend_begin(struct round *round)
         decide(round, REDLOCK_LOST);
         return NO_ORDER;
     }
-    round->deadline_ns = least(round->deadline_ns, redlock__lease_ends_at(round->lease));
-    return order_for(round, COMMAND_EXTEND, round->rules->all);
+    round->deadline_ns = min(round->deadline_ns, redlock__lease_ends_at(round->lease));
+    return order_for(round, ACTION_EXTEND, round->pending);
 }
 
-void redlock__extend_follow(struct round *round, const struct reply *reply)
+void redlock__extend_take_second(struct round *round, const struct reply *reply)
 {
-    round->following &= ~nodeset_of(reply->node);
+    round->second_pending &= ~nodeset_of(reply->node);
     if (reply->answer == ANSWER_YES) {
-        round->seconded |= nodeset_of(reply->node);
+        round->confirmed |= nodeset_of(reply->node);
     }
 }
 
 /* A young node may have granted a rival and forgotten it. Our key there would be a second
- * vote from that node, so it goes there only once the round has won without it. */
+ * vote from that node, so it goes there only once the round has won without it. The same goes
+ * for a node that is joining the list. */
 static struct order refill(struct round *round, int64_t now_ns)
 {
     const struct rules *rules = round->rules;
     const bool won = round->decided && round->status == REDLOCK_OK;
-    const nodeset nodes = round->no & ~round->followed & (won ? rules->all : round->old);
-    if (nodes == 0 || round->yes == 0 || now_ns >= round->valid_until_ns) {
+    const nodeset nodes =
+        round->no & ~round->second_sent & (won ? round->no : round->old & rules->all);
+    if (nodes == 0 || (round->yes & rules->all) == 0 || now_ns >= round->valid_until_ns) {
         return NO_ORDER;
     }
-    round->followed |= nodes;
-    round->following |= nodes;
+    round->second_sent |= nodes;
+    round->second_pending |= nodes;
 
-    struct order order = order_for(round, COMMAND_REFILL, nodes);
+    struct order order = order_for(round, ACTION_REFILL, nodes);
     /* A short extension must not leave a key that dies before the lease does. */
     const int64_t left_ns = round->lease->valid_until_ns - now_ns;
     if (round->lease->valid_until_ns > round->valid_until_ns) {
-        order.ttl_ns = most(order.ttl_ns, left_ns + redlock__rules_drift_ns(rules, left_ns));
+        order.ttl_ns = max(order.ttl_ns, left_ns + redlock__rules_drift_ns(rules, left_ns));
     }
-    order.send_by_ns = least(now_ns + rules->timeout_ns, round->lease->valid_until_ns);
+    order.send_by_ns = min(now_ns + rules->timeout_ns, round->lease->valid_until_ns);
     /* Judged again on sending, since the node may restart between its reply and the refill. */
     order.started_by_ns = redlock__guard_old_by(rules, round->ttl_ns, round->start_ns);
     if (won) {
@@ -52,10 +54,11 @@ static struct order refill(struct round *round, int64_t now_ns)
 
 static bool can_still_win(const struct round *round, int64_t now_ns)
 {
-    const nodeset refillable = round->no & round->old & ~round->followed;
-    return now_ns < round->deadline_ns && (round->yes | round->pending) != 0 &&
-           is_quorum(round->rules,
-                     round->yes | round->seconded | round->pending | round->following | refillable);
+    const nodeset refillable = round->no & round->old & ~round->second_sent;
+    return now_ns < round->deadline_ns &&
+           ((round->yes | round->pending) & round->rules->all) != 0 &&
+           is_quorum(round->rules, round->yes | round->confirmed | round->pending |
+                                       round->second_pending | refillable);
 }
 
 struct order redlock__extend_judge(struct round *round, int64_t now_ns)
@@ -71,11 +74,11 @@ struct order redlock__extend_judge(struct round *round, int64_t now_ns)
         return NO_ORDER;
     }
     if (!round->decided) {
-        if (is_quorum(rules, round->yes | round->seconded)) {
+        if (is_quorum(rules, round->yes | round->confirmed)) {
             redlock__lease_extend(lease, round->start_ns, round->valid_until_ns);
             decide(round, REDLOCK_OK);
         } else if (!can_still_win(round, now_ns) && !is_veto(rules, round->no | round->pending)) {
-            const bool enough = is_quorum(rules, round->yes | (round->no & ~round->followed));
+            const bool enough = is_quorum(rules, round->yes | (round->no & ~round->second_sent));
             round->shortfall = enough && round->yes != 0 ? SHORT_OF_AGE : SHORT_OF_NODES;
             decide(round, REDLOCK_NO_QUORUM);
         }

@@ -10,7 +10,7 @@ static uint64_t largest_counter(const struct round *round)
 {
     int64_t largest = 1;
     NODES_EACH (node, round->yes) {
-        largest = most(largest, round->number[node]);
+        largest = max(largest, round->number[node]);
     }
     return (uint64_t)largest;
 }
@@ -18,10 +18,10 @@ static uint64_t largest_counter(const struct round *round)
 static struct order raise_token(struct round *round, int64_t now_ns)
 {
     round->token = largest_counter(round);
-    round->following = round->rules->all;
-    round->seconded = 0;
-    round->follow_at_ns = now_ns + (round->deadline_ns - now_ns) / 2;
-    return order_for(round, COMMAND_RAISE, round->rules->all);
+    round->second_pending = round->rules->all;
+    round->confirmed = 0;
+    round->again_at_ns = now_ns + (round->deadline_ns - now_ns) / 2;
+    return order_for(round, ACTION_RAISE, round->rules->all);
 }
 
 struct order redlock__fence_begin(struct round *round, int64_t now_ns)
@@ -30,13 +30,13 @@ struct order redlock__fence_begin(struct round *round, int64_t now_ns)
     return raise_token(round, now_ns);
 }
 
-void redlock__fence_follow(struct round *round, const struct reply *reply)
+void redlock__fence_take_second(struct round *round, const struct reply *reply)
 {
     const nodeset node = nodeset_of(reply->node);
     if (reply->token != round->token) {
         return;
     }
-    round->following &= ~node;
+    round->second_pending &= ~node;
     if (reply->answer != ANSWER_YES) {
         round->failed |= round->yes & node;
         round->yes &= ~node;
@@ -47,31 +47,32 @@ void redlock__fence_follow(struct round *round, const struct reply *reply)
     round->failed &= ~node;
     round->number[reply->node] = reply->number;
     if ((uint64_t)reply->number == round->token) {
-        round->seconded |= node;
+        round->confirmed |= node;
     }
 }
 
 struct order redlock__fence_judge(struct round *round, int64_t now_ns)
 {
-    if (is_quorum(round->rules, round->seconded)) {
+    if (is_quorum(round->rules, round->confirmed)) {
         return redlock__acquire_win(round, now_ns);
     }
-    if (now_ns >= round->deadline_ns || !is_quorum(round->rules, round->yes | round->following)) {
-        const nodeset unconfirmed = round->yes & ~round->seconded & ~round->following;
+    if (now_ns >= round->deadline_ns ||
+        !is_quorum(round->rules, round->yes | round->second_pending)) {
+        const nodeset unconfirmed = round->yes & ~round->confirmed & ~round->second_pending;
         round->failed |= unconfirmed;
         round->yes &= ~unconfirmed;
         decide(round, REDLOCK_NO_QUORUM);
         return redlock__acquire_undo(round);
     }
-    const bool stuck = !is_quorum(round->rules, round->seconded | round->following);
-    const bool slow = now_ns >= round->follow_at_ns;
+    const bool stuck = !is_quorum(round->rules, round->confirmed | round->second_pending);
+    const bool slow = now_ns >= round->again_at_ns;
     /* Nodes that granted after the quorum have larger counters, and cannot confirm. When one
      * of the quorum drops out we need them, and so a token that they can. */
     if ((stuck || slow) && largest_counter(round) > round->token) {
         return raise_token(round, now_ns);
     }
     if (slow) {
-        round->follow_at_ns = now_ns + (round->deadline_ns - now_ns) / 2 + MILLISECOND;
+        round->again_at_ns = now_ns + (round->deadline_ns - now_ns) / 2 + MILLISECOND;
     }
     return NO_ORDER;
 }

@@ -13,7 +13,7 @@ static int64_t horizon_ns(const struct rules *rules, int64_t ttl_ns)
 int64_t redlock__guard_started(int64_t uptime_s, int64_t heard_ns)
 {
     /* Uptime is a difference of whole wall-clock seconds: up to one too many, or negative. */
-    const int64_t certain_s = most(least(uptime_s, DURATION_MAX_MS / 1000), 1) - 1;
+    const int64_t certain_s = max(min(uptime_s, DURATION_MAX_MS / 1000), 1) - 1;
     return heard_ns - certain_s * SECOND;
 }
 

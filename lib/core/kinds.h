@@ -15,11 +15,11 @@ static inline void decide(struct round *round, redlock_status status)
     }
 }
 
-static inline struct order order_for(const struct round *round, enum command command, nodeset nodes)
+static inline struct order order_for(const struct round *round, enum action action, nodeset nodes)
 {
     return (struct order){
         .nodes = nodes,
-        .command = command,
+        .action = action,
         .ttl_ns = round->ttl_ns,
         .token = round->token,
         .send_by_ns = round->deadline_ns,
@@ -27,21 +27,21 @@ static inline struct order order_for(const struct round *round, enum command com
     };
 }
 
-/* A `begin` gives the round its first order. A `follow` takes the reply to a later order.
- * A `judge` runs after every event. */
+/* A `begin` gives the round its first order. A `take_second` takes the reply to a later
+ * order. A `judge` runs after every event. */
 
 struct order redlock__acquire_begin(const struct round *round);
-void redlock__acquire_follow(struct round *round, const struct reply *reply);
+void redlock__acquire_take_second(struct round *round, const struct reply *reply);
 struct order redlock__acquire_judge(struct round *round, int64_t now_ns);
 struct order redlock__acquire_win(struct round *round, int64_t now_ns);
 struct order redlock__acquire_undo(struct round *round);
 
 struct order redlock__fence_begin(struct round *round, int64_t now_ns);
-void redlock__fence_follow(struct round *round, const struct reply *reply);
+void redlock__fence_take_second(struct round *round, const struct reply *reply);
 struct order redlock__fence_judge(struct round *round, int64_t now_ns);
 
 struct order redlock__extend_begin(struct round *round);
-void redlock__extend_follow(struct round *round, const struct reply *reply);
+void redlock__extend_take_second(struct round *round, const struct reply *reply);
 struct order redlock__extend_judge(struct round *round, int64_t now_ns);
 
 void redlock__adopt_judge(struct round *round, int64_t now_ns);

@@ -2,6 +2,8 @@
 
 #include "core/lease.h"
 
+#define GRID_NS (10 * MILLISECOND)
+
 void redlock__lease_grant(struct lease *lease, int64_t start_ns, int64_t valid_until_ns,
                           int64_t now_ns)
 {
@@ -13,18 +15,19 @@ void redlock__lease_grant(struct lease *lease, int64_t start_ns, int64_t valid_u
 
 void redlock__lease_extend(struct lease *lease, int64_t start_ns, int64_t valid_until_ns)
 {
-    lease->valid_until_ns =
-        least(most(lease->valid_until_ns, valid_until_ns), lease->hold_until_ns);
+    lease->valid_until_ns = min(max(lease->valid_until_ns, valid_until_ns), lease->hold_until_ns);
     /* An adopted lock, or one extended by hand, can have less left than a whole ttl. */
-    const int64_t span_ns = least(lease->ttl_ns, lease->valid_until_ns - start_ns);
+    const int64_t span_ns = min(lease->ttl_ns, lease->valid_until_ns - start_ns);
     const bool capped = lease->valid_until_ns == lease->hold_until_ns;
-    lease->renew_at_ns = capped ? NEVER : start_ns + span_ns / 3;
+    /* A little early, on a grid, so that renewals that fall close together can share a script. */
+    const int64_t due_ns = start_ns + span_ns / 3;
+    lease->renew_at_ns = capped ? NEVER : due_ns - (span_ns >= SECOND ? due_ns % GRID_NS : 0);
 }
 
 void redlock__lease_retry(struct lease *lease, const struct rules *rules, int64_t now_ns,
                           uint64_t random)
 {
-    const int64_t mean_ns = most(least(rules->retry_delay_ns, lease->ttl_ns / 20), MILLISECOND);
+    const int64_t mean_ns = max(min(rules->retry_delay_ns, lease->ttl_ns / 20), MILLISECOND);
     lease->renew_at_ns = now_ns + jittered(mean_ns, random);
 }
 
@@ -39,4 +42,12 @@ bool redlock__lease_check(struct lease *lease, int64_t now_ns)
         lease->state = LEASE_EXPIRED;
     }
     return lease->state == LEASE_HELD;
+}
+
+bool redlock__lease_finish(struct lease *lease, int64_t now_ns)
+{
+    if (redlock__lease_check(lease, now_ns)) {
+        lease->state = LEASE_FINISHED;
+    }
+    return lease->state == LEASE_FINISHED;
 }

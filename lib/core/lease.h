@@ -9,9 +9,9 @@
 enum lease_state {
     LEASE_WANTED,
     LEASE_HELD,
+    LEASE_FINISHED, /* released, or left to expire, while it was valid */
     LEASE_EXPIRED,  /* its validity ran out */
     LEASE_TAKEN,    /* too many nodes said that the key is not ours */
-    LEASE_FINISHED, /* released, or left to expire */
 };
 
 /* Zero it, then set ttl_ns and max_hold_ns. */
@@ -39,5 +39,8 @@ int64_t redlock__lease_ends_at(const struct lease *lease);
 
 /* Expires the lease if its time has come, and says whether it is held. */
 bool redlock__lease_check(struct lease *lease, int64_t now_ns);
+
+/* Ends a lease that is held. Returns false if it had been lost. */
+bool redlock__lease_finish(struct lease *lease, int64_t now_ns);
 
 #endif

@@ -1,4 +1,4 @@
-/* nodeset.h: a set of nodes, by their place in the list. */
+/* nodeset.h: a set of nodes, by their index in the client's table. */
 
 #ifndef REDLOCK_CORE_NODESET_H
 #define REDLOCK_CORE_NODESET_H

@@ -4,11 +4,10 @@
 
 struct order redlock__release_begin(struct round *round)
 {
-    if (!redlock__lease_check(round->lease, round->start_ns)) {
+    if (!redlock__lease_finish(round->lease, round->start_ns)) {
         decide(round, REDLOCK_LOST);
     }
-    round->lease->state = LEASE_FINISHED;
-    return order_for(round, COMMAND_RELEASE, round->rules->all);
+    return order_for(round, ACTION_RELEASE, round->rules->all);
 }
 
 void redlock__release_judge(struct round *round)
@@ -16,6 +15,7 @@ void redlock__release_judge(struct round *round)
     const struct rules *rules = round->rules;
     const nodeset answered = round->yes | round->no;
     if (is_veto(rules, round->no)) {
+        round->lease->state = LEASE_TAKEN;
         decide(round, REDLOCK_LOST);
     } else if (is_veto(rules, round->no | round->pending)) {
         return;

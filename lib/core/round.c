@@ -24,7 +24,7 @@ static struct order judge(struct round *round, int64_t now_ns)
     } else {
         order = redlock__fence_judge(round, now_ns);
     }
-    round->wake_ns = least(round->deadline_ns, round->follow_at_ns);
+    round->wake_ns = min(round->deadline_ns, round->again_at_ns);
     return order;
 }
 
@@ -39,7 +39,7 @@ static struct order begin(struct round *round)
     if (round->kind == ROUND_RELEASE) {
         return redlock__release_begin(round);
     }
-    return order_for(round, COMMAND_TIME_LEFT, round->rules->all);
+    return order_for(round, ACTION_TIME_LEFT, round->rules->all);
 }
 
 struct order redlock__round_start(struct round *round, enum round_kind kind,
@@ -56,8 +56,9 @@ struct order redlock__round_start(struct round *round, enum round_kind kind,
         .valid_until_ns = redlock__rules_valid_until(rules, now_ns, ttl_ns),
         .deadline_ns =
             now_ns + (timed ? redlock__rules_round_ns(rules, ttl_ns) : rules->timeout_ns),
-        .pending = rules->all,
-        .follow_at_ns = NEVER,
+        .answered_ns = now_ns,
+        .pending = rules->all | (kind == ROUND_EXTEND ? rules->joining : 0),
+        .again_at_ns = NEVER,
     };
     const struct order order = begin(round);
     round->wake_ns = round->deadline_ns;
@@ -83,39 +84,40 @@ void redlock__round_record(struct round *round, const struct reply *reply)
     }
 }
 
-static void take(struct round *round, const struct reply *reply)
+static void take(struct round *round, const struct reply *reply, int64_t now_ns)
 {
     const nodeset node = nodeset_of(reply->node);
-    if (reply->command == COMMAND_UNDO) {
-        return;
-    }
-    if (reply->command == COMMAND_RAISE) {
-        redlock__fence_follow(round, reply);
-    } else if (reply->command == COMMAND_REFILL) {
-        redlock__extend_follow(round, reply);
+    if (reply->action == ACTION_UNDO) {
+        round->undo_answered |= node;
+        round->number[reply->node] = reply->answer == ANSWER_NO ? reply->number : 0;
+    } else if (reply->action == ACTION_RAISE) {
+        redlock__fence_take_second(round, reply);
+    } else if (reply->action == ACTION_REFILL) {
+        redlock__extend_take_second(round, reply);
     } else if ((round->pending & node) != 0) {
         round->pending &= ~node;
         if (reply->answer == ANSWER_YES || reply->answer == ANSWER_NO) {
             redlock__round_record(round, reply);
+            round->answered_ns = round->decided ? round->answered_ns : now_ns;
         } else {
             round->failed |= node;
             round->denied |= reply->answer == ANSWER_DENIED ? node : 0;
         }
     } else if (is_acquire(round) && round->token == 0) {
-        redlock__acquire_follow(round, reply);
+        redlock__acquire_take_second(round, reply);
     }
 }
 
 struct order redlock__round_reply(struct round *round, const struct reply *reply, int64_t now_ns)
 {
-    if (reply->command == COMMAND_EXTEND && reply->answer == ANSWER_NO &&
+    if (reply->action == ACTION_EXTEND && reply->answer == ANSWER_NO &&
         reply->number == KEY_BROKEN && redlock__lease_check(round->lease, now_ns)) {
         round->lease->state = LEASE_TAKEN;
     }
     if (!round->decided && now_ns >= round->deadline_ns) {
         return redlock__round_tick(round, now_ns);
     }
-    take(round, reply);
+    take(round, reply, now_ns);
     return judge(round, now_ns);
 }
 
@@ -124,7 +126,7 @@ struct order redlock__round_tick(struct round *round, int64_t now_ns)
     if (!round->decided && now_ns >= round->deadline_ns) {
         round->failed |= round->pending;
         round->pending = 0;
-        round->following = 0;
+        round->second_pending = 0;
     }
     return judge(round, now_ns);
 }
@@ -136,4 +138,17 @@ struct order redlock__round_abort(struct round *round, redlock_status status)
     }
     decide(round, status);
     return is_acquire(round) ? redlock__acquire_undo(round) : NO_ORDER;
+}
+
+struct order redlock__round_unsent(struct round *round, const struct order *order)
+{
+    if (order->action == ACTION_UNDO) {
+        round->undo_answered = order->nodes;
+    } else if (order->action == ACTION_REFILL) {
+        round->second_pending &= ~order->nodes;
+    } else {
+        round->failed |= round->pending & order->nodes;
+        round->pending &= ~order->nodes;
+    }
+    return redlock__round_abort(round, REDLOCK_SYSTEM);
 }

@@ -23,24 +23,24 @@ enum round_kind {
 };
 
 /* Each says YES or NO; some add a number to a YES. */
-enum command {
-    COMMAND_SET,        /* set the key if there is none */
-    COMMAND_FENCED_SET, /* the same, and advance the counter: its new value */
-    COMMAND_RAISE,      /* lift the counter to the token; YES if the key is ours: the counter */
-    COMMAND_EXTEND,     /* if the key is ours, make it last the ttl; see KEY_BROKEN */
-    COMMAND_REFILL,     /* as SET, for a lease that is held */
-    COMMAND_TIME_LEFT,  /* if the key is ours: its milliseconds left */
-    COMMAND_UNDO,       /* if the key is ours, delete it */
-    COMMAND_RELEASE,    /* the same, and wake the next waiter */
+enum action {
+    ACTION_SET,        /* set the key if there is none */
+    ACTION_FENCED_SET, /* the same, and advance the counter: its new value */
+    ACTION_RAISE,      /* lift the counter to the token; YES if the key is ours: the counter */
+    ACTION_EXTEND,     /* if the key is ours, make it last the ttl; see KEY_BROKEN */
+    ACTION_REFILL,     /* as SET, for a lease that is held */
+    ACTION_TIME_LEFT,  /* if the key is ours: its milliseconds left */
+    ACTION_UNDO,       /* if the key is ours, delete it; a NO has a hash of its value, or 0 */
+    ACTION_RELEASE,    /* if the key is ours, delete it; and wake the next waiter */
 };
 
-/* The number in a NO to COMMAND_EXTEND from a node where the lock was broken. One such reply,
+/* The number in a NO to ACTION_EXTEND from a node where the lock was broken. One such reply,
  * however late, ends the lease: a refill would undo the break. */
 enum { KEY_BROKEN = -1 };
 
 struct order {
     nodeset nodes; /* empty when there is nothing to send */
-    enum command command;
+    enum action action;
     int64_t ttl_ns;
     uint64_t token;
     int64_t send_by_ns;    /* fail it rather than send it later; an UNDO or RELEASE is owed */
@@ -56,7 +56,7 @@ enum answer {
 
 struct reply {
     unsigned node;
-    enum command command;
+    enum action action;
     uint64_t token; /* of the order */
     enum answer answer;
     int64_t number;
@@ -75,6 +75,7 @@ struct round {
     int64_t valid_until_ns; /* of the lease, should this round win */
     int64_t deadline_ns;    /* no vote counts from then on */
     int64_t wake_ns;
+    int64_t answered_ns; /* when the last first answer came before the decision */
 
     bool decided;
     redlock_status status;
@@ -90,13 +91,16 @@ struct round {
     int64_t started_ns[NODES_MAX];
     int64_t number[NODES_MAX];
 
-    /* What follows it: asking again, the raise, or the refill. */
-    nodeset followed;     /* was sent one */
-    nodeset following;    /* has yet to answer it */
-    nodeset seconded;     /* said YES to a raise or a refill */
-    int64_t follow_at_ns; /* when to ask again, or raise again */
-    uint64_t token;       /* being raised; 0 before that */
+    /* The second command: asking again, the raise, or the refill. */
+    nodeset second_sent;    /* was sent one */
+    nodeset second_pending; /* has yet to answer it */
+    nodeset confirmed;      /* said YES to a raise or a refill */
+    int64_t again_at_ns;    /* when to ask again, or raise again */
+    uint64_t token;         /* being raised; 0 before that */
+
+    /* The undo of a failed acquire. `number` then has what each of these nodes found instead. */
     bool undone;
+    nodeset undo_answered;
 };
 
 /* `ttl_ns` is for an acquire or an extension. `rules` and `lease` must outlive the round. */
@@ -108,5 +112,9 @@ struct order redlock__round_tick(struct round *round, int64_t now_ns);
 
 /* Ends a round that is not yet decided, with `status`. */
 struct order redlock__round_abort(struct round *round, redlock_status status);
+
+/* There was no memory to send the order, so no reply will come. An undecided round ends with
+ * REDLOCK_SYSTEM. */
+struct order redlock__round_unsent(struct round *round, const struct order *order);
 
 #endif

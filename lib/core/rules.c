@@ -2,13 +2,13 @@
 
 #include "core/rules.h"
 
-struct rules redlock__rules_from(const redlock_config *config)
+struct rules redlock__rules_from(const redlock_config *config, nodeset nodes)
 {
-    const unsigned node_count = (unsigned)config->nodes.count;
+    const unsigned node_count = nodeset_count(nodes);
     return (struct rules){
         .node_count = node_count,
         .quorum = node_count / 2 + 1,
-        .all = nodeset_of(node_count) - 1,
+        .all = nodes,
         .guard = config->restart_guard,
         .drift_factor = config->drift_factor,
         .timeout_ns = config->timeout_ms * MILLISECOND,
@@ -30,5 +30,5 @@ int64_t redlock__rules_valid_until(const struct rules *rules, int64_t start_ns, 
 
 int64_t redlock__rules_round_ns(const struct rules *rules, int64_t ttl_ns)
 {
-    return least(rules->timeout_ns, ttl_ns / 2);
+    return min(rules->timeout_ns, ttl_ns / 2);
 }

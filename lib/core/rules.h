@@ -11,6 +11,7 @@ struct rules {
     unsigned node_count;
     unsigned quorum;
     nodeset all;
+    nodeset joining; /* in the next list only: extensions ask and refill it, and never count it */
     enum guard_mode guard;
     double drift_factor;
     int64_t timeout_ns;
@@ -18,11 +19,12 @@ struct rules {
     int64_t max_ttl_ns; /* 0 when not set */
 };
 
-struct rules redlock__rules_from(const redlock_config *config);
+/* For a list of `nodes`, with the config's other settings. */
+struct rules redlock__rules_from(const redlock_config *config, nodeset nodes);
 
 static inline bool is_quorum(const struct rules *rules, nodeset nodes)
 {
-    return nodeset_count(nodes) >= rules->quorum;
+    return nodeset_count(nodes & rules->all) >= rules->quorum;
 }
 
 /* No quorum can be made without one of these. */

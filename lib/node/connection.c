@@ -10,17 +10,17 @@
 #include "core/guard.h"
 
 #define BACKOFF_FIRST_NS (25 * MILLISECOND)
-#define BACKOFF_MOST_NS SECOND
+#define BACKOFF_MAX_NS SECOND
 #define UNPARK_EVERY_NS (250 * MILLISECOND)
 
 /* Time-outs of silence after which a connection is replaced, on top of connect_timeout. */
 enum { SILENT_TIMEOUTS = 4 };
-enum { READ_SIZE = 16384 };
+enum { READ_SIZE = 16384, HANDSHAKE_SIZE_MAX = 16384 };
 
-static void deliver(struct pipeline *pipeline, struct outcome *outcomes, size_t count)
+static void deliver(struct pipeline *pipeline, const struct delivery *deliveries, size_t count)
 {
     const struct connection *connection = CONTAINER_OF(pipeline, struct connection, pipeline);
-    connection->setup.hooks->answered(connection->setup.member, outcomes, count);
+    connection->setup.hooks->answered(connection->setup.owner, deliveries, count);
 }
 
 void redlock__connection_init(struct connection *connection, const struct node_setup *setup,
@@ -28,10 +28,10 @@ void redlock__connection_init(struct connection *connection, const struct node_s
 {
     connection->setup = *setup;
     connection->pipeline.deliver = deliver;
-    connection->pipeline.node = nodeset_of(setup->index);
+    connection->pipeline.encode = setup->hooks->encode;
     connection->random = setup->seed;
     connection->unpark_ns = NEVER;
-    redlock__link_init(&connection->link, setup->endpoint, poller);
+    redlock__link_init(&connection->link, setup->settings.endpoint, poller);
 }
 
 static void announce(struct connection *connection, enum node_phase phase,
@@ -40,21 +40,21 @@ static void announce(struct connection *connection, enum node_phase phase,
     redlock__pipeline_deliver(&connection->pipeline);
     connection->status.phase = phase;
     connection->status.fault = fault != NULL ? *fault : (struct fault){REDLOCK_NODE_READY, ""};
-    connection->setup.hooks->changed(connection->setup.member, &connection->status);
+    connection->setup.hooks->changed(connection->setup.owner, &connection->status);
 }
 
 static int64_t backoff_ns(struct connection *connection)
 {
     const int64_t ceiling_ns =
-        least(BACKOFF_FIRST_NS << least(connection->failures++, 8), BACKOFF_MOST_NS);
+        min(BACKOFF_FIRST_NS << min(connection->failures++, 8), BACKOFF_MAX_NS);
     return jittered(ceiling_ns * 2 / 3, next_random(&connection->random));
 }
 
 static void disconnect(struct connection *connection, const struct fault *fault, int64_t now_ns)
 {
-    /* A server drops idle connections, and that should cost no vote: requests wait while a
+    /* A server drops idle connections, and that should cost no vote: commands wait while a
      * connection that had been working is made again. */
-    const bool lasted = now_ns - connection->tried_ns >= BACKOFF_MOST_NS;
+    const bool lasted = now_ns - connection->tried_ns >= BACKOFF_MAX_NS;
     if (connection->status.phase == NODE_UP && lasted) {
         connection->failures = 0;
     }
@@ -63,17 +63,25 @@ static void disconnect(struct connection *connection, const struct fault *fault,
     const int64_t pause_ns = backoff_ns(connection);
     connection->connect_ns = at_once ? now_ns : now_ns + pause_ns;
 
-    redlock__link_reset(&connection->link, !connection->greeted);
+    redlock__link_reset(&connection->link, !connection->handshake_done);
     redlock__reader_close(&connection->reader);
-    connection->greeted = false;
+    connection->handshake_done = false;
     announce(connection, at_once ? NODE_CONNECTING : NODE_DOWN, fault);
     redlock__pipeline_break(&connection->pipeline, &connection->status.fault);
     if (!at_once) {
         redlock__pipeline_park(&connection->pipeline, &connection->status.fault);
     }
     /* A SET that runs late lives for its whole ttl from then. */
-    if (!connection->haunted) {
+    if (!connection->may_run_late) {
         redlock__pipeline_forgive(&connection->pipeline, now_ns);
+    }
+}
+
+static void drop_old_endpoint(struct connection *connection)
+{
+    if (connection->link.endpoint != connection->setup.settings.endpoint) {
+        redlock__endpoint_free(connection->link.endpoint);
+        connection->link.endpoint = connection->setup.settings.endpoint;
     }
 }
 
@@ -81,16 +89,21 @@ static bool advance_link(struct connection *connection, int64_t now_ns, struct f
 {
     if (connection->link.state == LINK_CLOSED) {
         connection->tried_ns = now_ns;
-        redlock__link_open(&connection->link, now_ns + connection->setup.connect_timeout_ns);
+        drop_old_endpoint(connection);
+        redlock__link_open(&connection->link,
+                           now_ns + connection->setup.settings.connect_timeout_ns);
     }
     const enum progress progress = redlock__link_advance(&connection->link, now_ns, fault);
     if (progress != PROGRESS_DONE) {
         return progress == PROGRESS_WAITING;
     }
     struct pipeline *pipeline = &connection->pipeline;
-    pipeline->buffered =
-        redlock__handshake_begin(&connection->handshake, connection->setup.endpoint,
-                                 pipeline->buffer, sizeof pipeline->buffer);
+    connection->opened_ns = now_ns;
+    if (redlock__pipeline_reserve(pipeline, HANDSHAKE_SIZE_MAX)) {
+        pipeline->buffered =
+            redlock__handshake_begin(&connection->handshake, connection->link.endpoint,
+                                     pipeline->buffer, pipeline->capacity);
+    }
     if (pipeline->buffered == 0 || !redlock__reader_open(&connection->reader)) {
         redlock__fault_from_errno(fault, ENOMEM);
         return false;
@@ -104,22 +117,24 @@ static void learn_identity(struct connection *connection)
     /* Read after the reply, so that a pause of ours cannot make the server look older. */
     const int64_t now_ns = redlock__os_now();
     const int64_t started_ns =
-        info->has_uptime ? redlock__guard_started(info->uptime_s, now_ns)
-                         : redlock__guard_started_unknown(connection->setup.rules, now_ns);
+        info->has_uptime
+            ? redlock__guard_started(info->uptime_s, now_ns)
+            : redlock__guard_started_unknown(&connection->setup.settings.rules, now_ns);
     /* The first reading of a server stands: its uptime follows its wall clock. */
     if (info->run_id[0] == '\0' || strcmp(info->run_id, connection->dated_id) != 0) {
         /* One that was running while another answered here has taken its place, at any time up
          * to now, and knows as little of its locks as if it had restarted. */
-        const bool usurper = connection->dated_id[0] != '\0' && info->has_uptime &&
-                             started_ns < connection->heard_ns;
-        connection->status.started_ns = usurper ? now_ns : started_ns;
+        const bool server_replaced = connection->dated_id[0] != '\0' && info->has_uptime &&
+                                     started_ns < connection->heard_ns;
+        connection->status.started_ns = server_replaced ? now_ns : started_ns;
         memcpy(connection->dated_id, info->run_id, sizeof connection->dated_id);
     }
     connection->heard_ns = now_ns;
+    connection->status.round_trip_ns = now_ns - connection->opened_ns;
 }
 
-static bool take_greeting(struct connection *connection, const redisReply *reply,
-                          struct fault *fault)
+static bool take_handshake_reply(struct connection *connection, const redisReply *reply,
+                                 struct fault *fault)
 {
     const enum progress progress = redlock__handshake_take(&connection->handshake, reply, fault);
     if (progress == PROGRESS_WAITING) {
@@ -130,12 +145,12 @@ static bool take_greeting(struct connection *connection, const redisReply *reply
     const struct node_hooks *hooks = connection->setup.hooks;
     if (progress == PROGRESS_FAILED ||
         (hooks->admits != NULL &&
-         !hooks->admits(connection->setup.member, &connection->status.info, fault))) {
+         !hooks->admits(connection->setup.owner, &connection->status.info, fault))) {
         return false;
     }
     learn_identity(connection);
-    connection->greeted = true;
-    connection->haunted = false;
+    connection->handshake_done = true;
+    connection->may_run_late = false;
     connection->status.connections++;
     announce(connection, NODE_UP, NULL);
     redlock__pipeline_unpark(&connection->pipeline);
@@ -150,25 +165,23 @@ static bool take_reply(struct connection *connection, redisReply *reply, int64_t
     const redisReply *kind = redlock__reply_element(reply, 0, REDIS_REPLY_STRING);
     const redisReply *channel = redlock__reply_element(reply, 1, REDIS_REPLY_STRING);
     bool sound = true;
-    if (!connection->greeted) {
-        sound = take_greeting(connection, reply, fault);
-    } else if (hooks->heard != NULL && kind != NULL && channel != NULL &&
+    if (!connection->handshake_done) {
+        sound = take_handshake_reply(connection, reply, fault);
+    } else if (hooks->published != NULL && kind != NULL && channel != NULL &&
                strcmp(kind->str, "message") == 0) {
-        hooks->heard(connection->setup.member, channel->str, channel->len);
+        hooks->published(connection->setup.owner, channel->str, channel->len);
     } else if (connection->pipeline.flying.first == NULL) {
         redlock__fault_set(fault, REDLOCK_NODE_UNFIT, "sent a reply to no command; is it Redis?");
         sound = false;
-    } else if (reply->type == REDIS_REPLY_ERROR && redlock__error_needs_reconnect(reply->str)) {
-        redlock__fault_from_reply(fault, reply->str);
-        redlock__pipeline_answer(&connection->pipeline, reply, now_ns);
-        return false;
     } else {
         if (connection->status.phase == NODE_STALLED) {
             announce(connection, NODE_UP, NULL);
         }
+        if (!redlock__pipeline_answer(&connection->pipeline, reply, now_ns, fault)) {
+            return false;
+        }
         connection->failures = 0;
         connection->heard_ns = now_ns;
-        redlock__pipeline_answer(&connection->pipeline, reply, now_ns);
         return true;
     }
     freeReplyObject(reply);
@@ -180,7 +193,7 @@ static bool read_replies(struct connection *connection, int64_t now_ns, struct f
 {
     char bytes[READ_SIZE];
     const ssize_t count = redlock__link_read(&connection->link, bytes, sizeof bytes, fault);
-    if (count < 0 && !connection->greeted) {
+    if (count < 0 && !connection->handshake_done) {
         redlock__handshake_explain_end(&connection->handshake, fault);
     }
     if (count <= 0) {
@@ -206,8 +219,8 @@ static bool read_replies(struct connection *connection, int64_t now_ns, struct f
 /* When silence from an open connection next has a consequence. */
 static int64_t patience_ends_ns(const struct connection *connection)
 {
-    const int64_t timeout_ns = connection->setup.rules->timeout_ns;
-    if (!connection->greeted) {
+    const int64_t timeout_ns = connection->setup.settings.rules.timeout_ns;
+    if (!connection->handshake_done) {
         return connection->link.deadline_ns;
     }
     if (connection->pipeline.flying.first == NULL) {
@@ -216,17 +229,17 @@ static int64_t patience_ends_ns(const struct connection *connection)
     return connection->pipeline.quiet_since_ns +
            (connection->status.phase == NODE_UP
                 ? timeout_ns
-                : SILENT_TIMEOUTS * timeout_ns + connection->setup.connect_timeout_ns);
+                : SILENT_TIMEOUTS * timeout_ns + connection->setup.settings.connect_timeout_ns);
 }
 
-static bool bear_silence(struct connection *connection, int64_t now_ns, struct fault *fault)
+static bool check_silence(struct connection *connection, int64_t now_ns, struct fault *fault)
 {
     if (now_ns < patience_ends_ns(connection)) {
         return true;
     }
     redlock__fault_set(
         fault, REDLOCK_NODE_UNREACHABLE, "timed out: %s",
-        connection->greeted
+        connection->handshake_done
             ? "it has stopped answering"
             : "it accepts the connection, but does not answer within connect_timeout");
     if (connection->status.phase == NODE_UP) {
@@ -235,7 +248,7 @@ static bool bear_silence(struct connection *connection, int64_t now_ns, struct f
         redlock__pipeline_stall(&connection->pipeline, &connection->status.fault);
         return true;
     }
-    connection->haunted = connection->haunted || connection->greeted;
+    connection->may_run_late = connection->may_run_late || connection->handshake_done;
     return false;
 }
 
@@ -247,9 +260,9 @@ void redlock__connection_receive(struct connection *connection, unsigned flags, 
     redlock__link_mark_ready(link, flags);
     if (link->state == LINK_OPEN) {
         /* The silence may be ours: this process can have been stopped. */
-        redlock__link_mark_ready(link, now_ns >= patience_ends_ns(connection) ? SOCKET_STIRRED : 0);
+        redlock__link_mark_ready(link, now_ns >= patience_ends_ns(connection) ? SOCKET_READY : 0);
         sound = (!link->readable || read_replies(connection, now_ns, &fault)) &&
-                bear_silence(connection, now_ns, &fault);
+                check_silence(connection, now_ns, &fault);
     } else if (link->state != LINK_CLOSED || now_ns >= connection->connect_ns) {
         sound = advance_link(connection, now_ns, &fault);
     }
@@ -259,7 +272,7 @@ void redlock__connection_receive(struct connection *connection, unsigned flags, 
     redlock__pipeline_deliver(&connection->pipeline);
 }
 
-/* A server that is loading or busy refuses a release that it will take later. */
+/* On a connection that works, a deletion is parked only for lack of memory. */
 static void retry_parked(struct connection *connection, int64_t now_ns)
 {
     if (connection->status.phase != NODE_UP || connection->pipeline.parked.first == NULL) {
@@ -285,13 +298,13 @@ void redlock__connection_send(struct connection *connection, struct slot_queue *
     retry_parked(connection, now_ns);
 
     struct fault fault;
-    if (connection->greeted) {
+    if (connection->handshake_done) {
         if (!redlock__pipeline_send(pipeline, link, status->started_ns, now_ns, &fault)) {
             disconnect(connection, &fault, now_ns);
         }
     } else if (link->state == LINK_OPEN && !redlock__pipeline_flush(pipeline, link, &fault)) {
         /* A server that turns us away says why first: the read will find that, or the end. */
-        redlock__link_mark_ready(link, SOCKET_STIRRED | SOCKET_HUNG_UP);
+        redlock__link_mark_ready(link, SOCKET_READY | SOCKET_HUNG_UP);
     }
     redlock__pipeline_deliver(pipeline);
 }
@@ -302,12 +315,25 @@ int64_t redlock__connection_wake_ns(const struct connection *connection)
     if (link->state != LINK_OPEN) {
         return link->state == LINK_CLOSED ? connection->connect_ns : link->wake_ns;
     }
-    return link->readable ? LONG_AGO : least(patience_ends_ns(connection), connection->unpark_ns);
+    return link->readable ? LONG_AGO : min(patience_ends_ns(connection), connection->unpark_ns);
 }
 
-void redlock__connection_hurry(struct connection *connection)
+void redlock__connection_update(struct connection *connection, const struct node_settings *settings)
 {
-    connection->connect_ns = least(connection->connect_ns, connection->tried_ns + BACKOFF_FIRST_NS);
+    if (connection->setup.settings.endpoint != connection->link.endpoint) {
+        redlock__endpoint_free(connection->setup.settings.endpoint);
+    }
+    connection->setup.settings = *settings;
+}
+
+void redlock__connection_hurry(struct connection *connection, bool replace, int64_t now_ns)
+{
+    if (replace && connection->status.phase == NODE_STALLED) {
+        const struct fault fault = connection->status.fault;
+        connection->may_run_late = true;
+        disconnect(connection, &fault, now_ns);
+    }
+    connection->connect_ns = min(connection->connect_ns, connection->tried_ns + BACKOFF_FIRST_NS);
 }
 
 void redlock__connection_wind_down(struct connection *connection)
@@ -315,7 +341,7 @@ void redlock__connection_wind_down(struct connection *connection)
     connection->connect_ns = LONG_AGO;
     connection->last_chance_ns =
         connection->link.state == LINK_CLOSED ? redlock__os_now() : LONG_AGO;
-    if (connection->greeted) {
+    if (connection->handshake_done) {
         redlock__pipeline_unpark(&connection->pipeline);
     }
 }
@@ -323,7 +349,7 @@ void redlock__connection_wind_down(struct connection *connection)
 bool redlock__connection_is_drained(const struct connection *connection)
 {
     const struct pipeline *pipeline = &connection->pipeline;
-    if (connection->greeted) {
+    if (connection->handshake_done) {
         return connection->status.phase == NODE_STALLED ||
                (pipeline->waiting.first == NULL && pipeline->flying.first == NULL);
     }
@@ -337,7 +363,7 @@ void redlock__connection_destroy(struct connection *connection)
 {
     static const struct fault closed = {REDLOCK_NODE_UNREACHABLE, "the client is closed"};
     struct pipeline *pipeline = &connection->pipeline;
-    if (connection->link.state == LINK_OPEN && !connection->greeted) {
+    if (connection->link.state == LINK_OPEN && !connection->handshake_done) {
         /* A frozen server will find the releases behind the handshake when it thaws. They do
          * no harm on any server, whatever the handshake would have shown. */
         struct fault ignored;
@@ -345,10 +371,9 @@ void redlock__connection_destroy(struct connection *connection)
         redlock__pipeline_unpark(pipeline);
         redlock__pipeline_send(pipeline, &connection->link, LONG_AGO, LONG_AGO, &ignored);
     }
-    redlock__pipeline_break(pipeline, &closed);
-    redlock__pipeline_park(pipeline, &closed);
-    redlock__pipeline_forgive(pipeline, INT64_MAX);
-    redlock__pipeline_deliver(pipeline);
+    redlock__pipeline_destroy(pipeline, &closed);
     redlock__reader_close(&connection->reader);
     redlock__link_destroy(&connection->link);
+    drop_old_endpoint(connection);
+    redlock__endpoint_free(connection->link.endpoint);
 }

@@ -5,23 +5,23 @@
 
 #include "node/handshake.h"
 #include "node/node.h"
-#include "node/pipeline.h"
 
 /* Its node's thread owns it. */
 struct connection {
     struct node_setup setup;
     struct node_status status;
-    struct link link;
+    struct link link; /* its endpoint is that of the settings, or the one before */
     struct reader reader;
     struct handshake handshake;
     struct pipeline pipeline;
 
-    bool greeted;      /* the handshake is through */
-    bool haunted;      /* commands were left on a silent connection, and may yet run */
+    bool handshake_done;
+    bool may_run_late; /* commands were left on a silent connection, and may yet run */
     unsigned failures; /* in a row */
     uint64_t random;
     int64_t tried_ns;   /* when the last attempt to connect began */
     int64_t connect_ns; /* when the next is due */
+    int64_t opened_ns;  /* when the handshake was sent */
     int64_t unpark_ns;
     int64_t heard_ns;              /* the last reply of a server that was admitted */
     int64_t last_chance_ns;        /* winding down ends with an attempt that began then or later */
@@ -34,15 +34,17 @@ void redlock__connection_init(struct connection *connection, const struct node_s
 /* Connects, reads and minds the time. `flags` are the poller's. */
 void redlock__connection_receive(struct connection *connection, unsigned flags, int64_t now_ns);
 
-/* Takes new requests, and writes all that can be written. */
+/* Takes new commands, and writes all that can be written. */
 void redlock__connection_send(struct connection *connection, struct slot_queue *slots,
                               int64_t now_ns);
 
 /* When both are next due, if the poller has nothing to say before. */
 int64_t redlock__connection_wake_ns(const struct connection *connection);
 
-/* Cuts the back-off short. */
-void redlock__connection_hurry(struct connection *connection);
+/* As redlock__node_hurry and redlock__node_update. */
+void redlock__connection_hurry(struct connection *connection, bool replace, int64_t now_ns);
+void redlock__connection_update(struct connection *connection,
+                                const struct node_settings *settings);
 
 /* Gives what is owed one more chance, before the end. */
 void redlock__connection_wind_down(struct connection *connection);
@@ -50,7 +52,7 @@ void redlock__connection_wind_down(struct connection *connection);
 /* Is there nothing left that the node might take? */
 bool redlock__connection_is_drained(const struct connection *connection);
 
-/* Gives every request its last outcome. */
+/* Gives every command its last outcome. */
 void redlock__connection_destroy(struct connection *connection);
 
 #endif

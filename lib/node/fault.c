@@ -8,6 +8,11 @@
 
 #include "base/text.h"
 
+const struct fault redlock__fault_no_memory = {REDLOCK_NODE_UNREACHABLE,
+                                               "this process is out of memory"};
+const struct fault redlock__fault_not_redis = {REDLOCK_NODE_UNFIT,
+                                               "does not answer as Redis does; check the port"};
+
 static const char cluster_member[] = "is a cluster member; list independent primaries";
 
 /* Servers agree on an error's first word, and on little after it.
@@ -89,8 +94,9 @@ static size_t length_without_trace(const char *error)
 static const char *unwrap(const char *error)
 {
     static const char place[] = "@user_script:";
-    const char *inner =
-        redlock__error_is(error, "ERR Error running script") ? strstr(error, place) : NULL;
+    const bool wrapped = redlock__error_is(error, "ERR Error running script") ||
+                         strncmp(error, place, strlen(place)) == 0;
+    const char *inner = wrapped ? strstr(error, place) : NULL;
     if (inner == NULL) {
         return error;
     }

@@ -14,6 +14,9 @@ struct fault {
     char text[FAULT_SIZE]; /* safe to print; follows the node's label */
 };
 
+extern const struct fault redlock__fault_no_memory;
+extern const struct fault redlock__fault_not_redis;
+
 __attribute__((format(printf, 3, 4))) void
 redlock__fault_set(struct fault *fault, redlock_node_state state, const char *format, ...);
 

@@ -19,7 +19,6 @@ static enum handshake_step needed_from(const struct address *address, enum hands
 static size_t format_step(const struct address *address, enum handshake_step step, char **out)
 {
     static const char *const names[] = {"AUTH", "INFO", "HELLO", "SELECT", "PING"};
-    char database[16];
     struct words words = {0};
     redlock__words_add(&words, names[step]);
     if (step == STEP_AUTH) {
@@ -30,8 +29,7 @@ static size_t format_step(const struct address *address, enum handshake_step ste
     } else if (step == STEP_HELLO) {
         redlock__words_add(&words, "2");
     } else if (step == STEP_SELECT) {
-        snprintf(database, sizeof database, "%d", address->database);
-        redlock__words_add(&words, database);
+        redlock__words_add_number(&words, address->database);
     }
     return redlock__words_format(&words, out);
 }

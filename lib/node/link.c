@@ -205,7 +205,7 @@ enum progress redlock__link_advance(struct link *link, int64_t now_ns, struct fa
 
 void redlock__link_mark_ready(struct link *link, unsigned flags)
 {
-    link->readable = link->readable || (flags & SOCKET_STIRRED) != 0;
+    link->readable = link->readable || (flags & SOCKET_READY) != 0;
     link->hung_up = link->hung_up || (flags & SOCKET_HUNG_UP) != 0;
 }
 

@@ -5,8 +5,7 @@
 
 #include "node/endpoint.h"
 #include "node/lookup.h"
-
-enum { HOST_SIZE = 64 };
+#include "node/status.h"
 
 enum link_state { LINK_CLOSED, LINK_RESOLVING, LINK_CONNECTING, LINK_SECURING, LINK_OPEN };
 

@@ -47,7 +47,7 @@ static void *run(void *argument)
     struct lookup *lookup = argument;
     resolve(lookup, 0);
     atomic_store(&lookup->done, true);
-    redlock__os_bell_ring(lookup->wake_fd);
+    redlock__os_wake(lookup->wake_fd);
     unreference(lookup);
     return NULL;
 }
@@ -55,8 +55,8 @@ static void *run(void *argument)
 /* Returns 0 or an errno. */
 static int start_thread(struct lookup *lookup, int poller)
 {
-    lookup->wake_fd = redlock__os_bell_new();
-    if (lookup->wake_fd < 0 || !redlock__os_poller_add(poller, lookup->wake_fd, POLL_BELL)) {
+    lookup->wake_fd = redlock__os_wake_fd_new();
+    if (lookup->wake_fd < 0 || !redlock__os_poller_add(poller, lookup->wake_fd, POLL_WAKE_FD)) {
         return errno;
     }
     pthread_t thread;

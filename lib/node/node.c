@@ -11,7 +11,10 @@
 
 struct inbox {
     struct slot_queue slots;
+    uint64_t sequence;
+    struct node_settings settings; /* new ones, if they have an endpoint */
     bool hurry;
+    bool replace;
     bool eager;
     int64_t stop_ns;
 };
@@ -19,63 +22,59 @@ struct inbox {
 struct node {
     pthread_t thread;
     int poller;
-
-    pthread_mutex_t mutex; /* for the next three; nothing is locked while it is held */
+    pthread_mutex_t mutex; /* for the inbox; nothing is locked while it is held */
     struct inbox inbox;
-    uint64_t written_sequence;
-    pthread_cond_t written;
-
-    struct connection connection;
+    struct connection connection; /* the thread's own */
 };
 
 static struct inbox take_inbox(struct node *node)
 {
     pthread_mutex_lock(&node->mutex);
     const struct inbox inbox = node->inbox;
-    node->inbox.slots = (struct slot_queue){0};
-    node->inbox.hurry = false;
+    node->inbox = (struct inbox){.eager = inbox.eager, .stop_ns = inbox.stop_ns};
     pthread_mutex_unlock(&node->mutex);
     return inbox;
 }
 
-static void send_slots(struct node *node, struct slot_queue *slots)
+static bool should_end(const struct connection *connection, const struct inbox *inbox,
+                       int64_t now_ns)
 {
-    const uint64_t sequence = slots->first != NULL ? slots->last->request->sequence : 0;
-    redlock__connection_send(&node->connection, slots, redlock__os_now());
-    if (sequence != 0) {
-        pthread_mutex_lock(&node->mutex);
-        node->written_sequence = sequence;
-        pthread_mutex_unlock(&node->mutex);
-        pthread_cond_broadcast(&node->written);
-    }
+    const bool never_connected = connection->status.connections == 0;
+    return inbox->stop_ns != NEVER &&
+           (now_ns >= inbox->stop_ns || (never_connected && !inbox->eager) ||
+            redlock__connection_is_drained(connection));
 }
 
 static void *run(void *argument)
 {
     struct node *node = argument;
     struct connection *connection = &node->connection;
+    const struct node_setup *setup = &connection->setup;
     unsigned flags = 0;
     int64_t stop_ns = NEVER;
     for (;;) {
         const int64_t now_ns = redlock__os_now();
         redlock__connection_receive(connection, flags, now_ns);
         struct inbox inbox = take_inbox(node);
+        if (inbox.settings.endpoint != NULL) {
+            redlock__connection_update(connection, &inbox.settings);
+        }
         if (inbox.hurry) {
-            redlock__connection_hurry(connection);
+            redlock__connection_hurry(connection, inbox.replace, now_ns);
         }
         if (inbox.stop_ns != stop_ns) {
             stop_ns = inbox.stop_ns;
             redlock__connection_wind_down(connection);
         }
-        send_slots(node, &inbox.slots);
-
-        const bool stranger = connection->status.connections == 0 && !inbox.eager;
-        if (stop_ns != NEVER &&
-            (now_ns >= stop_ns || stranger || redlock__connection_is_drained(connection))) {
+        redlock__connection_send(connection, &inbox.slots, redlock__os_now());
+        if (inbox.sequence != 0 && setup->hooks->written != NULL) {
+            setup->hooks->written(setup->owner, inbox.sequence);
+        }
+        if (should_end(connection, &inbox, now_ns)) {
             break;
         }
         flags = redlock__os_poller_wait(node->poller,
-                                        least(redlock__connection_wake_ns(connection), stop_ns));
+                                        min(redlock__connection_wake_ns(connection), stop_ns));
     }
     redlock__connection_destroy(connection);
     return NULL;
@@ -86,7 +85,7 @@ static void destroy(struct node *node)
     if (node->poller >= 0) {
         close(node->poller);
     }
-    pthread_cond_destroy(&node->written);
+    redlock__endpoint_free(node->inbox.settings.endpoint);
     pthread_mutex_destroy(&node->mutex);
     free(node);
 }
@@ -95,18 +94,19 @@ int redlock__node_start(const struct node_setup *setup, struct node **out)
 {
     struct node *node = calloc(1, sizeof *node);
     if (node == NULL) {
+        redlock__endpoint_free(setup->settings.endpoint);
         return ENOMEM;
     }
     pthread_mutex_init(&node->mutex, NULL);
-    pthread_cond_init(&node->written, NULL);
     node->inbox.stop_ns = NEVER;
     node->poller = redlock__os_poller_new();
     redlock__connection_init(&node->connection, setup, node->poller);
     const int error =
-        node->poller >= 0 && redlock__os_poller_add(node->poller, setup->bell, POLL_BELL)
+        node->poller >= 0 && redlock__os_poller_add(node->poller, setup->wake_fd, POLL_WAKE_FD)
             ? redlock__os_thread_start(&node->thread, run, node)
             : errno;
     if (error != 0) {
+        redlock__endpoint_free(setup->settings.endpoint);
         destroy(node);
         return error;
     }
@@ -114,29 +114,32 @@ int redlock__node_start(const struct node_setup *setup, struct node **out)
     return 0;
 }
 
-bool redlock__node_submit(struct node *node, struct slot *slot)
+bool redlock__node_submit(struct node *node, struct slot_queue *slots, uint64_t sequence)
 {
     pthread_mutex_lock(&node->mutex);
     const bool was_empty = node->inbox.slots.first == NULL;
-    queue_push(&node->inbox.slots, slot);
+    queue_splice(&node->inbox.slots, slots);
+    node->inbox.sequence = sequence;
     pthread_mutex_unlock(&node->mutex);
     return was_empty;
 }
 
-void redlock__node_await_written(struct node *node, uint64_t sequence)
-{
-    pthread_mutex_lock(&node->mutex);
-    while (node->written_sequence < sequence) {
-        pthread_cond_wait(&node->written, &node->mutex);
-    }
-    pthread_mutex_unlock(&node->mutex);
-}
-
-void redlock__node_hurry(struct node *node)
+void redlock__node_hurry(struct node *node, bool replace)
 {
     pthread_mutex_lock(&node->mutex);
     node->inbox.hurry = true;
+    node->inbox.replace = node->inbox.replace || replace;
     pthread_mutex_unlock(&node->mutex);
+}
+
+void redlock__node_update(struct node *node, const struct node_settings *settings)
+{
+    pthread_mutex_lock(&node->mutex);
+    struct endpoint *unused = node->inbox.settings.endpoint;
+    node->inbox.settings = *settings;
+    node->inbox.hurry = true;
+    pthread_mutex_unlock(&node->mutex);
+    redlock__endpoint_free(unused);
 }
 
 void redlock__node_stop(struct node *node, int64_t deadline_ns, bool eager)

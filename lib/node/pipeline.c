@@ -1,15 +1,13 @@
-/* pipeline.c: one node's requests, in order. A reply belongs to the oldest request on the wire,
+/* pipeline.c: one node's commands, in order. A reply belongs to the oldest command on the wire,
  * however late it is, so it can never count for another. */
 
 #include "node/pipeline.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/duration.h"
-
-/* Once a client has gone, a server that thaws runs only the first 16 KB or so that it left. So a
- * node that is overdue gets no more keys than fit in that together with their deletions. */
-enum { OVERDUE_WEIGHT_MAX = 12288, RELEASE_SCRIPT_SIZE = 320 };
+/* The most that is encoded for one write, unless a single command is larger. */
+enum { WRITE_SLOTS = 256, WRITE_SIZE = 65536 };
 
 static const struct fault too_late = {REDLOCK_NODE_UNREACHABLE,
                                       "timed out before the command could be sent"};
@@ -19,40 +17,33 @@ static const struct fault too_young = {
 
 void redlock__pipeline_deliver(struct pipeline *pipeline)
 {
-    if (pipeline->outcome_count == 0) {
-        return;
+    if (pipeline->delivery_count > 0) {
+        pipeline->deliver(pipeline, pipeline->deliveries, pipeline->delivery_count);
+        pipeline->delivery_count = 0;
     }
-    pipeline->deliver(pipeline, pipeline->outcomes, pipeline->outcome_count);
-    for (size_t i = 0; i < pipeline->outcome_count; i++) {
-        freeReplyObject(pipeline->outcomes[i].reply);
+    while (pipeline->spent_count > 0) {
+        freeReplyObject(pipeline->spent[--pipeline->spent_count]);
     }
-    pipeline->outcome_count = 0;
 }
 
 /* After a last outcome the slot may be freed at any moment. */
-static void report(struct pipeline *pipeline, struct outcome outcome)
+static void report(struct pipeline *pipeline, struct delivery delivery)
 {
-    outcome.is_verdict = !outcome.slot->reported;
-    outcome.slot->reported = true;
-    if (!outcome.is_verdict && !outcome.is_last) {
-        freeReplyObject(outcome.reply);
-        return;
+    struct outcome *outcome = &delivery.outcome;
+    outcome->is_verdict = !outcome->slot->reported;
+    outcome->slot->reported = true;
+    if (outcome->is_verdict || outcome->is_last) {
+        pipeline->deliveries[pipeline->delivery_count++] = delivery;
     }
-    pipeline->outcomes[pipeline->outcome_count++] = outcome;
-    if (pipeline->outcome_count == OUTCOMES_MAX) {
+    if (pipeline->delivery_count == DELIVERIES_MAX) {
         redlock__pipeline_deliver(pipeline);
     }
 }
 
-/* Is it about a lock whose key this node may have? */
-static bool is_placed(const struct pipeline *pipeline, const struct request *request)
+static void report_fault(struct pipeline *pipeline, struct slot *slot, bool is_last,
+                         const struct fault *fault)
 {
-    return request->footprint != NULL && (atomic_load(request->footprint) & pipeline->node) != 0;
-}
-
-static bool is_owed(const struct pipeline *pipeline, const struct slot *slot)
-{
-    return slot->request->effect == EFFECT_DELETES_KEY && is_placed(pipeline, slot->request);
+    report(pipeline, (struct delivery){{.slot = slot, .is_last = is_last}, .fault = fault});
 }
 
 /* Fails every vote in `slots`, and moves those that are owed to `kept`. */
@@ -62,11 +53,10 @@ static void refuse(struct pipeline *pipeline, struct slot_queue *slots, const st
     struct slot_queue refused = {0};
     queue_splice(&refused, slots);
     for (struct slot *slot = queue_pop(&refused); slot != NULL; slot = queue_pop(&refused)) {
-        const bool owed = is_owed(pipeline, slot);
-        if (owed) {
+        if (slot->owed) {
             queue_push(kept, slot);
         }
-        report(pipeline, (struct outcome){.slot = slot, .is_last = !owed, .fault = fault});
+        report_fault(pipeline, slot, !slot->owed, fault);
     }
 }
 
@@ -80,69 +70,63 @@ void redlock__pipeline_add(struct pipeline *pipeline, struct slot_queue *slots,
     }
 }
 
-/* Its bytes, and those of the deletion that will have to follow it. */
-static size_t weight_of(const struct request *request)
+/* ---- Writing ---- */
+
+bool redlock__pipeline_reserve(struct pipeline *pipeline, size_t size)
 {
-    const bool places = request->effect == EFFECT_PLACES_KEY;
-    return request->size + (places ? request->size + RELEASE_SCRIPT_SIZE : 0);
+    if (size > pipeline->capacity - pipeline->buffered) {
+        const size_t capacity = 2 * (pipeline->buffered + size);
+        char *buffer = realloc(pipeline->buffer, capacity);
+        if (buffer == NULL) {
+            return false;
+        }
+        pipeline->buffer = buffer;
+        pipeline->capacity = capacity;
+    }
+    return true;
 }
 
-/* A new key that does not fit holds back all that follows it, but for the locks that the node
- * already has: their releases must get out. So each lock's requests stay in order. An adopted
- * lock does not pass, since its SET may be among those held. */
-static bool must_hold(const struct pipeline *pipeline, const struct request *request,
-                      int64_t now_ns)
+/* Takes a write's worth of commands from those that wait, and fails those that must not go. */
+static struct slot_queue take_ready(struct pipeline *pipeline, int64_t started_ns, int64_t now_ns)
 {
-    const bool overdue = pipeline->flying.first != NULL && !pipeline->just_heard &&
-                         now_ns - pipeline->quiet_since_ns >= 2 * pipeline->round_trip_ns;
-    const bool overflows = request->effect == EFFECT_PLACES_KEY && overdue &&
-                           pipeline->flying_weight + weight_of(request) > OVERDUE_WEIGHT_MAX;
-    const bool passes = is_placed(pipeline, request) && !request->adopted;
-    return (overflows || pipeline->held.first != NULL) && !passes;
-}
-
-/* Ahead of what waits, which is newer, and may want the same name. */
-static void put_back(struct pipeline *pipeline, struct slot_queue *slots)
-{
-    queue_splice(slots, &pipeline->waiting);
-    queue_splice(&pipeline->waiting, slots);
-}
-
-static bool next_fits(const struct pipeline *pipeline)
-{
-    return pipeline->waiting.first != NULL &&
-           pipeline->waiting.first->request->size <= sizeof pipeline->buffer - pipeline->buffered;
-}
-
-static void fill_buffer(struct pipeline *pipeline, int64_t started_ns, int64_t now_ns)
-{
-    while (next_fits(pipeline)) {
+    struct slot_queue ready = {0};
+    size_t size = 0;
+    for (unsigned count = 0;
+         count < WRITE_SLOTS && size < WRITE_SIZE && pipeline->waiting.first != NULL; count++) {
         struct slot *slot = queue_pop(&pipeline->waiting);
-        const struct request *request = slot->request;
-        if (must_hold(pipeline, request, now_ns)) {
-            queue_push(&pipeline->held, slot);
-            continue;
+        if (now_ns >= slot->message->send_by_ns && !slot->owed) {
+            report_fault(pipeline, slot, true, &too_late);
+        } else if (started_ns > slot->message->started_by_ns) {
+            report_fault(pipeline, slot, true, &too_young);
+        } else {
+            size += slot->message->size;
+            queue_push(&ready, slot);
         }
-        const bool late = now_ns >= request->send_by_ns && !is_owed(pipeline, slot);
-        if (late || started_ns > request->started_by_ns) {
-            const struct fault *fault = late ? &too_late : &too_young;
-            report(pipeline, (struct outcome){.slot = slot, .is_last = true, .fault = fault});
-            continue;
+    }
+    return ready;
+}
+
+static void buffer_next_batch(struct pipeline *pipeline, struct slot_queue *ready, int64_t now_ns)
+{
+    struct slot_queue batch = {0};
+    char *bytes = NULL;
+    const size_t size = pipeline->encode(ready, &batch, pipeline->narrow, &bytes);
+    if (size > 0 && redlock__pipeline_reserve(pipeline, size)) {
+        memcpy(pipeline->buffer + pipeline->buffered, bytes, size);
+        pipeline->buffered += size;
+        batch.first->batched = 0;
+        for (const struct slot *slot = batch.first; slot != NULL; slot = slot->next) {
+            batch.first->batched++;
         }
-        if (request->effect == EFFECT_PLACES_KEY) {
-            atomic_fetch_or(request->footprint, pipeline->node);
-        }
-        memcpy(pipeline->buffer + pipeline->buffered, request->bytes, request->size);
-        pipeline->buffered += request->size;
-        pipeline->flying_weight += weight_of(request);
         if (pipeline->flying.first == NULL) {
             pipeline->quiet_since_ns = now_ns;
         }
-        if (pipeline->timed == NULL) {
-            pipeline->timed = slot;
-            pipeline->timed_since_ns = now_ns;
-        }
-        queue_push(&pipeline->flying, slot);
+        queue_splice(&pipeline->flying, &batch);
+    } else {
+        refuse(pipeline, &batch, &redlock__fault_no_memory, &pipeline->parked);
+    }
+    if (size > 0) {
+        redisFreeCommand(bytes);
     }
 }
 
@@ -165,47 +149,76 @@ bool redlock__pipeline_send(struct pipeline *pipeline, struct link *link, int64_
                             int64_t now_ns, struct fault *fault)
 {
     while (redlock__pipeline_flush(pipeline, link, fault)) {
-        if (pipeline->buffered > 0 || !next_fits(pipeline)) {
-            pipeline->just_heard = false;
+        if (pipeline->buffered > 0 || pipeline->waiting.first == NULL) {
             return true;
         }
-        fill_buffer(pipeline, started_ns, now_ns);
+        struct slot_queue ready = take_ready(pipeline, started_ns, now_ns);
+        while (ready.first != NULL) {
+            buffer_next_batch(pipeline, &ready, now_ns);
+        }
     }
     return false;
 }
 
-static bool may_pass(const redisReply *reply)
+/* ---- Reading ---- */
+
+/* An ACL that lacks one key refuses a whole script, and so does a sharded server if the keys are
+ * in different slots. */
+static bool refuses_keys(const redisReply *reply)
 {
-    return reply->type == REDIS_REPLY_ERROR && redlock__error_needs_reconnect(reply->str);
+    return reply->type == REDIS_REPLY_ERROR &&
+           (redlock__error_is(reply->str, "NOPERM") || redlock__error_is(reply->str, "CROSSSLOT"));
 }
 
-void redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int64_t now_ns)
+/* A batch's reply has an element for each of its commands, or is one error for all. */
+static const redisReply *part_of(const redisReply *reply, size_t index, size_t count)
 {
-    struct slot *slot = queue_pop(&pipeline->flying);
-    const bool again =
-        may_pass(reply) && is_owed(pipeline, slot) && now_ns < slot->request->send_by_ns;
-    if (again) {
-        queue_push(&pipeline->parked, slot);
+    if (count == 1 || reply->type == REDIS_REPLY_ERROR) {
+        return reply;
     }
-    if (slot == pipeline->timed) {
-        const int64_t sample_ns = now_ns - pipeline->timed_since_ns;
-        const int64_t known_ns = pipeline->round_trip_ns;
-        pipeline->round_trip_ns = known_ns > 0 ? least(sample_ns, 2 * known_ns) : sample_ns;
-        pipeline->timed = NULL;
-    }
-    pipeline->flying_weight -= weight_of(slot->request);
-    pipeline->quiet_since_ns = now_ns;
-    pipeline->just_heard = true;
-    put_back(pipeline, &pipeline->held);
-    report(pipeline, (struct outcome){.slot = slot, .is_last = !again, .reply = reply});
+    const bool fits = reply->type == REDIS_REPLY_ARRAY && reply->elements == count;
+    return fits ? reply->element[index] : NULL;
 }
+
+bool redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int64_t now_ns,
+                              struct fault *fault)
+{
+    const size_t count = pipeline->flying.first->batched;
+    const bool too_wide = pipeline->flying.first->wide && refuses_keys(reply);
+    bool sound = true;
+    pipeline->narrow = pipeline->narrow || too_wide;
+    pipeline->quiet_since_ns = now_ns;
+    for (size_t i = 0; i < count; i++) {
+        struct slot *slot = queue_pop(&pipeline->flying);
+        const redisReply *part = part_of(reply, i, count);
+        const bool curable = part != NULL && part->type == REDIS_REPLY_ERROR &&
+                             redlock__error_needs_reconnect(part->str);
+        const bool again = curable && slot->owed && now_ns < slot->message->send_by_ns;
+        if (curable) {
+            redlock__fault_from_reply(fault, part->str);
+            sound = false;
+        }
+        if (again) {
+            queue_push(&pipeline->parked, slot);
+        }
+        report(pipeline, (struct delivery){{.slot = slot, .is_last = !again, .too_wide = too_wide},
+                                           .reply = part,
+                                           .fault = &redlock__fault_not_redis});
+    }
+    pipeline->spent[pipeline->spent_count++] = reply;
+    if (pipeline->spent_count == DELIVERIES_MAX) {
+        redlock__pipeline_deliver(pipeline);
+    }
+    return sound;
+}
+
+/* ---- Trouble ---- */
 
 void redlock__pipeline_stall(struct pipeline *pipeline, const struct fault *fault)
 {
     for (struct slot *slot = pipeline->flying.first; slot != NULL; slot = slot->next) {
-        report(pipeline, (struct outcome){.slot = slot, .fault = fault});
+        report_fault(pipeline, slot, false, fault);
     }
-    put_back(pipeline, &pipeline->held);
     refuse(pipeline, &pipeline->waiting, fault, &pipeline->waiting);
 }
 
@@ -213,9 +226,7 @@ void redlock__pipeline_break(struct pipeline *pipeline, const struct fault *faul
 {
     pipeline->written = 0;
     pipeline->buffered = 0;
-    pipeline->flying_weight = 0;
-    pipeline->timed = NULL;
-    put_back(pipeline, &pipeline->held);
+    pipeline->narrow = false;
     refuse(pipeline, &pipeline->flying, fault, &pipeline->parked);
 }
 
@@ -224,9 +235,11 @@ void redlock__pipeline_park(struct pipeline *pipeline, const struct fault *fault
     refuse(pipeline, &pipeline->waiting, fault, &pipeline->parked);
 }
 
+/* Ahead of what waits, which is newer, and may want the same name. */
 void redlock__pipeline_unpark(struct pipeline *pipeline)
 {
-    put_back(pipeline, &pipeline->parked);
+    queue_splice(&pipeline->parked, &pipeline->waiting);
+    queue_splice(&pipeline->waiting, &pipeline->parked);
 }
 
 void redlock__pipeline_forgive(struct pipeline *pipeline, int64_t now_ns)
@@ -234,10 +247,19 @@ void redlock__pipeline_forgive(struct pipeline *pipeline, int64_t now_ns)
     struct slot_queue parked = {0};
     queue_splice(&parked, &pipeline->parked);
     for (struct slot *slot = queue_pop(&parked); slot != NULL; slot = queue_pop(&parked)) {
-        if (now_ns < slot->request->send_by_ns) {
+        if (now_ns < slot->message->send_by_ns) {
             queue_push(&pipeline->parked, slot);
         } else {
-            report(pipeline, (struct outcome){.slot = slot, .is_last = true, .fault = &too_late});
+            report_fault(pipeline, slot, true, &too_late);
         }
     }
+}
+
+void redlock__pipeline_destroy(struct pipeline *pipeline, const struct fault *fault)
+{
+    redlock__pipeline_break(pipeline, fault);
+    redlock__pipeline_park(pipeline, fault);
+    redlock__pipeline_forgive(pipeline, INT64_MAX);
+    redlock__pipeline_deliver(pipeline);
+    free(pipeline->buffer);
 }

@@ -1,46 +1,59 @@
-/* pipeline.h: one node's requests, in order: waiting, on the wire, or owed for later. */
+/* pipeline.h: one node's commands, in order: waiting, on the wire, or owed for later. */
 
 #ifndef REDLOCK_NODE_PIPELINE_H
 #define REDLOCK_NODE_PIPELINE_H
 
 #include "node/link.h"
-#include "node/request.h"
+#include "node/protocol.h"
+#include "node/slot.h"
 
-enum { OUTCOMES_MAX = 128 };
+enum { DELIVERIES_MAX = 128 };
+
+/* An outcome, with what the node said or why it did not. */
+struct delivery {
+    struct outcome outcome;
+    const redisReply *reply;   /* may be an error */
+    const struct fault *fault; /* when there is no reply */
+};
+
+/* Moves the first of `ready` to `batch`, with any others that can share its reply unless `alone`,
+ * and sets the first one's `wide`. Returns as redlock__words_format does. */
+typedef size_t encode_fn(struct slot_queue *ready, struct slot_queue *batch, bool alone,
+                         char **out);
 
 struct pipeline;
-typedef void deliver_fn(struct pipeline *pipeline, struct outcome *outcomes, size_t count);
+typedef void deliver_fn(struct pipeline *pipeline, const struct delivery *deliveries, size_t count);
 
-/* Its node's thread owns it. Zero it, and set `deliver` and `node`. */
+/* Its node's thread owns it. Zero it, and set `encode` and `deliver`. */
 struct pipeline {
+    encode_fn *encode;
     deliver_fn *deliver;
-    nodeset node;
     struct slot_queue waiting;
-    struct slot_queue held; /* back from an overdue node; older than what waits */
     struct slot_queue flying;
     struct slot_queue parked; /* owed, and failed so far */
-    int64_t quiet_since_ns;   /* the last reply, or the first request after it */
-    bool just_heard;          /* a reply has come since the last send */
-    size_t flying_weight;
+    int64_t quiet_since_ns;   /* the last reply, or the first command after it */
+    bool narrow;              /* the server has refused a wide command */
 
-    int64_t round_trip_ns;    /* close to the shortest of late; 0 until one is timed */
-    const struct slot *timed; /* one of those on the wire, or NULL */
-    int64_t timed_since_ns;
+    struct delivery deliveries[DELIVERIES_MAX];
+    size_t delivery_count;
+    redisReply *spent[DELIVERIES_MAX]; /* replies that those may point into */
+    size_t spent_count;
 
-    struct outcome outcomes[OUTCOMES_MAX];
-    size_t outcome_count;
-
-    size_t written;
+    char *buffer;
+    size_t capacity;
     size_t buffered;
-    char buffer[2 * REQUEST_SIZE_MAX];
+    size_t written;
 };
 
 /* Outcomes are passed on in batches: call this before a fault that one points to changes. */
 void redlock__pipeline_deliver(struct pipeline *pipeline);
 
-/* Adds requests. With a `refusal` their votes fail, and only those owed go on. */
+/* Adds commands. With a `refusal` their votes fail, and only those owed go on. */
 void redlock__pipeline_add(struct pipeline *pipeline, struct slot_queue *slots,
                            const struct fault *refusal);
+
+/* Makes room for `size` more bytes in the buffer. */
+bool redlock__pipeline_reserve(struct pipeline *pipeline, size_t size);
 
 /* Writes the buffer, as far as the link takes it. Returns false if the link broke. */
 bool redlock__pipeline_flush(struct pipeline *pipeline, struct link *link, struct fault *fault);
@@ -49,8 +62,10 @@ bool redlock__pipeline_flush(struct pipeline *pipeline, struct link *link, struc
 bool redlock__pipeline_send(struct pipeline *pipeline, struct link *link, int64_t started_ns,
                             int64_t now_ns, struct fault *fault);
 
-/* Takes the reply, for the oldest request on the wire. There must be one. */
-void redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int64_t now_ns);
+/* Takes the reply, for the oldest command on the wire; there must be one. Returns false for an
+ * error that a new connection may cure. */
+bool redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int64_t now_ns,
+                              struct fault *fault);
 
 /* The node has gone quiet: every open vote fails, and what is on the wire stays there. */
 void redlock__pipeline_stall(struct pipeline *pipeline, const struct fault *fault);
@@ -61,10 +76,13 @@ void redlock__pipeline_break(struct pipeline *pipeline, const struct fault *faul
 /* Nothing can be sent for now: what waits fails, and is parked if it is owed. */
 void redlock__pipeline_park(struct pipeline *pipeline, const struct fault *fault);
 
-/* Puts what is parked back in line. */
+/* Puts what is parked back in the queue. */
 void redlock__pipeline_unpark(struct pipeline *pipeline);
 
 /* Drops what is parked and has stopped mattering by `now_ns`. */
 void redlock__pipeline_forgive(struct pipeline *pipeline, int64_t now_ns);
+
+/* Gives every command its last outcome, and frees the buffer. */
+void redlock__pipeline_destroy(struct pipeline *pipeline, const struct fault *fault);
 
 #endif

@@ -6,22 +6,38 @@
 #include <hiredis/hiredis.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "node/fault.h"
 
-enum { WORDS_MAX = 10 };
+enum { WORDS_INLINE = 12, WORDS_INLINE_TEXT = 256 };
 
-/* A command being put together. It starts zeroed, and does not own its words. */
+/* A command being put together. It starts zeroed, and must not move. Once memory has run out,
+ * adding does nothing, and formatting fails. Its fields are private. */
 struct words {
     int count;
-    const char *bytes[WORDS_MAX];
-    size_t sizes[WORDS_MAX];
+    int capacity;
+    bool failed;
+    const char **bytes;
+    size_t *sizes;
+    char *free_text;
+    size_t free_size;
+    struct text_block *blocks;
+    const char *inline_bytes[WORDS_INLINE];
+    size_t inline_sizes[WORDS_INLINE];
+    char inline_text[WORDS_INLINE_TEXT];
 };
 
+/* Neither copies the word, which must last until the command is formatted. */
 void redlock__words_add_bytes(struct words *words, const char *bytes, size_t size);
 void redlock__words_add(struct words *words, const char *text);
 
-/* Returns the size, or 0 when out of memory. Free *out with redisFreeCommand. */
+void redlock__words_add_number(struct words *words, int64_t number);
+
+/* Adds a word of `size` bytes, and returns it for the caller to fill; or returns NULL. */
+char *redlock__words_add_blank(struct words *words, size_t size);
+
+/* Ends the words. Returns the size, or 0 when out of memory. Free *out with redisFreeCommand. */
 size_t redlock__words_format(struct words *words, char **out);
 
 /* It starts zeroed, and must not move. */

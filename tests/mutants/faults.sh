@@ -67,7 +67,7 @@ fault "a refill needs no node to confirm the key" lib/core/extend.c \
     'nodes == 0 || round->yes == 0' 'nodes == 0' \
     $simulation $story:nothing_is_refilled_until_some_node_confirms_the_key
 fault "a refill hides that a majority lacked the key" lib/core/extend.c \
-    'is_veto(rules, round->no))' 'is_veto(rules, round->no & ~round->seconded))' \
+    'is_veto(rules, round->no))' 'is_veto(rules, round->no & ~round->confirmed))' \
     $simulation $story:a_broken_lock_does_not_come_back_when_a_refill_outruns_a_reply
 fault "a broken lock is refilled" lib/core/round.c \
     'reply->number == KEY_BROKEN' 'false' \
@@ -76,9 +76,9 @@ fault "a break leaves no marker" lib/scripts/break.lua 'left > 0' 'false' $scrip
 fault "adoption refills" lib/core/round.c \
     'redlock__adopt_judge(round, now_ns);' \
     'redlock__adopt_judge(round, now_ns);
-     order = order_for(round, COMMAND_REFILL, round->yes ? round->no & ~round->followed : 0);
+     order = order_for(round, ACTION_REFILL, round->yes ? round->no & ~round->second_sent : 0);
      order.ttl_ns = SECOND;
-     round->followed |= order.nodes;' \
+     round->second_sent |= order.nodes;' \
     $simulation $story:adoption_does_not_revive_a_released_lock
 fault "adoption takes the longest PTTL" lib/core/adopt.c \
     'shared_by_ms(round, rules->quorum)' 'shared_by_ms(round, 1)' \

@@ -108,7 +108,7 @@ START_TEST(a_bad_argument_is_invalid_before_anything_is_sent)
         {"job", {.ttl_ms = INT64_MAX}, "ttl"},
         {"job", {.ttl_ms = 60001}, "max_ttl"},
         {"job", {.ttl_ms = 1000, .wait_ms = -2}, "wait"},
-        {"job", {.ttl_ms = 1000, .flags = 4}, "flag"},
+        {"job", {.ttl_ms = 1000, .flags = 8}, "flag"},
         {"job", {.ttl_ms = 1000, .max_hold_ms = -1}, "max_hold"},
     };
     nodes_start(1);

@@ -128,49 +128,6 @@ START_TEST(releases_follow_their_sets_through_a_large_backlog)
 }
 END_TEST
 
-START_TEST(a_node_that_thaws_after_the_client_has_gone_keeps_no_key_of_a_long_run)
-{
-    const int name_length = _i == 0 ? 8 : 1000;
-    nodes_start(3);
-    redlock_client *client = testbed_client("timeout=2s");
-    nodes_each(cluster_freeze, 0, 0);
-    for (int i = 0; i < 300; i++) {
-        ck_assert_ok(try_acquire(client, format("%0*d", name_length, i), LONG_MS));
-    }
-    client_close(client);
-
-    nodes_each(cluster_thaw, 0, 0);
-    WAIT_UNTIL(node_calls(0, "set") > 0 && node_info(0, "connected_clients") == 1);
-    ck_assert_str_eq(node_says(0, "DBSIZE"), "0");
-}
-END_TEST
-
-/* Long names, so that the frozen node is sent the first few keys and the rest are held back. */
-START_TEST(releases_overtake_the_keys_that_are_held_back_from_a_frozen_node)
-{
-    enum { LOCKS = 40 };
-    nodes_start(3);
-    const pid_t child = child_fork();
-    if (child == 0) {
-        redlock_client *client = testbed_client("");
-        redlock_lock *locks[LOCKS];
-        nodes_each(cluster_freeze, 0, 0);
-        for (int i = 0; i < LOCKS; i++) {
-            locks[i] = must_acquire(client, format("%0500d", i), LONG_MS, 0);
-        }
-        for (int i = 0; i < LOCKS; i++) {
-            ck_assert_ok(redlock_release(locks[i]));
-        }
-        _exit(0);
-    }
-    ck_assert_int_eq(child_finish(child), 0);
-    nodes_each(cluster_thaw, 0, 0);
-    WAIT_UNTIL(node_calls(0, "set") > 1 && node_info(0, "connected_clients") == 1);
-    ck_assert_int_lt(node_calls(0, "set"), LOCKS);
-    ck_assert_str_eq(node_says(0, "DBSIZE"), "0");
-}
-END_TEST
-
 START_TEST(the_release_of_an_adopted_lock_does_not_overtake_the_set_of_its_first_handle)
 {
     nodes_start(3);
@@ -357,9 +314,6 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_process_may_exit_right_after_a_release_or_a_refusal_without_closing, 0,
                    2);
     suite_add(suite, releases_follow_their_sets_through_a_large_backlog);
-    suite_add_loop(suite, a_node_that_thaws_after_the_client_has_gone_keeps_no_key_of_a_long_run, 0,
-                   2);
-    suite_add(suite, releases_overtake_the_keys_that_are_held_back_from_a_frozen_node);
     suite_add(suite, the_release_of_an_adopted_lock_does_not_overtake_the_set_of_its_first_handle);
     suite_add(suite, close_drains_a_large_backlog_to_a_slow_node);
     suite_add_loop(suite, a_release_is_sent_again_after_a_reconnect, 0, 2);

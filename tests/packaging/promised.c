@@ -52,6 +52,33 @@ FUNCTION(redlock_status, redlock_break, (redlock_client *, const char *, const c
 FUNCTION(redlock_status, redlock_probe, (redlock_client *, const char *, redlock_health **));
 FUNCTION(void, redlock_health_free, (redlock_health *));
 FUNCTION(uint64_t, redlock_count, (redlock_client *, redlock_counter));
+FUNCTION(redlock_status, redlock_reconfigure,
+         (redlock_client *, const char *, const redlock_config *));
+FUNCTION(redlock_status, redlock_acquire_all,
+         (redlock_client *, const char *const *, size_t, const redlock_options *, redlock_lock **));
+FUNCTION(redlock_status, redlock_adopt_all,
+         (redlock_client *, const char *const *, size_t, const char *, const redlock_options *,
+          redlock_lock **));
+FUNCTION(unsigned, redlock_slot, (const redlock_lock *));
+FUNCTION(redlock_status, redlock_dispatcher_new, (redlock_client *, redlock_dispatcher **));
+FUNCTION(int, redlock_dispatcher_fd, (const redlock_dispatcher *));
+FUNCTION(size_t, redlock_dispatch, (redlock_dispatcher *, int64_t));
+FUNCTION(void, redlock_dispatcher_free, (redlock_dispatcher *));
+FUNCTION(redlock_status, redlock_acquire_async,
+         (redlock_dispatcher *, const char *const *, size_t, const redlock_options *,
+          void (*)(void *, redlock_status, redlock_lock *), void *));
+FUNCTION(redlock_status, redlock_extend_async,
+         (redlock_dispatcher *, redlock_lock *, int64_t, redlock_done_fn *, void *));
+FUNCTION(redlock_status, redlock_release_async,
+         (redlock_dispatcher *, redlock_lock *, redlock_done_fn *, void *));
+FUNCTION(redlock_status, redlock_on_loss,
+         (redlock_dispatcher *, redlock_lock *, redlock_done_fn *, void *));
+FUNCTION(redlock_status, redlock_list,
+         (redlock_client *, const char *, int (*)(void *, const char *, const redlock_view *),
+          void *));
+FUNCTION(redlock_status, redlock_watch,
+         (redlock_dispatcher *, const char *, redlock_canceller *,
+          void (*)(void *, redlock_status, const redlock_view *), void *));
 
 VALUE(REDLOCK_FOREVER, -1);
 VALUE(REDLOCK_UNKNOWN, INT64_MIN);
@@ -70,11 +97,13 @@ VALUE(REDLOCK_LOG_INFO, 2);
 
 VALUE(REDLOCK_RENEW, 1);
 VALUE(REDLOCK_FENCE, 2);
+VALUE(REDLOCK_SHARED, 4);
 
 VALUE(REDLOCK_KEY_UNKNOWN, 0);
 VALUE(REDLOCK_KEY_FREE, 1);
 VALUE(REDLOCK_KEY_HELD, 2);
 VALUE(REDLOCK_KEY_OTHER_TYPE, 3);
+VALUE(REDLOCK_KEY_SHARED, 4);
 
 VALUE(REDLOCK_NODE_READY, 0);
 VALUE(REDLOCK_NODE_UNREACHABLE, 1);
@@ -144,3 +173,13 @@ NEXT(redlock_node_health, barred_ms, unsigned, risks);
 FIRST(redlock_health, size_t, quorum);
 NEXT(redlock_health, quorum, size_t, node_count);
 NEXT(redlock_health, node_count, const redlock_node_health *const *, nodes);
+
+NEXT(redlock_options, canceller, uint64_t, slots);
+NEXT(redlock_options, slots, uint64_t, reentry);
+NEXT(redlock_options, reentry, int64_t, cooldown_ms);
+NEXT(redlock_view, nodes, size_t, readers);
+NEXT(redlock_view, readers, size_t, waiters);
+NEXT(redlock_view, waiters, int64_t, cooldown_ms);
+NEXT(redlock_view, cooldown_ms, unsigned, slot);
+NEXT(redlock_health, nodes, const char *, restart_guard);
+NEXT(redlock_health, restart_guard, int64_t, max_ttl_ms);

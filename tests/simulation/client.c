@@ -31,7 +31,7 @@ static void obey(struct world *world, struct call *call, struct order order)
     const bool was_settled = call->tally.settled;
     if (order.nodes != 0) {
         TRACE(world, "c%u r%td orders %s on nodes %#x", client->id, call - world->calls,
-              trace_command(order.command), order.nodes);
+              trace_command(order.action), order.nodes);
     }
     if (call->round.decided && !was_settled) {
         TRACE(world, "c%u r%td decides: %s", client->id, call - world->calls,
@@ -58,7 +58,7 @@ void client_hear(struct world *world, const struct message *message)
 {
     struct call *call = message->call;
     TRACE(world, "c%u r%td hears n%u on %s: %s", call->client->id, call - world->calls,
-          message->reply.node, trace_command(message->reply.command),
+          message->reply.node, trace_command(message->reply.action),
           trace_answer(message->reply.answer));
     verdict_count(world, call, message);
     obey(world, call,

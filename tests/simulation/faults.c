@@ -66,7 +66,7 @@ static void restart(struct world *world, unsigned node)
         if (link->up) {
             const int64_t noticed_ns = world->now_ns + link_delay(world, link);
             const bool replies_arrive = link->returns_ns != NEVER && odds(world, 224);
-            link_reset_at(world, link, most(noticed_ns, replies_arrive ? link->returns_ns : 0));
+            link_reset_at(world, link, max(noticed_ns, replies_arrive ? link->returns_ns : 0));
         }
     }
 }
@@ -132,7 +132,7 @@ static void strike(struct world *world, const struct event *event)
     switch (below(world, 8)) {
     case 0:
         REACHED(world, PAUSE);
-        client->paused_until_ns = most(client->paused_until_ns, until_ns);
+        client->paused_until_ns = max(client->paused_until_ns, until_ns);
         TRACE(world, "c%u pauses until %.3f", client->id, in_ms(client->paused_until_ns));
         break;
     case 1:

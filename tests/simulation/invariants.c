@@ -100,7 +100,7 @@ static void claim(struct world *world, const struct call *call)
     struct value *value = call->handle->value;
     const int64_t until_ns = clock_when(&call->client->clock, call->handle->lease.valid_until_ns);
     TRACE(world, "c%u HOLDS v%d until %.3f", call->client->id, value->id, in_ms(until_ns));
-    value->claimed_until_ns = most(value->claimed_until_ns, until_ns);
+    value->claimed_until_ns = max(value->claimed_until_ns, until_ns);
     for (unsigned i = 0; i < world->granted_count; i++) {
         if (world->granted[i] != value && world->granted[i]->claimed_until_ns > world->now_ns) {
             judge_overlap(world, value, world->granted[i]);
@@ -157,8 +157,6 @@ static void check_lease(struct world *world, const struct call *call, int64_t no
     } else if (lease->state == LEASE_TAKEN) {
         REACHED(world, TAKEN);
         REQUIRE(world, is_disowned(world, call), "a lease was given up that a majority may hold");
-    } else if (lease->state == LEASE_FINISHED) {
-        call->handle->value->claimed_until_ns = 0;
     }
 }
 
@@ -178,30 +176,30 @@ static void check_order(struct world *world, struct call *call, const struct ord
 {
     struct tally *tally = &call->tally;
     struct value *value = call->handle->value;
-    REQUIRE(world, !value->given_up, "%s after v%d was given up", trace_command(order->command),
+    REQUIRE(world, !value->given_up, "%s after v%d was given up", trace_command(order->action),
             value->id);
-    REQUIRE(world, call->round.kind != ROUND_ADOPT || order->command == COMMAND_TIME_LEFT,
+    REQUIRE(world, call->round.kind != ROUND_ADOPT || order->action == ACTION_TIME_LEFT,
             "an adoption wrote to a node");
-    if (order->command == COMMAND_EXTEND || order->command == COMMAND_REFILL) {
+    if (order->action == ACTION_EXTEND || order->action == ACTION_REFILL) {
         REQUIRE(world, was_held(call->handle, now_ns), "%s for a lease that has ended",
-                trace_command(order->command));
+                trace_command(order->action));
     }
-    if (order->command == COMMAND_REFILL) {
+    if (order->action == ACTION_REFILL) {
         REQUIRE(world, (order->nodes & ~(due_a_refill(call, now_ns) & ~tally->refilling)) == 0,
                 "a refill that is not due");
         tally->refilling |= order->nodes;
-    } else if (order->command == COMMAND_RAISE) {
+    } else if (order->action == ACTION_RAISE) {
         world->corners[CORNER_RERAISE] += tally->token != 0;
         REQUIRE(world, order->token > tally->token, "a token was raised twice");
         tally->token = order->token;
         tally->raised_ns = world->now_ns;
         tally->confirmed = 0;
         tally->refused = 0;
-    } else if (deletes_key(order->command)) {
+    } else if (deletes_key(order->action)) {
         REQUIRE(world, order->nodes == world->plan.rules.all, "%s leaves out a node",
-                trace_command(order->command));
+                trace_command(order->action));
         value->given_up = true;
-    } else if (creates_key(order->command) && (order->nodes & tally->no) != 0) {
+    } else if (creates_key(order->action) && (order->nodes & tally->no) != 0) {
         REACHED(world, REASK);
     }
 }
@@ -222,6 +220,9 @@ void invariants_step(struct world *world, struct call *call, const struct order 
     const struct round *round = &call->round;
     const int64_t now_ns = client_now(world, call->client);
     check_lease(world, call, now_ns);
+    if (round->kind == ROUND_RELEASE) {
+        call->handle->value->claimed_until_ns = 0;
+    }
     if (order->nodes != 0) {
         check_order(world, call, order, now_ns);
     }
@@ -244,7 +245,7 @@ static bool risks_a_longer_round(const struct world *world, const struct message
 {
     const struct plan *plan = &world->plan;
     const struct call *call = message->call;
-    const int64_t round_ns = least(plan->rules.timeout_ns, plan->longest_ttl_ns / 2);
+    const int64_t round_ns = min(plan->rules.timeout_ns, plan->longest_ttl_ns / 2);
     return plan->rules.guard == GUARD_AUTO && call->round.ttl_ns < plan->longest_ttl_ns &&
            world->servers[message->reply.node].forgot_ns + round_ns >
                clock_when(&call->client->clock, call->round.valid_until_ns);
@@ -253,25 +254,25 @@ static bool risks_a_longer_round(const struct world *world, const struct message
 void invariants_ran(struct world *world, const struct message *message)
 {
     const unsigned node = message->reply.node;
-    const enum command command = message->reply.command;
+    const enum action action = message->reply.action;
     const struct server *server = &world->servers[node];
     struct value *value = message->call->handle->value;
-    if (deletes_key(command)) {
+    if (deletes_key(action)) {
         value->kept_until_ns[node] = 0;
     }
-    if (message->reply.answer != ANSWER_YES || deletes_key(command)) {
+    if (message->reply.answer != ANSWER_YES || deletes_key(action)) {
         return;
     }
     value->kept_until_ns[node] =
-        most(value->kept_until_ns[node],
-             clock_when(&server->clock, server->store.expires_ms * MILLISECOND));
-    if (creates_key(command) && message->abandoned) {
+        max(value->kept_until_ns[node],
+            clock_when(&server->clock, server->store.expires_ms * MILLISECOND));
+    if (creates_key(action) && message->abandoned) {
         value->strayed |= nodeset_of(node);
     }
-    if (command == COMMAND_REFILL) {
+    if (action == ACTION_REFILL) {
         REACHED(world, REFILL);
         world->corners[CORNER_YOUNG_REFILL] += !nodeset_has(message->call->tally.old, node);
-    } else if (creates_key(command) && risks_a_longer_round(world, message)) {
+    } else if (creates_key(action) && risks_a_longer_round(world, message)) {
         value->risked_short = true;
     }
 }

@@ -9,13 +9,13 @@
 int64_t link_delay(struct world *world, const struct link *link)
 {
     const struct plan *plan = &world->plan;
-    const int64_t stall_ns = most(link->slow_until_ns - world->now_ns, 0);
+    const int64_t stall_ns = max(link->slow_until_ns - world->now_ns, 0);
     if (is_calm(world) || !odds(world, plan->slow_odds)) {
         return stall_ns + 1 + up_to(world, plan->latency_ns);
     }
     /* Most mischief needs a message that is late, and yet in time for its round. */
     const int64_t ttl_ns = link->client->ttl_ns;
-    const int64_t round_ns = least(plan->rules.timeout_ns, ttl_ns / 2);
+    const int64_t round_ns = min(plan->rules.timeout_ns, ttl_ns / 2);
     return stall_ns + 1 + up_to(world, odds(world, 208) ? round_ns : ttl_ns * 3 / 2);
 }
 
@@ -38,7 +38,7 @@ static struct message *copy_of(struct world *world, const struct message *messag
         .call = message->call,
         .order = message->order,
         .reply = {.node = message->reply.node,
-                  .command = message->order.command,
+                  .action = message->order.action,
                   .token = message->order.token},
         .already_told = message->already_told,
     };
@@ -66,7 +66,7 @@ static void fail(struct world *world, const struct message *message)
 static void fail_or_owe(struct world *world, struct link *link, const struct message *message)
 {
     fail(world, message);
-    if (deletes_key(message->order.command) && !nodeset_has(world->plan.dead, link->node)) {
+    if (deletes_key(message->order.action) && !nodeset_has(world->plan.dead, link->node)) {
         struct message *owed = copy_of(world, message);
         owed->already_told = true;
         append(link, owed);
@@ -81,7 +81,7 @@ static int64_t passage(struct world *world, struct link *link, int64_t latest_ns
         link_reset_at(world, link, world->now_ns + up_to(world, link->client->ttl_ns * 3 / 2));
         return NEVER;
     }
-    return most(latest_ns, world->now_ns + link_delay(world, link));
+    return max(latest_ns, world->now_ns + link_delay(world, link));
 }
 
 static void reply_returns(struct world *world, const struct event *event)
@@ -112,10 +112,10 @@ static void run(struct world *world, struct message *message)
     if (server->store.counter != counter) {
         server->counted_ns = world->now_ns;
     }
-    TRACE(world, "    n%u runs %s v%d for r%td: %s %lld", node, trace_command(reply.command), value,
+    TRACE(world, "    n%u runs %s v%d for r%td: %s %lld", node, trace_command(reply.action), value,
           message->call - world->calls, trace_answer(reply.answer), (long long)reply.number);
     invariants_ran(world, message);
-    if (reply.command == COMMAND_RELEASE) {
+    if (reply.action == ACTION_RELEASE) {
         waiter_released(world, node);
     }
 }
@@ -150,7 +150,7 @@ static void transmit(struct world *world, struct link *link, struct message *mes
         REACHED(world, WITHHELD);
     }
     if (withheld ||
-        (!deletes_key(order->command) && client_now(world, link->client) > order->send_by_ns)) {
+        (!deletes_key(order->action) && client_now(world, link->client) > order->send_by_ns)) {
         fail(world, message);
         return;
     }

@@ -39,8 +39,8 @@ static void draw_settings(struct world *world)
     config.max_ttl_ms = capped ? ttl_ms * spread : 0;
     config.timeout_ms = ONE_OF(world, int64_t, ttl_ms / 6, ttl_ms / 2, 3 * ttl_ms, 3 * ttl_ms);
     config.timeout_ms = plan->ambush ? 3 * ttl_ms : config.timeout_ms;
-    config.retry_delay_ms = most(ttl_ms / 2, 100);
-    plan->rules = redlock__rules_from(&config);
+    config.retry_delay_ms = max(ttl_ms / 2, 100);
+    plan->rules = redlock__rules_from(&config, nodeset_of((unsigned)config.nodes.count) - 1);
     plan->shortest_ttl_ns = ttl_ms * MILLISECOND;
     plan->longest_ttl_ns = ttl_ms * spread * MILLISECOND;
 }

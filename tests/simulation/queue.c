@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "core/turn.h"
+#include "core/retry.h"
 
 static void remove_at(struct queue *queue, unsigned place)
 {

@@ -2,7 +2,7 @@
 
 #include "simulation/store.h"
 
-#include "core/turn.h"
+#include "core/retry.h"
 
 int64_t store_left_ms(const struct store *store, int64_t now_ms)
 {
@@ -23,41 +23,41 @@ struct reply store_run(struct store *store, const struct order *order, int value
     const int64_t left_ms = store_left_ms(store, now_ms);
     const int64_t expires_ms = now_ms + order->ttl_ns / MILLISECOND;
     const bool vacant = left_ms == KEY_ABSENT;
-    const bool yes = creates_key(order->command) ? vacant : !vacant && store->value == value;
+    const bool yes = creates_key(order->action) ? vacant : !vacant && store->value == value;
     struct reply reply = {
-        .command = order->command,
+        .action = order->action,
         .token = order->token,
         .answer = yes ? ANSWER_YES : ANSWER_NO,
     };
-    if (order->command == COMMAND_RAISE) {
-        store->counter = most(store->counter, (int64_t)order->token);
+    if (order->action == ACTION_RAISE) {
+        store->counter = max(store->counter, (int64_t)order->token);
     }
     if (!yes) {
         const bool broken = store->broken == value && now_ms < store->broken_until_ms;
-        reply.number = broken && order->command == COMMAND_EXTEND ? KEY_BROKEN : 0;
+        reply.number = broken && order->action == ACTION_EXTEND ? KEY_BROKEN : 0;
         return reply;
     }
-    switch (order->command) {
-    case COMMAND_FENCED_SET:
-        store->counter = most(store->counter + 1, time_us);
+    switch (order->action) {
+    case ACTION_FENCED_SET:
+        store->counter = max(store->counter + 1, time_us);
         reply.number = store->counter;
         __attribute__((fallthrough));
-    case COMMAND_SET:
-    case COMMAND_REFILL:
+    case ACTION_SET:
+    case ACTION_REFILL:
         store->value = value;
         store->expires_ms = expires_ms;
         break;
-    case COMMAND_RAISE:
+    case ACTION_RAISE:
         reply.number = store->counter;
         break;
-    case COMMAND_EXTEND:
-        store->expires_ms = most(store->expires_ms, expires_ms);
+    case ACTION_EXTEND:
+        store->expires_ms = max(store->expires_ms, expires_ms);
         break;
-    case COMMAND_TIME_LEFT:
+    case ACTION_TIME_LEFT:
         reply.number = left_ms;
         break;
-    case COMMAND_UNDO:
-    case COMMAND_RELEASE:
+    case ACTION_UNDO:
+    case ACTION_RELEASE:
         store->value = 0;
         break;
     }

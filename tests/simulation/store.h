@@ -23,14 +23,14 @@ void store_break(struct store *store);
 struct reply store_run(struct store *store, const struct order *order, int value, int64_t now_ms,
                        int64_t time_us);
 
-static inline bool creates_key(enum command command)
+static inline bool creates_key(enum action action)
 {
-    return command == COMMAND_SET || command == COMMAND_FENCED_SET || command == COMMAND_REFILL;
+    return action == ACTION_SET || action == ACTION_FENCED_SET || action == ACTION_REFILL;
 }
 
-static inline bool deletes_key(enum command command)
+static inline bool deletes_key(enum action action)
 {
-    return command == COMMAND_UNDO || command == COMMAND_RELEASE;
+    return action == ACTION_UNDO || action == ACTION_RELEASE;
 }
 
 #endif

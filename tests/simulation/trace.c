@@ -50,15 +50,15 @@ void trace_plan(const struct world *world)
     }
 }
 
-const char *trace_command(enum command command)
+const char *trace_command(enum action action)
 {
     static const char *const names[] = {
-        [COMMAND_SET] = "SET",       [COMMAND_FENCED_SET] = "FENCED_SET",
-        [COMMAND_RAISE] = "RAISE",   [COMMAND_EXTEND] = "EXTEND",
-        [COMMAND_REFILL] = "REFILL", [COMMAND_TIME_LEFT] = "TIME_LEFT",
-        [COMMAND_UNDO] = "UNDO",     [COMMAND_RELEASE] = "RELEASE",
+        [ACTION_SET] = "SET",       [ACTION_FENCED_SET] = "FENCED_SET",
+        [ACTION_RAISE] = "RAISE",   [ACTION_EXTEND] = "EXTEND",
+        [ACTION_REFILL] = "REFILL", [ACTION_TIME_LEFT] = "TIME_LEFT",
+        [ACTION_UNDO] = "UNDO",     [ACTION_RELEASE] = "RELEASE",
     };
-    return names[command];
+    return names[action];
 }
 
 const char *trace_answer(enum answer answer)

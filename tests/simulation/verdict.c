@@ -27,7 +27,7 @@ static bool blocks_majority(const struct call *call, nodeset nodes)
 
 static int64_t patience_ns(const struct call *call, int64_t ttl_ns)
 {
-    return least(call->round.rules->timeout_ns, ttl_ns / 2);
+    return min(call->round.rules->timeout_ns, ttl_ns / 2);
 }
 
 static int64_t validity_end_ns(const struct call *call, int64_t ttl_ns)
@@ -50,7 +50,7 @@ void verdict_begin(struct call *call)
     };
     if (round->kind == ROUND_EXTEND) {
         const int64_t end_ns = call->handle->seen.valid_until_ns - MILLISECOND + 1;
-        call->tally.deadline_ns = least(call->tally.deadline_ns, end_ns);
+        call->tally.deadline_ns = min(call->tally.deadline_ns, end_ns);
     }
 }
 
@@ -91,21 +91,21 @@ void verdict_count(struct world *world, struct call *call, const struct message 
         REACHED(world, LATE_REPLY);
         return;
     }
-    if (yes && creates_key(reply->command) && is_truly_old(&world->plan, message)) {
+    if (yes && creates_key(reply->action) && is_truly_old(&world->plan, message)) {
         tally->truly_old |= node;
     }
-    if (reply->command == COMMAND_RAISE || reply->command == COMMAND_REFILL) {
+    if (reply->action == ACTION_RAISE || reply->action == ACTION_REFILL) {
         if (reply->token == tally->token) {
             tally->confirmed |= yes && (uint64_t)reply->number == tally->token ? node : 0;
             tally->refused |= yes ? 0 : node;
         }
-    } else if ((tally->pending & node) != 0 && reply->command != COMMAND_UNDO) {
+    } else if ((tally->pending & node) != 0 && reply->action != ACTION_UNDO) {
         tally->pending &= ~node;
         tally->denied |= reply->answer == ANSWER_DENIED ? node : 0;
         if (yes || reply->answer == ANSWER_NO) {
             count_vote(&world->plan, call, message);
         }
-    } else if (yes && creates_key(reply->command)) {
+    } else if (yes && creates_key(reply->action)) {
         count_vote(&world->plan, call, message);
     }
 }
@@ -188,7 +188,7 @@ static redlock_status expect_of_acquire(struct world *world, struct call *call,
         return expect_of_raise(call, now_ns);
     }
     const redlock_status status = rule_on_every_ending(call, rule_on_acquire, now_ns);
-    const bool raises = order->nodes != 0 && order->command == COMMAND_RAISE;
+    const bool raises = order->nodes != 0 && order->action == ACTION_RAISE;
     REQUIRE(world, raises == (status == REDLOCK_OK && call->round.kind == ROUND_FENCED_ACQUIRE),
             "the raise must begin when the votes are won");
     if (status == REDLOCK_OK) {
@@ -321,9 +321,9 @@ static void check_validity(struct world *world, const struct call *call)
     int64_t end_ns =
         validity_end_ns(call, kind == ROUND_ADOPT ? adopted_ttl_ns(call) : call->round.ttl_ns);
     if (kind == ROUND_EXTEND) {
-        end_ns = most(end_ns, handle->seen.valid_until_ns);
+        end_ns = max(end_ns, handle->seen.valid_until_ns);
     }
-    end_ns = least(end_ns, handle->lease.hold_until_ns);
+    end_ns = min(end_ns, handle->lease.hold_until_ns);
     REQUIRE(world, handle->lease.valid_until_ns == end_ns, "the validity is off by %.6f ms",
             in_ms(handle->lease.valid_until_ns - end_ns));
 }

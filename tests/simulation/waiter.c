@@ -7,10 +7,10 @@ static happening take_turn;
 
 static void plan_turn(struct world *world, struct client *client)
 {
-    const struct turn *turn = &client->turn;
+    const struct retry *turn = &client->turn;
     client->turn_epoch++;
     if (!client->attempting) {
-        const int64_t at_ns = least(turn->attempt_at_ns, turn->check_in_at_ns);
+        const int64_t at_ns = min(turn->attempt_at_ns, turn->check_in_at_ns);
         world_schedule(world, clock_when(&client->clock, at_ns),
                        (struct event){take_turn, client, .epoch = client->turn_epoch});
     }
@@ -31,7 +31,7 @@ static void call_arrives(struct world *world, const struct event *event)
     struct client *client = event->client;
     if (client->waiting) {
         TRACE(world, "c%u is called", client->id);
-        redlock__turn_called(&client->turn, client_now(world, client), draw(world));
+        redlock__retry_called(&client->turn, client_now(world, client), draw(world));
         plan_turn(world, client);
     }
 }
@@ -79,8 +79,8 @@ static void place_returns(struct world *world, const struct event *event)
     struct client *client = event->client;
     if (client->waiting && event->epoch == client->question) {
         TRACE(world, "c%u has %d ahead; PTTL %d", client->id, event->place, event->left_ms);
-        redlock__turn_placed(&client->turn, event->place, event->left_ms, client_now(world, client),
-                             draw(world));
+        redlock__retry_placed(&client->turn, event->place, event->left_ms,
+                              client_now(world, client), draw(world));
         plan_turn(world, client);
     }
 }
@@ -101,10 +101,10 @@ static void check_in(struct world *world, struct client *client, int64_t now_ns)
 {
     struct link *link = &client->links[QUEUE_NODE];
     if (!link->up) {
-        redlock__turn_unplaced(&client->turn, now_ns, draw(world));
+        redlock__retry_unplaced(&client->turn, now_ns, draw(world));
         return;
     }
-    redlock__turn_checking_in(&client->turn, now_ns);
+    redlock__retry_checking_in(&client->turn, now_ns, CHECK_IN_NS);
     if (!is_lost(world)) {
         world_schedule(world, arrival(world, client),
                        (struct event){check_in_arrives, .link = link, .epoch = client->question});
@@ -129,7 +129,7 @@ static void take_turn(struct world *world, const struct event *event)
             "c%u is still waiting long after the calm", client->id);
     const int64_t now_ns = client_now(world, client);
     if (now_ns >= client->turn.attempt_at_ns) {
-        redlock__turn_attempting(&client->turn, now_ns);
+        redlock__retry_attempting(&client->turn, now_ns);
         client->question++;
         client_attempt(world, client);
     } else if (now_ns >= client->turn.check_in_at_ns) {
@@ -143,8 +143,8 @@ void waiter_begin(struct world *world, struct client *client)
     TRACE(world, "c%u begins to wait", client->id);
     client->waiting = true;
     client->question++;
-    redlock__turn_begin(&client->turn, &world->plan.rules, odds(world, 64),
-                        client_now(world, client));
+    redlock__retry_begin(&client->turn, &world->plan.rules, odds(world, 64),
+                         client_now(world, client));
     plan_turn(world, client);
 }
 
@@ -154,7 +154,7 @@ void waiter_attempted(struct world *world, struct client *client, redlock_status
         run_queue(world, client, false);
     }
     if (status == REDLOCK_BUSY || status == REDLOCK_NO_QUORUM) {
-        redlock__turn_failed(&client->turn, status, client_now(world, client), draw(world));
+        redlock__retry_failed(&client->turn, status, client_now(world, client), draw(world));
         plan_turn(world, client);
         return;
     }

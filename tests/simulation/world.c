@@ -7,7 +7,7 @@
 
 int64_t clock_when(const struct clock *clock, int64_t reading_ns)
 {
-    int64_t at_ns = most(reading_ns - clock->origin_ns, 0) * 65536 / (65536 + clock->gain);
+    int64_t at_ns = max(reading_ns - clock->origin_ns, 0) * 65536 / (65536 + clock->gain);
     while (clock_read(clock, at_ns) < reading_ns) {
         at_ns++;
     }
@@ -58,7 +58,7 @@ void world_schedule(struct world *world, int64_t at_ns, struct event event)
 {
     const unsigned index = world_take(world, &world->event_count, EVENTS_MAX);
     world->events[index] = event;
-    book(world, (struct appointment){most(at_ns, world->now_ns), index});
+    book(world, (struct appointment){max(at_ns, world->now_ns), index});
 }
 
 bool world_run(struct world *world, uint64_t seed, bool tracing)

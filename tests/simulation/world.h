@@ -6,7 +6,7 @@
 #ifndef REDLOCK_TESTS_WORLD_H
 #define REDLOCK_TESTS_WORLD_H
 
-#include "core/turn.h"
+#include "core/retry.h"
 #include "simulation/queue.h"
 #include "simulation/store.h"
 
@@ -195,7 +195,7 @@ struct client {
     bool renewing;
 
     bool waiting;
-    struct turn turn;
+    struct retry turn;
     unsigned question; /* the answer to an earlier check-in is disregarded */
     unsigned turn_epoch;
 };
@@ -314,7 +314,7 @@ __attribute__((format(printf, 2, 3))) void trace_line(const struct world *world,
 __attribute__((format(printf, 2, 3))) void trace_fault(struct world *world, const char *format,
                                                        ...);
 void trace_plan(const struct world *world);
-const char *trace_command(enum command command);
+const char *trace_command(enum action action);
 const char *trace_answer(enum answer answer);
 const char *trace_kind(enum round_kind kind);
 

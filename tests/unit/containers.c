@@ -33,7 +33,7 @@ START_TEST(the_heap_agrees_with_a_plain_search)
         int64_t earliest_ns = NEVER;
         for (int i = 0; i < FEW; i++) {
             agrees = agrees && redlock__heap_holds(&heap, &entries[i]) == (moments[i] != NEVER);
-            earliest_ns = least(earliest_ns, moments[i]);
+            earliest_ns = min(earliest_ns, moments[i]);
         }
         agrees = agrees && (heap.earliest != NULL ? heap.earliest->at_ns : NEVER) == earliest_ns;
     }

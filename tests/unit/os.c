@@ -66,21 +66,21 @@ END_TEST
 START_TEST(each_ring_and_a_hang_up_end_a_pollers_wait)
 {
     const int poller = redlock__os_poller_new();
-    const int bell = redlock__os_bell_new();
-    ck_assert(redlock__os_poller_add(poller, bell, POLL_BELL));
+    const int wake_fd = redlock__os_wake_fd_new();
+    ck_assert(redlock__os_poller_add(poller, wake_fd, POLL_WAKE_FD));
     for (int ring = 0; ring < 2; ring++) {
-        redlock__os_bell_ring(bell);
+        redlock__os_wake(wake_fd);
         ck_assert_uint_eq(redlock__os_poller_wait(poller, NEVER), 0);
     }
     int ends[2];
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
     ck_assert(redlock__os_poller_add(poller, ends[0], POLL_SOCKET));
-    ck_assert_uint_eq(redlock__os_poller_wait(poller, NEVER), SOCKET_STIRRED);
+    ck_assert_uint_eq(redlock__os_poller_wait(poller, NEVER), SOCKET_READY);
     ck_assert_uint_eq(redlock__os_poller_wait(poller, LONG_AGO), 0);
     close(ends[1]);
-    ck_assert_uint_eq(redlock__os_poller_wait(poller, NEVER), SOCKET_STIRRED | SOCKET_HUNG_UP);
+    ck_assert_uint_eq(redlock__os_poller_wait(poller, NEVER), SOCKET_READY | SOCKET_HUNG_UP);
     close(ends[0]);
-    close(bell);
+    close(wake_fd);
     close(poller);
 }
 END_TEST

@@ -16,7 +16,9 @@ void story_begin(unsigned node_count, enum guard_mode guard, int64_t max_ttl_ms)
     settings.nodes.count = node_count;
     settings.restart_guard = guard;
     settings.max_ttl_ms = max_ttl_ms;
-    story = (struct story){.rules = redlock__rules_from(&settings), .now_ns = 3600 * SECOND};
+    story = (struct story){
+        .rules = redlock__rules_from(&settings, nodeset_of((unsigned)settings.nodes.count) - 1),
+        .now_ns = 3600 * SECOND};
     alice = (struct actor){.value = 1};
     bob = (struct actor){.value = 2};
 }
@@ -54,7 +56,7 @@ static void answer(struct actor *actor, unsigned node, enum answer forced)
     struct order *order = &actor->sent[at].order;
     order->nodes &= ~nodeset_of(node - 1);
 
-    struct reply reply = {.command = order->command, .token = order->token, .answer = forced};
+    struct reply reply = {.action = order->action, .token = order->token, .answer = forced};
     if (story.started_ns[node] > order->started_by_ns && !story.heedless) {
         reply.answer = ANSWER_FAILED;
     } else if (forced == ANSWER_YES) {
@@ -159,11 +161,11 @@ const char *keys_of(const struct actor *actor)
     return digits_of(nodes);
 }
 
-const char *awaiting(const struct actor *actor, enum command command)
+const char *awaiting(const struct actor *actor, enum action action)
 {
     nodeset nodes = 0;
     for (int at = 0; at < actor->sent_count; at++) {
-        nodes |= actor->sent[at].order.command == command ? actor->sent[at].order.nodes : 0;
+        nodes |= actor->sent[at].order.action == action ? actor->sent[at].order.nodes : 0;
     }
     return digits_of(nodes);
 }

@@ -1,0 +1,218 @@
+/* dispatcher.c: keeps the callbacks of one event loop until that loop runs them. */
+
+#include "api/dispatcher.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "api/arguments.h"
+#include "base/os.h"
+#include "base/text.h"
+#include "runtime/client.h"
+
+/* The first two are constant; the client's mutex guards the rest. */
+struct redlock_dispatcher {
+    redlock_client *client;
+    int wake_fd;
+
+    struct list waiting; /* for their requests */
+    struct list due;
+    size_t due_count;
+    bool is_readable;
+    bool is_dispatching;
+    bool is_ending;
+};
+
+redlock_status redlock_dispatcher_new(redlock_client *client, redlock_dispatcher **out)
+{
+    if (out == NULL) {
+        return FAIL(REDLOCK_INVALID, "out is NULL");
+    }
+    *out = NULL;
+    const redlock_status status = redlock__check_client(client);
+    if (status != REDLOCK_OK) {
+        return status;
+    }
+    redlock_dispatcher *dispatcher = malloc(sizeof *dispatcher);
+    if (dispatcher == NULL) {
+        return FAIL_NO_MEMORY();
+    }
+    *dispatcher = (redlock_dispatcher){.client = client, .wake_fd = redlock__os_wake_fd_new()};
+    if (dispatcher->wake_fd < 0) {
+        char reason[128];
+        redlock__text_errno(reason, sizeof reason, errno);
+        free(dispatcher);
+        return FAIL(REDLOCK_SYSTEM, "cannot make a descriptor: %s", reason);
+    }
+    list_init(&dispatcher->waiting);
+    list_init(&dispatcher->due);
+    redlock__client_reference(client);
+    *out = dispatcher;
+    return REDLOCK_OK;
+}
+
+int redlock_dispatcher_fd(const redlock_dispatcher *dispatcher)
+{
+    return dispatcher != NULL ? dispatcher->wake_fd : -1;
+}
+
+/* ---- Submitting ---- */
+
+redlock_client *redlock__dispatcher_client(const redlock_dispatcher *dispatcher)
+{
+    return dispatcher->client;
+}
+
+bool redlock__dispatcher_is_ending(const redlock_dispatcher *dispatcher)
+{
+    return dispatcher->is_ending ||
+           redlock__engine_is_closing(redlock__client_engine(dispatcher->client));
+}
+
+redlock_status redlock__dispatcher_refuse(void)
+{
+    return FAIL(REDLOCK_CANCELLED,
+                "cancelled: the client is closed, or the dispatcher is being freed");
+}
+
+/* With the mutex, so that the descriptor is readable exactly while callbacks are due. */
+static void complete(redlock_client *client, struct completion *completion)
+{
+    (void)client;
+    struct callback *callback = CONTAINER_OF(completion, struct callback, completion);
+    redlock_dispatcher *dispatcher = callback->dispatcher;
+    list_remove(&callback->link);
+    list_append(&dispatcher->due, &callback->link);
+    dispatcher->due_count++;
+    if (!dispatcher->is_readable) {
+        dispatcher->is_readable = true;
+        redlock__os_wake(dispatcher->wake_fd);
+    }
+}
+
+void redlock__dispatcher_expect(redlock_dispatcher *dispatcher, struct callback *callback,
+                                struct request *request, callback_fn *run)
+{
+    *callback = (struct callback){
+        .completion.complete = complete, .run = run, .request = request, .dispatcher = dispatcher};
+    request->completion = &callback->completion;
+    list_append(&dispatcher->waiting, &callback->link);
+}
+
+redlock_status redlock__dispatcher_submit(redlock_dispatcher *dispatcher, struct callback *callback,
+                                          struct cancellation *cancellation, callback_fn *run)
+{
+    /* Once the mutex is let go, the callback may close the client and free the dispatcher. */
+    redlock_client *client = dispatcher->client;
+    redlock__client_reference(client);
+    redlock__client_lock(client);
+    const bool is_too_late = redlock__dispatcher_is_ending(dispatcher);
+    if (!is_too_late) {
+        redlock__dispatcher_expect(dispatcher, callback, cancellation->request, run);
+        redlock__cancellation_submit(cancellation);
+    }
+    redlock__client_unlock(client);
+    if (is_too_late) {
+        redlock__cancellation_end(cancellation);
+    }
+    redlock__client_unreference(client);
+    return is_too_late ? redlock__dispatcher_refuse() : REDLOCK_OK;
+}
+
+/* ---- Dispatching ---- */
+
+/* Takes the mutex again afterwards. Returns false if none was due. */
+static bool run_next(redlock_dispatcher *dispatcher)
+{
+    struct list *link = list_pop(&dispatcher->due);
+    if (link == NULL) {
+        return false;
+    }
+    struct callback *callback = CONTAINER_OF(link, struct callback, link);
+    dispatcher->due_count--;
+    callback->run(dispatcher->client, callback);
+    redlock__client_lock(dispatcher->client);
+    return true;
+}
+
+static void destroy(redlock_dispatcher *dispatcher)
+{
+    close(dispatcher->wake_fd);
+    redlock__client_unreference(dispatcher->client);
+    free(dispatcher);
+}
+
+static void await_due(redlock_dispatcher *dispatcher, int64_t wait_ms)
+{
+    const bool is_endless = wait_ms == REDLOCK_FOREVER || wait_ms > DURATION_MAX_MS;
+    redlock__client_unlock(dispatcher->client);
+    redlock__os_wake_fd_wait(dispatcher->wake_fd,
+                             is_endless ? NEVER : max(wait_ms, 0) * MILLISECOND);
+    redlock__client_lock(dispatcher->client);
+}
+
+size_t redlock_dispatch(redlock_dispatcher *dispatcher, int64_t wait_ms)
+{
+    if (dispatcher == NULL || !redlock__client_is_ours(dispatcher->client)) {
+        return 0;
+    }
+    redlock_client *client = dispatcher->client;
+    redlock__client_lock(client);
+    if (dispatcher->is_dispatching || dispatcher->is_ending) {
+        redlock__client_unlock(client);
+        return 0;
+    }
+    dispatcher->is_dispatching = true;
+    if (dispatcher->due_count == 0 && wait_ms != 0) {
+        await_due(dispatcher, wait_ms);
+    }
+
+    /* What the callbacks submit goes out together, after the last. */
+    const size_t due = dispatcher->due_count;
+    size_t count = 0;
+    redlock__client_cork(client);
+    while (count < due && run_next(dispatcher)) {
+        count++;
+    }
+    redlock__client_uncork(client);
+
+    dispatcher->is_dispatching = false;
+    if (dispatcher->due_count == 0 && dispatcher->is_readable) {
+        dispatcher->is_readable = false;
+        redlock__os_wake_clear(dispatcher->wake_fd);
+    }
+    const bool was_freed = dispatcher->is_ending;
+    redlock__client_unlock(client);
+    if (was_freed) {
+        destroy(dispatcher);
+    }
+    return count;
+}
+
+void redlock_dispatcher_free(redlock_dispatcher *dispatcher)
+{
+    if (dispatcher == NULL || !redlock__client_is_ours(dispatcher->client)) {
+        return;
+    }
+    redlock_client *client = dispatcher->client;
+    redlock__client_lock(client);
+    if (dispatcher->is_ending) {
+        redlock__client_unlock(client); /* a callback that this very function is running */
+        return;
+    }
+    dispatcher->is_ending = true;
+    do {
+        while (!list_is_empty(&dispatcher->waiting)) {
+            const struct callback *callback =
+                CONTAINER_OF(dispatcher->waiting.next, struct callback, link);
+            redlock__client_step(client,
+                                 &(struct event){EVENT_ABANDON, .request = callback->request});
+        }
+    } while (run_next(dispatcher));
+    const bool is_in_dispatch = dispatcher->is_dispatching;
+    redlock__client_unlock(client);
+    if (!is_in_dispatch) {
+        destroy(dispatcher);
+    }
+}

@@ -1,0 +1,227 @@
+/* acquire.c: the request for a lock of any kind. */
+
+#include "engine/acquire.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "engine/cooldown.h"
+#include "engine/release.h"
+#include "engine/state.h"
+
+static void end(struct engine *engine, struct acquire *acquire, redlock_status status,
+                struct report *failure)
+{
+    redlock__request_end(engine, &acquire->request, status, failure);
+}
+
+/* ---- Re-entry ---- */
+
+/* What the terms ask for that the hold does not have, or NULL. */
+static const char *excess_over(const struct terms *terms, const struct hold *hold)
+{
+    if (hold->target.shared && !terms->target.shared) {
+        return "exclusively: it is held shared";
+    }
+    if (hold->target.slots != terms->target.slots) {
+        return "with another number of slots than it is held with";
+    }
+    if (terms->fenced && hold->lease.fence == 0) {
+        return "with REDLOCK_FENCE: it is held without a token";
+    }
+    return terms->renews && !hold->renews ? "with REDLOCK_RENEW: it is held without renewal" : NULL;
+}
+
+/* Ends the request, and returns true, if this client has the lock under the same id. */
+static bool reenter(struct engine *engine, struct acquire *acquire)
+{
+    const struct terms *terms = &acquire->terms;
+    struct hold *hold =
+        terms->reentry != 0 ? redlock__hold_find(engine, &terms->target, terms->reentry) : NULL;
+    if (hold == NULL) {
+        return false;
+    }
+    const char *excess = excess_over(terms, hold);
+    if (!redlock__hold_check(engine, hold)) {
+        end(engine, acquire, REDLOCK_LOST, redlock__hold_explain_loss(engine, hold, ""));
+    } else if (excess != NULL) {
+        end(engine, acquire, REDLOCK_INVALID,
+            redlock__report_new(engine, &terms->target, "cannot re-enter " QUOTED_NAME " %s",
+                                excess));
+    } else {
+        hold->references++;
+        hold->handles++;
+        acquire->hold = hold;
+        end(engine, acquire, REDLOCK_OK, NULL);
+    }
+    return true;
+}
+
+/* ---- Winning ---- */
+
+static void succeed(struct engine *engine, struct acquire *acquire, size_t spare)
+{
+    redlock__hold_allow_reentry(engine, acquire->hold, acquire->terms.reentry);
+    redlock__waiting_win(engine, &acquire->waiter, spare);
+    end(engine, acquire, REDLOCK_OK, NULL);
+}
+
+static void cooldown_done(struct engine *engine, struct acquire *acquire, redlock_status status,
+                          struct report *failure)
+{
+    if (status == REDLOCK_OK) {
+        succeed(engine, acquire, 0);
+    } else {
+        end(engine, acquire, status, failure);
+    }
+}
+
+static void take_grant(struct engine *engine, struct acquire *acquire,
+                       const struct attempt_result *result)
+{
+    acquire->hold = result->hold;
+    redlock__timer_clear(engine, &acquire->deadline);
+    if (acquire->terms.cooldown_ms == 0) {
+        succeed(engine, acquire, result->spare);
+        return;
+    }
+    acquire->cooldown = redlock__cooldown_start(engine, acquire->hold, acquire->terms.cooldown_ms,
+                                                cooldown_done, acquire);
+    if (acquire->cooldown == NULL) {
+        end(engine, acquire, REDLOCK_SYSTEM, NULL);
+    }
+}
+
+void redlock__acquire_claim(struct engine *engine, struct acquire *acquire, bool cancelled)
+{
+    struct hold *hold = acquire->hold;
+    if (cancelled || engine->closing) {
+        redlock__request_revise(engine, &acquire->request, REDLOCK_CANCELLED,
+                                redlock__request_cancellation(engine));
+    } else if (!redlock__hold_check(engine, hold)) {
+        redlock__request_revise(engine, &acquire->request, REDLOCK_NO_QUORUM,
+                                redlock__report_new(engine, &hold->target,
+                                                    "no quorum for " QUOTED_NAME
+                                                    " in time: the nodes or this process "
+                                                    "were too slow for a ttl of %" PRId64 " ms",
+                                                    hold->lease.ttl_ns / MILLISECOND));
+    } else {
+        redlock__hold_unreference(engine, hold->record);
+        hold->record = NULL;
+    }
+}
+
+/* ---- Attempts, and the waits between them ---- */
+
+static enum priority priority_of(const struct acquire *acquire, enum priority wanted)
+{
+    return acquire->request.urgent ? PRIORITY_AT_ONCE : wanted;
+}
+
+static void wait_on(struct engine *engine, struct acquire *acquire,
+                    const struct attempt_result *result)
+{
+    const bool lacks_quorum = result->status == REDLOCK_NO_QUORUM;
+    if (lacks_quorum && !acquire->lacks_quorum && result->failure != NULL) {
+        redlock__report_log(engine, REDLOCK_LOG_ERROR,
+                            redlock__report_new(engine, &acquire->terms.target, "waiting: %s",
+                                                result->failure->text));
+    }
+    free(result->failure);
+    acquire->lacks_quorum = lacks_quorum;
+    redlock__waiting_failed(engine, &acquire->waiter, result->status);
+}
+
+static void attempt_done(struct engine *engine, struct attempt *attempt,
+                         const struct attempt_result *result)
+{
+    struct acquire *acquire = CONTAINER_OF(attempt, struct acquire, attempt);
+    const bool may_help = result->status == REDLOCK_BUSY ||
+                          (result->status == REDLOCK_NO_QUORUM && !result->is_denied);
+    if (result->status == REDLOCK_OK) {
+        take_grant(engine, acquire, result);
+    } else if (reenter(engine, acquire)) {
+        free(result->failure);
+    } else if (may_help && engine->now_ns < attempt->last_from_ns) {
+        wait_on(engine, acquire, result);
+    } else {
+        end(engine, acquire, result->status, result->failure);
+    }
+}
+
+static void invited(struct engine *engine, struct waiter *waiter, enum priority priority,
+                    bool passes_bar)
+{
+    struct acquire *acquire = CONTAINER_OF(waiter, struct acquire, waiter);
+    if (!reenter(engine, acquire)) {
+        redlock__attempt_start(
+            engine, &acquire->attempt,
+            priority == PRIORITY_WAITING ? priority : priority_of(acquire, priority), passes_bar);
+    }
+}
+
+/* The last attempt is made wherever it stands in the queue, so that the status is the truth of this
+ * moment. */
+static void time_is_up(struct engine *engine, struct timer *timer)
+{
+    struct acquire *acquire = CONTAINER_OF(timer, struct acquire, deadline);
+    if (acquire->request.state == REQUEST_CONNECTING) {
+        redlock__request_go_ahead(engine, &acquire->request);
+    } else if (acquire->attempt.running) {
+        redlock__attempt_hurry(engine, &acquire->attempt, priority_of(acquire, PRIORITY_ACQUIRE));
+    } else {
+        redlock__waiting_interrupt(engine, &acquire->waiter);
+        invited(engine, &acquire->waiter, PRIORITY_ACQUIRE, false);
+    }
+}
+
+static void start(struct engine *engine, struct request *request)
+{
+    struct acquire *acquire = CONTAINER_OF(request, struct acquire, request);
+    acquire->attempt.last_from_ns =
+        acquire->wait_ns == NEVER ? NEVER : engine->now_ns + acquire->wait_ns;
+    if (!reenter(engine, acquire) && acquire->wait_ns > 0) {
+        redlock__timer_set(engine, &acquire->deadline, acquire->attempt.last_from_ns, time_is_up);
+    }
+}
+
+static void connected(struct engine *engine, struct request *request)
+{
+    struct acquire *acquire = CONTAINER_OF(request, struct acquire, request);
+    if (engine->now_ns >= acquire->attempt.last_from_ns) {
+        invited(engine, &acquire->waiter, PRIORITY_ACQUIRE, false);
+    } else if (!redlock__waiting_join(engine, &acquire->waiter, &acquire->terms.target)) {
+        end(engine, acquire, REDLOCK_SYSTEM, NULL);
+    }
+}
+
+/* A failure leaves nothing on the nodes. */
+static void stop(struct engine *engine, struct request *request)
+{
+    struct acquire *acquire = CONTAINER_OF(request, struct acquire, request);
+    redlock__timer_clear(engine, &acquire->deadline);
+    redlock__attempt_stop(engine, &acquire->attempt);
+    redlock__waiting_leave(engine, &acquire->waiter);
+    redlock__cooldown_free(engine, acquire->cooldown);
+    acquire->cooldown = NULL;
+    if (request->status == REDLOCK_OK) {
+        return;
+    }
+    if (acquire->hold != NULL) {
+        redlock__release_unclaimed(engine, acquire->hold);
+        acquire->hold = NULL;
+    }
+    redlock__request_await_writes(engine, request);
+}
+
+void redlock__acquire_init(struct acquire *acquire, const struct terms *terms, int64_t wait_ns)
+{
+    static const struct request_type type = {.start = start, .connected = connected, .stop = stop};
+    *acquire = (struct acquire){
+        .request.type = &type,
+        .terms = *terms,
+        .wait_ns = wait_ns,
+        .waiter = {.invite = invited, .reentry = terms->reentry},
+        .attempt = {.terms = &acquire->terms, .done = attempt_done},
+    };
+}

@@ -1,0 +1,32 @@
+/* acquire.h: the request for a lock of any kind: re-enter it, or make attempts and wait between
+ * them, and then see to its cooldown. */
+
+#ifndef REDLOCK_ENGINE_ACQUIRE_H
+#define REDLOCK_ENGINE_ACQUIRE_H
+
+#include "engine/attempt.h"
+#include "engine/request.h"
+#include "engine/waiting.h"
+
+struct acquire {
+    struct request request;
+    struct hold *hold; /* the result: with REDLOCK_OK, a handle on it, which must be claimed */
+
+    struct terms terms;
+    int64_t wait_ns;
+    struct timer deadline;
+    struct waiter waiter;
+    struct attempt attempt;
+    struct cooldown *cooldown;
+    bool lacks_quorum; /* at its last attempt */
+};
+
+/* The terms' keys must last until it has completed and been claimed. `wait_ns` may be NEVER. */
+void redlock__acquire_init(struct acquire *acquire, const struct terms *terms, int64_t wait_ns);
+
+/* A grant counts only from when its caller takes it, which may be long after it was won. If the
+ * caller has been cancelled since, or the lease has ended, this releases it and makes the request a
+ * failure. The request then completes again, once the release is written. */
+void redlock__acquire_claim(struct engine *engine, struct acquire *acquire, bool cancelled);
+
+#endif

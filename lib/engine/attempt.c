@@ -1,0 +1,238 @@
+/* attempt.c: one try for a lock: a round, and more if that one settles nothing. */
+
+#include "engine/attempt.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "core/split.h"
+#include "engine/explain.h"
+#include "engine/renewal.h"
+#include "engine/state.h"
+
+struct split_state {
+    struct attempt *attempt;
+    struct split split;
+    struct timer timer;
+    int64_t again_at_ns; /* NEVER while a round is open */
+    int64_t latest_ns;   /* by then it goes on without the undo's answers */
+};
+
+static admit_fn begin_round;
+
+/* ---- Ending ---- */
+
+void redlock__attempt_stop(struct engine *engine, struct attempt *attempt)
+{
+    engine->counters[REDLOCK_COUNT_ATTEMPTS] += attempt->running && attempt->give_up_ns != NEVER;
+    attempt->running = false;
+    redlock__window_withdraw(engine, &attempt->window_entry);
+    redlock__slots_stop(engine, &attempt->slots);
+    redlock__vote_forget(engine, &attempt->listener);
+    if (attempt->split != NULL) {
+        redlock__timer_clear(engine, &attempt->split->timer);
+        free(attempt->split);
+        attempt->split = NULL;
+    }
+}
+
+static void finish(struct engine *engine, struct attempt *attempt, struct attempt_result result)
+{
+    engine->counters[REDLOCK_COUNT_ACQUIRED] += result.status == REDLOCK_OK;
+    engine->counters[REDLOCK_COUNT_BUSY] += result.status == REDLOCK_BUSY;
+    engine->counters[REDLOCK_COUNT_NO_QUORUM] += result.status == REDLOCK_NO_QUORUM;
+    redlock__attempt_stop(engine, attempt);
+    attempt->done(engine, attempt, &result);
+}
+
+static void fail(struct engine *engine, struct attempt *attempt, redlock_status status,
+                 struct report *failure)
+{
+    finish(engine, attempt, (struct attempt_result){.status = status, .failure = failure});
+}
+
+static bool is_last(const struct engine *engine, const struct attempt *attempt)
+{
+    return engine->now_ns >= attempt->last_from_ns;
+}
+
+static void win(struct engine *engine, struct attempt *attempt, struct hold *hold)
+{
+    hold->references++;
+    redlock__hold_grant(engine, hold);
+    redlock__renewal_review(engine, hold);
+    finish(engine, attempt, (struct attempt_result){.hold = hold, .spare = attempt->spare});
+}
+
+/* ---- After a lost round ---- */
+
+static void go_again(struct engine *engine, struct attempt *attempt)
+{
+    struct split_state *state = attempt->split;
+    const struct target *target = &attempt->terms->target;
+    if (engine->now_ns > attempt->give_up_ns) {
+        fail(engine, attempt, REDLOCK_NO_QUORUM,
+             redlock__report_new(engine, target,
+                                 "no quorum for " QUOTED_NAME ": the nodes were split between "
+                                 "contenders in each of %u rounds",
+                                 state->split.losses + 1));
+        return;
+    }
+    redlock__split_remember(&state->split, &attempt->listener.vote->round);
+    state->again_at_ns = NEVER;
+    redlock__timer_clear(engine, &state->timer);
+    redlock__vote_forget(engine, &attempt->listener);
+    redlock__window_queue(engine, &attempt->window_entry, attempt->priority, begin_round);
+}
+
+static void examine_loss(struct engine *engine, struct timer *timer)
+{
+    const struct split_state *state = CONTAINER_OF(timer, struct split_state, timer);
+    struct attempt *attempt = state->attempt;
+    const struct vote *vote = attempt->listener.vote;
+    const bool is_held = redlock__split_is_held(&state->split, &vote->round);
+    const int64_t next_ns =
+        redlock__split_has_heard_all(&vote->round) ? state->again_at_ns : state->latest_ns;
+    if (is_held && attempt->terms->target.slots > 1) {
+        redlock__slots_exclude(&attempt->slots, vote->hold->target.slot);
+        go_again(engine, attempt);
+    } else if (is_held) {
+        fail(engine, attempt, REDLOCK_BUSY, redlock__explain_vote(engine, vote));
+    } else if (engine->now_ns >= next_ns) {
+        go_again(engine, attempt);
+    } else {
+        redlock__timer_set(engine, timer, next_ns, examine_loss);
+    }
+}
+
+static void take_loss(struct engine *engine, struct attempt *attempt, const struct round *round)
+{
+    if (attempt->split == NULL) {
+        attempt->split = malloc(sizeof *attempt->split);
+        if (attempt->split == NULL) {
+            fail(engine, attempt, REDLOCK_SYSTEM, NULL);
+            return;
+        }
+        *attempt->split = (struct split_state){.attempt = attempt, .again_at_ns = NEVER};
+    }
+    struct split_state *state = attempt->split;
+    if (state->again_at_ns == NEVER) {
+        const int64_t pause_ns =
+            redlock__split_pause_ns(&state->split, round, engine_random(engine));
+        state->again_at_ns = engine->now_ns + min(pause_ns, round->rules->timeout_ns);
+        state->latest_ns = engine->now_ns + round->rules->timeout_ns;
+    }
+    examine_loss(engine, &state->timer);
+}
+
+/* ---- A round ---- */
+
+static void vote_changed(struct engine *engine, struct vote_listener *listener)
+{
+    struct attempt *attempt = CONTAINER_OF(listener, struct attempt, listener);
+    const struct vote *vote = listener->vote;
+    const struct round *round = &vote->round;
+    if (round->status == REDLOCK_OK) {
+        win(engine, attempt, vote->hold);
+    } else if (round->status != REDLOCK_BUSY) {
+        finish(engine, attempt,
+               (struct attempt_result){.status = round->status,
+                                       .failure = redlock__explain_vote(engine, vote),
+                                       .is_denied = is_veto(round->rules, round->denied)});
+    } else if (is_last(engine, attempt)) {
+        take_loss(engine, attempt, round);
+    } else {
+        fail(engine, attempt, REDLOCK_BUSY, NULL);
+    }
+}
+
+/* Random hex digits, '@', and the owner. Returns its size, or 0. */
+static size_t make_value(struct engine *engine, char value[VALUE_SIZE_MAX + 1])
+{
+    unsigned char random[VALUE_RANDOM_BYTES];
+    if (!engine->entropy->read(engine->entropy, random, sizeof random)) {
+        return 0;
+    }
+    const size_t owner_size = strlen(engine->settings.owner);
+    redlock__text_hex(value, random, sizeof random);
+    value[2 * sizeof random] = '@';
+    memcpy(value + 2 * sizeof random + 1, engine->settings.owner, owner_size + 1);
+    return 2 * sizeof random + 1 + owner_size;
+}
+
+static void start_vote(struct engine *engine, struct attempt *attempt, unsigned slot)
+{
+    const struct terms *terms = attempt->terms;
+    char value[VALUE_SIZE_MAX + 1];
+    struct target target = terms->target;
+    target.slot = (uint16_t)slot;
+    target.value = value;
+    target.value_size = (uint16_t)make_value(engine, value);
+    if (target.value_size == 0) {
+        fail(engine, attempt, REDLOCK_SYSTEM,
+             redlock__report_new(engine, NULL, "the kernel's random source failed"));
+        return;
+    }
+    const struct vote_plan plan = {.kind = terms->fenced ? ROUND_FENCED_ACQUIRE : ROUND_ACQUIRE,
+                                   .ttl_ns = terms->ttl_ns,
+                                   .passes_bar = attempt->passes_bar,
+                                   .observe = redlock__renewal_observe_acquire};
+    struct hold *hold = redlock__hold_new(engine, terms, &target);
+    if (hold == NULL || redlock__vote_start(engine, hold, &plan, &attempt->listener) == NULL) {
+        fail(engine, attempt, REDLOCK_SYSTEM, NULL);
+    }
+    redlock__hold_unreference(engine, hold);
+}
+
+static void slot_found(struct engine *engine, struct slot_finder *finder, struct slot_choice choice)
+{
+    struct attempt *attempt = CONTAINER_OF(finder, struct attempt, slots);
+    const struct target *target = &attempt->terms->target;
+    if (choice.matches > 0 || !choice.certain) {
+        /* Without a quorum the round fails too, and says why. */
+        attempt->spare = choice.matches > 0 ? choice.matches - 1 : 0;
+        start_vote(engine, attempt, choice.slot);
+    } else if (is_last(engine, attempt)) {
+        fail(engine, attempt, REDLOCK_BUSY,
+             redlock__report_new(engine, target, QUOTED_NAME " is busy: all %u slots are taken",
+                                 target->slots));
+    } else {
+        fail(engine, attempt, REDLOCK_BUSY, NULL);
+    }
+}
+
+static void begin_round(struct engine *engine, struct window_entry *entry)
+{
+    struct attempt *attempt = CONTAINER_OF(entry, struct attempt, window_entry);
+    const struct terms *terms = attempt->terms;
+    const struct rules *rules = engine_rules(engine);
+    attempt->give_up_ns =
+        min(attempt->give_up_ns, engine->now_ns + SPLIT_TIMEOUTS * rules->timeout_ns);
+    if (terms->target.slots <= 1) {
+        attempt->spare = terms->target.shared ? SIZE_MAX : 0;
+        start_vote(engine, attempt, 0);
+    } else if (!redlock__slots_find(engine, &attempt->slots, &terms->target,
+                                    redlock__rules_round_ns(rules, terms->ttl_ns), slot_found)) {
+        fail(engine, attempt, REDLOCK_SYSTEM, NULL);
+    }
+}
+
+void redlock__attempt_start(struct engine *engine, struct attempt *attempt, enum priority priority,
+                            bool passes_bar)
+{
+    attempt->running = true;
+    attempt->passes_bar = passes_bar;
+    attempt->priority = priority;
+    attempt->give_up_ns = NEVER;
+    attempt->listener.changed = vote_changed;
+    redlock__window_queue(engine, &attempt->window_entry, priority, begin_round);
+}
+
+void redlock__attempt_hurry(struct engine *engine, struct attempt *attempt, enum priority priority)
+{
+    if (priority < attempt->priority && redlock__window_is_queued(engine, &attempt->window_entry)) {
+        redlock__window_queue(engine, &attempt->window_entry, priority, begin_round);
+    }
+    attempt->priority = priority;
+}

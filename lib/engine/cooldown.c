@@ -1,0 +1,182 @@
+/* cooldown.c: under a lock that has just been won, finds out whether a cooldown is running, and
+ * starts one if not.
+ *
+ * The record is no lease: nobody renews it, and the nodes time it. So any node's record counts, and
+ * whoever finds one copies it to the nodes that have lost theirs. */
+
+#include "engine/cooldown.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/broadcast.h"
+#include "engine/explain.h"
+#include "engine/state.h"
+
+struct cooldown {
+    struct hold *hold;
+    int64_t cooldown_ms;
+    cooldown_fn *done;
+    struct acquire *acquire;
+    struct rules rules;
+    struct broadcast broadcast;
+    int64_t asked_ns;
+    nodeset answered;
+    int64_t longest_ms; /* of the records found, or 0 */
+    int64_t longest_index;
+    char failures[ERROR_SIZE];
+    struct target records;
+    char keys[];
+};
+
+static void end(struct engine *engine, const struct cooldown *cooldown, redlock_status status,
+                struct report *failure)
+{
+    cooldown->done(engine, cooldown->acquire, status, failure);
+}
+
+static void fail_without_quorum(struct engine *engine, const struct cooldown *cooldown,
+                                const char *verb)
+{
+    end(engine, cooldown, REDLOCK_NO_QUORUM,
+        redlock__report_new(engine, &cooldown->hold->target,
+                            "no quorum for " QUOTED_NAME ": %u of %u nodes could %s its cooldown%s",
+                            nodeset_count(cooldown->answered), cooldown->rules.node_count, verb,
+                            cooldown->failures));
+}
+
+static void tally(const struct engine *engine, struct cooldown *cooldown, unsigned node,
+                  const struct result *result)
+{
+    if (result->answer == ANSWER_YES) {
+        cooldown->answered |= nodeset_of(node);
+    } else {
+        const char *reason = result->fault != NULL ? result->fault->text : "has a record already";
+        redlock__explain_node(engine, node, reason, cooldown->failures);
+    }
+}
+
+static bool ask(struct engine *engine, struct cooldown *cooldown, const struct command *command,
+                answer_fn *answered)
+{
+    cooldown->asked_ns = engine->now_ns;
+    cooldown->answered = 0;
+    cooldown->failures[0] = '\0';
+    return redlock__broadcast_start(
+        engine, &cooldown->broadcast, command, cooldown->rules.all,
+        redlock__rules_round_ns(&cooldown->rules, cooldown->hold->lease.ttl_ns), answered);
+}
+
+/* ---- Starting a cooldown ---- */
+
+static void written(struct engine *engine, struct broadcast *broadcast, unsigned node,
+                    const struct result *result)
+{
+    struct cooldown *cooldown = CONTAINER_OF(broadcast, struct cooldown, broadcast);
+    tally(engine, cooldown, node, result);
+    if (is_quorum(&cooldown->rules, cooldown->answered)) {
+        end(engine, cooldown, REDLOCK_OK, NULL);
+    } else if (!is_quorum(&cooldown->rules, cooldown->answered | broadcast->pending)) {
+        fail_without_quorum(engine, cooldown, "record");
+    }
+}
+
+static void write_record(struct engine *engine, struct cooldown *cooldown)
+{
+    const struct command set = {
+        .verb = VERB_SET, .target = cooldown->records, .ttl_ms = cooldown->cooldown_ms};
+    struct hold *record = redlock__hold_new(engine, &(struct terms){0}, &cooldown->records);
+    if (record == NULL || !ask(engine, cooldown, &set, written)) {
+        redlock__hold_unreference(engine, record);
+        end(engine, cooldown, REDLOCK_SYSTEM, NULL);
+        return;
+    }
+    record->queued_to = cooldown->rules.all;
+    record->longest_ttl_ns = cooldown->cooldown_ms * MILLISECOND;
+    cooldown->hold->record = record;
+}
+
+/* ---- Finding one that is running ---- */
+
+/* A copy must not outlast its original, or copies of copies could go on for ever. */
+static void copy_record(struct engine *engine, const struct cooldown *cooldown)
+{
+    const int64_t taken_ms = (engine->now_ns - cooldown->asked_ns) / MILLISECOND + 1;
+    int64_t index = 0;
+    KEYS_EACH(key, &cooldown->records)
+    {
+        struct command set = {.verb = VERB_SET,
+                              .target = redlock__target_of(key),
+                              .ttl_ms = cooldown->longest_ms - 2 * taken_ms};
+        set.target.value = cooldown->records.value;
+        set.target.value_size = cooldown->records.value_size;
+        if (index++ == cooldown->longest_index && set.ttl_ms > 0) {
+            redlock__broadcast_tell(engine, &set, cooldown->answered);
+        }
+    }
+}
+
+static void was_read(struct engine *engine, struct broadcast *broadcast, unsigned node,
+                     const struct result *result)
+{
+    struct cooldown *cooldown = CONTAINER_OF(broadcast, struct cooldown, broadcast);
+    tally(engine, cooldown, node, result);
+    if (result->answer == ANSWER_YES && result->numbers[LONGEST_LEFT] > cooldown->longest_ms) {
+        cooldown->longest_ms = result->numbers[LONGEST_LEFT];
+        cooldown->longest_index = result->numbers[LONGEST_INDEX];
+    }
+    if (broadcast->pending != 0) {
+        return;
+    }
+    if (cooldown->longest_ms > 0) {
+        char left[32] = "";
+        redlock__explain_duration(cooldown->longest_ms, left, sizeof left);
+        copy_record(engine, cooldown);
+        end(engine, cooldown, REDLOCK_BUSY,
+            redlock__report_new(engine, &cooldown->hold->target,
+                                QUOTED_NAME " is busy: its cooldown runs for another %s", left));
+    } else if (is_quorum(&cooldown->rules, cooldown->answered)) {
+        write_record(engine, cooldown);
+    } else {
+        fail_without_quorum(engine, cooldown, "look for");
+    }
+}
+
+struct cooldown *redlock__cooldown_start(struct engine *engine, struct hold *hold,
+                                         int64_t cooldown_ms, cooldown_fn *done,
+                                         struct acquire *acquire)
+{
+    const struct target *target = &hold->target;
+    const size_t keys_size = target->keys_size + target->key_count * strlen(COOLDOWN_SUFFIX);
+    struct cooldown *cooldown = malloc(sizeof *cooldown + keys_size);
+    if (cooldown == NULL) {
+        return NULL;
+    }
+    *cooldown = (struct cooldown){.hold = hold,
+                                  .cooldown_ms = cooldown_ms,
+                                  .done = done,
+                                  .acquire = acquire,
+                                  .rules = *redlock__hold_rules(engine, hold),
+                                  .records = *target};
+    cooldown->records.keys = cooldown->keys;
+    cooldown->records.keys_size = (uint32_t)keys_size;
+    char *end_of_keys = cooldown->keys;
+    KEYS_EACH(key, target)
+    {
+        end_of_keys = stpcpy(stpcpy(end_of_keys, key), COOLDOWN_SUFFIX) + 1;
+    }
+    const struct command read = {.verb = VERB_LONGEST, .target = cooldown->records};
+    if (!ask(engine, cooldown, &read, was_read)) {
+        free(cooldown);
+        return NULL;
+    }
+    return cooldown;
+}
+
+void redlock__cooldown_free(struct engine *engine, struct cooldown *cooldown)
+{
+    if (cooldown != NULL) {
+        redlock__broadcast_stop(engine, &cooldown->broadcast);
+        free(cooldown);
+    }
+}

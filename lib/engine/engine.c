@@ -1,0 +1,199 @@
+/* engine.c: hands each event to the file that it concerns, and then does all that has become due.
+ */
+
+#include "engine/engine.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/acquire.h"
+#include "engine/close.h"
+#include "engine/renewal.h"
+#include "engine/state.h"
+#include "engine/subscription.h"
+
+/* Timers fired and work admitted in one step, so that replies get their turn. */
+enum { STEP_WORK_MAX = 1024 };
+
+static void take_plan(struct engine *engine, const struct node_plan *plan)
+{
+    const redlock_config *config = plan->config;
+    struct settings *settings = &engine->settings;
+    settings->prefix_size = strlen(config->prefix);
+    snprintf(settings->owner, sizeof settings->owner, "%s", config->owner);
+    settings->fence_ttl_ms = config->fence_ttl_ms;
+    settings->connect_timeout_ns = config->connect_timeout_ms * MILLISECOND;
+    redlock__nodes_adopt_plan(engine, plan);
+}
+
+struct engine *redlock__engine_new(const struct node_plan *plan, struct entropy *entropy,
+                                   uint64_t seed, int64_t now_ns)
+{
+    struct engine *engine = calloc(1, sizeof *engine);
+    if (engine == NULL || !redlock__nodes_prepare(engine, plan)) {
+        redlock__engine_free(engine);
+        return NULL;
+    }
+    struct list *const lists[] = {&engine->effects.completed,
+                                  &engine->effects.log,
+                                  &engine->refused,
+                                  &engine->requests.connecting,
+                                  &engine->requests.running,
+                                  &engine->requests.unwritten,
+                                  &engine->holds,
+                                  &engine->undeleted,
+                                  &engine->wait_queues};
+    for (size_t i = 0; i < sizeof lists / sizeof(struct list *); i++) {
+        list_init(lists[i]);
+    }
+    engine->now_ns = now_ns;
+    engine->random = seed;
+    engine->entropy = entropy;
+    engine->settings.logs = plan->config->log != NULL;
+    engine->nodes.opened_ns = now_ns;
+    engine->effects.deadline_ns = NEVER;
+    take_plan(engine, plan);
+    return engine;
+}
+
+void redlock__engine_free(struct engine *engine)
+{
+    if (engine != NULL) {
+        for (unsigned node = 0; node < NODES_MAX; node++) {
+            free(engine->nodes.entries[node]);
+        }
+        free(engine);
+    }
+}
+
+redlock_status redlock__engine_can_take(struct engine *engine, const struct node_plan *plan)
+{
+    if (engine->closing) {
+        return REDLOCK_CANCELLED;
+    }
+    if (engine->nodes.previous != NULL && plan_nodes(plan) != engine_rules(engine)->all) {
+        return REDLOCK_BUSY;
+    }
+    return redlock__nodes_prepare(engine, plan) ? REDLOCK_OK : REDLOCK_SYSTEM;
+}
+
+static void reconfigure(struct engine *engine, const struct node_plan *plan)
+{
+    const struct list_version *before = engine->nodes.current;
+    take_plan(engine, plan);
+    if (engine->nodes.current != before) {
+        redlock__renewal_repair_all(engine);
+        redlock__waiting_nodes_changed(engine);
+        redlock__requests_nodes_changed(engine);
+    }
+}
+
+static void node_changed(struct engine *engine, const struct event *event)
+{
+    const nodeset was_up = engine->nodes.in_phase[NODE_UP];
+    const bool was_starting = nodeset_has(engine->nodes.starting, event->node);
+    redlock__nodes_set_status(engine, event->node, event->connection, event->status);
+    const nodeset up = engine->nodes.in_phase[NODE_UP];
+    if (event->connection != COMMAND_CONNECTION) {
+        return;
+    }
+    if ((up & ~was_up) != 0 && was_starting) {
+        redlock__window_seed(engine);
+    } else if ((up & ~was_up) != 0) {
+        redlock__renewal_repair_all(engine); /* it may have restarted, or missed some keys */
+    }
+    if (up != was_up) {
+        redlock__waiting_nodes_changed(engine);
+    }
+    redlock__renewal_nodes_changed(engine);
+    redlock__requests_nodes_changed(engine);
+}
+
+static void take_event(struct engine *engine, const struct event *event)
+{
+    switch (event->type) {
+    case EVENT_TIME:
+        break;
+    case EVENT_SUBMIT:
+        redlock__request_submit(engine, event->request);
+        break;
+    case EVENT_CANCEL:
+    case EVENT_ABANDON:
+        redlock__request_cancel(engine, event->request, event->type == EVENT_ABANDON);
+        break;
+    case EVENT_CLAIM:
+        redlock__acquire_claim(engine, event->claim.acquire, event->claim.cancelled);
+        break;
+    case EVENT_HANDSHAKE:
+        redlock__nodes_check_identity(engine, event->node, event->handshake.info,
+                                      event->handshake.fault);
+        break;
+    case EVENT_CHANGED:
+        node_changed(engine, event);
+        break;
+    case EVENT_REPLIES:
+        for (size_t i = 0; i < event->replies.count; i++) {
+            redlock__exchanges_take(engine, event->node, event->connection,
+                                    &event->replies.items[i]);
+        }
+        break;
+    case EVENT_WRITTEN:
+        redlock__exchanges_written(engine, event->node, event->sequence);
+        break;
+    case EVENT_PUBLISHED:
+        redlock__subscriptions_take(engine, event->channel.bytes, event->channel.size);
+        break;
+    case EVENT_RECONFIGURE:
+        reconfigure(engine, event->plan);
+        break;
+    }
+}
+
+/* Nothing in this folder calls back into its caller: what follows from a call waits, as a refusal,
+ * a timer that is due or an entry in the window, until this loop gets to it. */
+static bool do_what_is_due(struct engine *engine)
+{
+    for (unsigned work = 0; work < STEP_WORK_MAX; work++) {
+        while (redlock__exchanges_refuse(engine)) {
+        }
+        /* Both, so that neither can starve the other. */
+        const bool fired = redlock__timers_fire(engine);
+        if (!redlock__window_admit(engine) && !fired) {
+            return true;
+        }
+    }
+    while (redlock__exchanges_refuse(engine)) {
+    }
+    return false;
+}
+
+void redlock__engine_step(struct engine *engine, const struct event *event, int64_t now_ns)
+{
+    engine->now_ns = now_ns;
+    take_event(engine, event);
+    const bool is_done = do_what_is_due(engine);
+    redlock__requests_complete_written(engine);
+    if (is_done && redlock__close_if_idle(engine)) {
+        do_what_is_due(engine);
+    }
+    engine->effects.deadline_ns = is_done ? redlock__timers_next_ns(engine) : now_ns;
+}
+
+struct effects *redlock__engine_effects(struct engine *engine)
+{
+    return &engine->effects;
+}
+
+uint64_t redlock__engine_count(const struct engine *engine, redlock_counter counter)
+{
+    if (counter == REDLOCK_COUNT_CONNECTED_NOW) {
+        return nodeset_count(engine->nodes.in_phase[NODE_UP] & engine_rules(engine)->all);
+    }
+    return (size_t)counter <= REDLOCK_COUNT_HELD_NOW ? engine->counters[counter] : 0;
+}
+
+bool redlock__engine_is_closing(const struct engine *engine)
+{
+    return engine->closing;
+}

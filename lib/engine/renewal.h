@@ -1,0 +1,24 @@
+/* renewal.h: keeps a granted hold: renews it, repairs its key, moves it to a new node list, and
+ * notices its end. */
+
+#ifndef REDLOCK_ENGINE_RENEWAL_H
+#define REDLOCK_ENGINE_RENEWAL_H
+
+#include "engine/vote.h"
+
+/* Acts on the state of the lease: sets the hold's timer, or queues a renewal. */
+void redlock__renewal_review(struct engine *engine, struct hold *hold);
+
+/* Starts an extension, by hand or as a renewal. Returns as redlock__vote_start does. */
+struct vote *redlock__renewal_extend(struct engine *engine, struct hold *hold, int64_t ttl_ns,
+                                     struct vote_listener *listener);
+
+/* For an acquire's plan: a node that turns out to lack the granted key is repaired. */
+vote_fn redlock__renewal_observe_acquire;
+
+/* Some node may lack any key, or the list has changed: every renewing hold is renewed early. */
+void redlock__renewal_repair_all(struct engine *engine);
+
+void redlock__renewal_nodes_changed(struct engine *engine);
+
+#endif

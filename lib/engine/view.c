@@ -1,0 +1,225 @@
+/* view.c: asks every node about one key, and judges by quorum who holds it. */
+
+#include "engine/view.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/guard.h"
+#include "engine/state.h"
+
+struct key_record {
+    redlock_key key;
+    unsigned node;
+    int64_t started_ns;
+    size_t readers;
+    char address[LABEL_SIZE];
+    char problem[FAULT_SIZE];
+    char value[VALUE_SIZE_MAX + 1];
+};
+
+/* One allocation, which starts with what the caller sees. */
+struct view_record {
+    redlock_view view;
+    redlock_key verdict;
+    char problem[LABEL_SIZE + 256];
+    const redlock_key *nodes[NODES_MAX];
+    struct key_record records[];
+};
+
+unsigned redlock__view_node(const redlock_view *view, size_t position)
+{
+    return ((const struct view_record *)view)->records[position].node;
+}
+
+bool redlock__view_has_quorum(const redlock_view *view)
+{
+    size_t known = 0;
+    for (size_t i = 0; i < view->node_count; i++) {
+        known += view->nodes[i]->state != REDLOCK_KEY_UNKNOWN;
+    }
+    return known >= view->quorum;
+}
+
+/* ---- The verdict ---- */
+
+bool redlock__keys_agree(const redlock_key *a, const redlock_key *b)
+{
+    return a->state == b->state &&
+           (a->state != REDLOCK_KEY_HELD ||
+            (a->value_size == b->value_size && memcmp(a->value, b->value, a->value_size) == 0));
+}
+
+/* Does `other` show the same as `key`, for at least as long? */
+static bool backs(const redlock_key *other, const redlock_key *key)
+{
+    return redlock__keys_agree(other, key) &&
+           (uint64_t)other->ttl_ms >= (uint64_t)key->ttl_ms; /* -1, for ever, is the largest */
+}
+
+static const redlock_key *agreed_key(const redlock_view *view)
+{
+    const redlock_key *best = NULL;
+    for (size_t i = 0; i < view->node_count; i++) {
+        const redlock_key *key = view->nodes[i];
+        size_t backers = 0;
+        for (size_t j = 0; j < view->node_count; j++) {
+            backers += backs(view->nodes[j], key);
+        }
+        if (key->state != REDLOCK_KEY_UNKNOWN && backers >= view->quorum &&
+            (best == NULL || backs(key, best))) {
+            best = key;
+        }
+    }
+    return best;
+}
+
+/* As many as a quorum has: a reader that is still asking may be on fewer. */
+static size_t agreed_readers(const struct view_record *record)
+{
+    size_t best = 0;
+    for (size_t i = 0; i < record->view.node_count; i++) {
+        size_t backers = 0;
+        for (size_t j = 0; j < record->view.node_count; j++) {
+            backers += record->records[j].readers >= record->records[i].readers;
+        }
+        if (backers >= record->view.quorum && record->records[i].readers > best) {
+            best = record->records[i].readers;
+        }
+    }
+    return best;
+}
+
+/* A key that an acquire would be refused for, although a quorum lacks it: the nodes that lack it
+ * are too young to outvote it. Without max_ttl, the ttl in question is at least what it has left.
+ */
+static const redlock_key *guarded_key(const struct engine *engine, const struct view_record *record)
+{
+    const struct key_record *records = record->records;
+    for (size_t i = 0; i < record->view.node_count; i++) {
+        const int64_t old_by_ns = redlock__guard_old_by(
+            engine_rules(engine), max(records[i].key.ttl_ms, 0) * MILLISECOND, engine->now_ns);
+        size_t voters = 0;
+        for (size_t j = 0; j < record->view.node_count; j++) {
+            voters +=
+                records[j].key.state == REDLOCK_KEY_FREE && records[j].started_ns <= old_by_ns;
+        }
+        if (records[i].key.state > REDLOCK_KEY_FREE && voters < record->view.quorum) {
+            return &records[i].key;
+        }
+    }
+    return NULL;
+}
+
+static void find_verdict(const struct engine *engine, struct view_record *record)
+{
+    const redlock_key *agreed = agreed_key(&record->view);
+    const redlock_key *guarded =
+        agreed != NULL && agreed->state == REDLOCK_KEY_FREE ? guarded_key(engine, record) : NULL;
+    record->verdict = agreed != NULL && guarded == NULL ? *agreed : (redlock_key){.value = ""};
+    record->verdict.address = "";
+    record->view.readers = record->verdict.state == REDLOCK_KEY_SHARED ? agreed_readers(record) : 0;
+    if (guarded != NULL) {
+        snprintf(record->problem, sizeof record->problem,
+                 "%s has a key for it, and restart_guard does not let young nodes outvote that; "
+                 "wait until it expires or, if you know that nobody holds the lock, break it "
+                 "(redlock release --force)",
+                 guarded->address);
+        record->verdict.problem = record->problem;
+    } else if (agreed == NULL) {
+        record->verdict.problem = redlock__view_has_quorum(&record->view)
+                                      ? "no quorum of nodes agrees on a holder"
+                                      : "too few nodes answered";
+    }
+}
+
+/* ---- Asking ---- */
+
+static void read_key(redlock_view *view, struct key_record *record, const struct result *result)
+{
+    const int64_t state = result->numbers[KEY_STATE];
+    if (result->answer != ANSWER_YES || state < REDLOCK_KEY_FREE || state > REDLOCK_KEY_SHARED) {
+        const struct fault *fault =
+            result->fault != NULL ? result->fault : &redlock__fault_not_redis;
+        memcpy(record->problem, fault->text, sizeof record->problem);
+        return;
+    }
+    record->problem[0] = '\0';
+    record->key.state = (redlock_key_state)state;
+    record->key.ttl_ms = state != REDLOCK_KEY_FREE ? result->numbers[KEY_LEFT] : 0;
+    record->key.value_size = (size_t)min((int64_t)result->text_size, VALUE_SIZE_MAX);
+    memcpy(record->value, result->text, record->key.value_size);
+    record->readers = (size_t)max(result->numbers[KEY_READERS], 0);
+    view->waiters = (size_t)max((int64_t)view->waiters, result->numbers[KEY_WAITERS]);
+    view->cooldown_ms = max(view->cooldown_ms, result->numbers[KEY_COOLDOWN]);
+}
+
+static void answered(struct engine *engine, struct broadcast *broadcast, unsigned node,
+                     const struct result *result)
+{
+    struct look *look = CONTAINER_OF(broadcast, struct look, broadcast);
+    struct view_record *record = look->record;
+    struct key_record *key = record->records;
+    while (key->node != node) {
+        key++;
+    }
+    key->started_ns = redlock__node_status(engine, node)->started_ns;
+    read_key(&record->view, key, result);
+    if (broadcast->pending != 0 && !look->is_prompt) {
+        return;
+    }
+    find_verdict(engine, record);
+    if (broadcast->pending == 0 || record->verdict.state != REDLOCK_KEY_UNKNOWN) {
+        redlock__broadcast_stop(engine, broadcast);
+        look->record = NULL;
+        look->done(engine, look, &record->view);
+    }
+}
+
+static struct view_record *new_record(const struct engine *engine, unsigned slot)
+{
+    const struct list_version *list = engine->nodes.current;
+    const size_t count = list->rules.node_count;
+    struct view_record *record = calloc(1, sizeof *record + count * sizeof *record->records);
+    if (record == NULL) {
+        return NULL;
+    }
+    record->view = (redlock_view){.verdict = &record->verdict,
+                                  .quorum = list->rules.quorum,
+                                  .node_count = count,
+                                  .nodes = record->nodes,
+                                  .slot = slot};
+    for (size_t i = 0; i < count; i++) {
+        struct key_record *key = &record->records[i];
+        key->node = list->order[i];
+        key->key =
+            (redlock_key){.address = key->address, .problem = key->problem, .value = key->value};
+        memcpy(key->address, engine->nodes.entries[key->node]->label, sizeof key->address);
+        snprintf(key->problem, sizeof key->problem, "had not answered when a quorum had");
+        record->nodes[i] = &key->key;
+    }
+    return record;
+}
+
+void redlock__look_stop(struct engine *engine, struct look *look)
+{
+    redlock__broadcast_stop(engine, &look->broadcast);
+    free(look->record);
+    look->record = NULL;
+}
+
+bool redlock__look_start(struct engine *engine, struct look *look, const struct target *target,
+                         int64_t timeout_ns)
+{
+    const struct command command = {
+        .verb = VERB_INSPECT, .target = *target, .ttl_ms = look->watch_ms};
+    look->record = new_record(engine, target->slot);
+    if (look->record == NULL ||
+        !redlock__broadcast_start(engine, &look->broadcast, &command, engine_rules(engine)->all,
+                                  timeout_ns, answered)) {
+        redlock__look_stop(engine, look);
+        return false;
+    }
+    return true;
+}

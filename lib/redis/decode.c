@@ -1,0 +1,153 @@
+/* decode.c: turns a node's reply into the result of its command. A reply of another shape than
+ * the command's is a failure, and never a vote. */
+
+#include "redis/decode.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "redis/batch.h"
+
+/* From here on, adding 1 to a Lua number changes nothing, and tokens would repeat. */
+#define COUNTER_LIMIT (INT64_C(1) << 53)
+
+static const struct fault corrupt_counter = {REDLOCK_NODE_UNFIT,
+                                             "has a corrupt fencing counter for this name; DEL it"};
+
+static struct result nonsense(void)
+{
+    return result_of_fault(&redlock__fault_not_redis);
+}
+
+static struct result vote(bool yes, int64_t number)
+{
+    return (struct result){.answer = yes ? ANSWER_YES : ANSWER_NO, .numbers = {number}};
+}
+
+static struct result text_of(const redisReply *reply)
+{
+    if (reply == NULL || reply->type != REDIS_REPLY_STRING) {
+        return nonsense();
+    }
+    return (struct result){.answer = ANSWER_YES, .text = reply->str, .text_size = reply->len};
+}
+
+static struct result decode_integer(enum verb verb, int64_t integer)
+{
+    switch (verb) {
+    case VERB_FENCED_SET:
+    case VERB_RAISE:
+        if (integer >= COUNTER_LIMIT) {
+            return result_of_fault(&corrupt_counter);
+        }
+        return integer > 0 ? vote(true, integer) : nonsense();
+    case VERB_EXTEND:
+    case VERB_TIME_LEFT:
+        /* With -1 the lock was broken; or its key has no expiry, and so is no lease. */
+        return integer >= KEY_BROKEN ? vote(integer >= 0, integer) : nonsense();
+    case VERB_RELEASE:
+        return integer >= 0 && integer <= 3 ? vote((integer & 1) != 0, integer >> 1) : nonsense();
+    case VERB_BREAK:
+        return integer >= BREAK_OTHER_TYPE && integer <= BREAK_DELETED ? vote(true, integer)
+                                                                       : nonsense();
+    default:
+        return integer == 0 || integer == 1 ? vote(integer == 1, 0) : nonsense();
+    }
+}
+
+static struct result decode_vote(const struct command *command, const redisReply *reply)
+{
+    if (reply->type == REDIS_REPLY_NIL && command->verb != VERB_BREAK) {
+        return vote(false, 0);
+    }
+    if (redlock__script_for(command) == NULL) {
+        const bool ok = reply->type == REDIS_REPLY_STATUS && strcmp(reply->str, "OK") == 0;
+        return ok ? vote(true, 0) : nonsense();
+    }
+    if (reply->type == REDIS_REPLY_STRING && command->verb == VERB_UNDO) {
+        return vote(false, (int64_t)(redlock__text_hash(reply->str, reply->len) >> 1 | 1));
+    }
+    return reply->type == REDIS_REPLY_INTEGER ? decode_integer(command->verb, reply->integer)
+                                              : nonsense();
+}
+
+/* An array of `count` integers and a string. */
+static struct result decode_fields(const redisReply *reply, size_t count)
+{
+    struct result result = text_of(redlock__reply_element(reply, count, REDIS_REPLY_STRING));
+    for (size_t i = 0; i < count; i++) {
+        const redisReply *field = redlock__reply_element(reply, i, REDIS_REPLY_INTEGER);
+        if (field == NULL) {
+            return nonsense();
+        }
+        result.numbers[i] = max(min(field->integer, DURATION_MAX_MS), -2);
+    }
+    return result;
+}
+
+static struct result decode_time(const redisReply *reply)
+{
+    const redisReply *s = redlock__reply_element(reply, 0, REDIS_REPLY_STRING);
+    const redisReply *us = redlock__reply_element(reply, 1, REDIS_REPLY_STRING);
+    if (s == NULL || us == NULL) {
+        return nonsense();
+    }
+    return vote(true, max(min(strtoll(s->str, NULL, 10), NEVER / SECOND), 0) * SECOND +
+                          strtoll(us->str, NULL, 10) % 1000000 * MICROSECOND);
+}
+
+static struct result decode_info(const redisReply *reply, struct info *info)
+{
+    struct result result = text_of(reply);
+    if (result.answer == ANSWER_YES) {
+        *info = (struct info){0};
+        redlock__info_parse(info, reply->str, reply->len);
+        result.info = info;
+    }
+    return result;
+}
+
+static struct result decode_reply(const struct command *command, const redisReply *reply,
+                                  union result_storage *storage)
+{
+    if (reply->type == REDIS_REPLY_ERROR) {
+        redlock__fault_from_reply(&storage->fault, reply->str);
+        return result_of_fault(&storage->fault);
+    }
+    if (command->verb <= VERB_RELEASE || command->verb == VERB_BREAK) {
+        return decode_vote(command, reply);
+    }
+    switch (command->verb) {
+    case VERB_FIND_SLOT:
+        return reply->len == command->target.slots ? text_of(reply) : nonsense();
+    case VERB_READERS:
+    case VERB_SCAN:
+        return text_of(reply);
+    case VERB_LONGEST:
+        return decode_fields(reply, LONGEST_FIELDS);
+    case VERB_QUEUE:
+        return decode_fields(reply, QUEUE_FIELDS);
+    case VERB_INSPECT:
+        return decode_fields(reply, KEY_FIELDS);
+    case VERB_INFO:
+        return decode_info(reply, &storage->info);
+    case VERB_TIME:
+        return decode_time(reply);
+    case VERB_CONFIG_GET:
+        return text_of(redlock__reply_element(reply, 1, REDIS_REPLY_STRING));
+    default:
+        return vote(true, 0);
+    }
+}
+
+struct result redlock__decode(const struct delivery *delivery, union result_storage *storage)
+{
+    if (delivery->reply == NULL) {
+        return result_of_fault(delivery->fault);
+    }
+    struct result result =
+        decode_reply(command_in(delivery->outcome.slot), delivery->reply, storage);
+    result.is_reply = true;
+    return result;
+}

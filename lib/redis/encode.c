@@ -1,0 +1,238 @@
+/* encode.c: turns commands into the bytes that a node is sent.
+ *
+ * Scripts go whole, with EVAL. A digest would fail on a cold or flushed cache, and by the time
+ * we heard so the process might have exited, with its lock left behind. */
+
+#include "redis/encode.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/sha1.h"
+#include "base/text.h"
+#include "redis/batch.h"
+
+struct suffix {
+    size_t size;
+    char text[96];
+};
+
+static void extend_suffix(struct suffix *suffix, const char *bytes, size_t size)
+{
+    memcpy(suffix->text + suffix->size, bytes, size);
+    suffix->size += size;
+}
+
+static struct suffix suffix_of(unsigned slot, const char *text)
+{
+    struct suffix suffix = {0};
+    if (slot > 0) {
+        suffix.size = (size_t)snprintf(suffix.text, sizeof suffix.text, SLOT_SUFFIX "%u", slot);
+    }
+    extend_suffix(&suffix, text, strlen(text));
+    return suffix;
+}
+
+static void add_joined(struct words *words, const char *first, const char *second,
+                       size_t second_size)
+{
+    const size_t first_size = strlen(first);
+    if (second_size == 0) {
+        redlock__words_add_bytes(words, first, first_size);
+        return;
+    }
+    char *word = redlock__words_add_blank(words, first_size + second_size);
+    if (word != NULL) {
+        memcpy(mempcpy(word, first, first_size), second, second_size);
+    }
+}
+
+/* Adds each of the target's keys, with the suffix. */
+static void add_keys(struct words *words, const struct target *target, struct suffix suffix)
+{
+    KEYS_EACH(key, target)
+    {
+        add_joined(words, key, suffix.text, suffix.size);
+    }
+}
+
+static struct suffix waiter_suffix(const char *id, size_t size)
+{
+    struct suffix suffix = suffix_of(0, QUEUE_SUFFIX);
+    extend_suffix(&suffix, id, size);
+    return suffix;
+}
+
+static struct suffix broken_suffix(const struct command *command)
+{
+    unsigned char digest[SHA1_SIZE];
+    if (command->digest == NULL) {
+        redlock__sha1(command->target.value, command->target.value_size, digest);
+    }
+    struct suffix suffix = suffix_of(command->target.slot, BROKEN_SUFFIX);
+    redlock__text_hex(suffix.text + suffix.size, command->digest != NULL ? command->digest : digest,
+                      SHA1_SIZE);
+    suffix.size += (size_t)2 * SHA1_SIZE;
+    return suffix;
+}
+
+/* Each slot has a counter and break markers of its own; the other helpers are the name's. */
+static void add_helper(struct words *words, const struct command *command, enum helper helper)
+{
+    static const char *const suffixes[] = {[HELPER_BAR] = BAR_SUFFIX,
+                                           [HELPER_COOLDOWN] = COOLDOWN_SUFFIX,
+                                           [HELPER_FRONT] = FRONT_SUFFIX,
+                                           [HELPER_QUEUE] = QUEUE_SUFFIX};
+    const struct target *target = &command->target;
+    if (helper == HELPER_FENCE) {
+        add_keys(words, target, suffix_of(target->slot, FENCE_SUFFIX));
+    } else if (helper == HELPER_BROKEN) {
+        add_keys(words, target, broken_suffix(command));
+    } else if (helper == HELPER_ALIVE) {
+        add_keys(words, target, waiter_suffix(target->value, WAITER_ID_SIZE));
+    } else if (helper == HELPER_AHEAD) {
+        for (size_t at = WAITER_ID_SIZE; at < target->value_size; at += WAITER_ID_SIZE) {
+            add_keys(words, target, waiter_suffix(target->value + at, WAITER_ID_SIZE));
+        }
+    } else {
+        add_keys(words, target, suffix_of(0, suffixes[helper]));
+    }
+}
+
+/* How many keys the helpers from the `first` on come to. */
+static size_t count_helpers(const struct command *command, const struct script *script,
+                            unsigned first)
+{
+    size_t count = 0;
+    for (const enum helper *helper = script->helpers + first; *helper != HELPER_NONE; helper++) {
+        count += *helper == HELPER_AHEAD ? (size_t)command->target.value_size / WAITER_ID_SIZE - 1
+                                         : command->target.key_count;
+    }
+    return count;
+}
+
+static void add_helpers(struct words *words, const struct command *command,
+                        const struct script *script, unsigned first, unsigned end)
+{
+    for (unsigned i = first; i < end && script->helpers[i] != HELPER_NONE; i++) {
+        add_helper(words, command, script->helpers[i]);
+    }
+}
+
+static void add_locks(struct words *words, const struct command *command)
+{
+    const struct target *target = &command->target;
+    if (command->verb == VERB_FIND_SLOT) {
+        for (unsigned slot = 0; slot < target->slots; slot++) {
+            add_keys(words, target, suffix_of(slot, ""));
+        }
+    } else if (target->key_count > 0) {
+        add_keys(words, target, suffix_of(target->slot, ""));
+    }
+}
+
+static void add_arguments(struct words *words, const struct command *command,
+                          const struct script *script)
+{
+    const struct target *target = &command->target;
+    for (const enum argument *argument = script->arguments; *argument != ARGUMENT_NONE;
+         argument++) {
+        if (*argument == ARGUMENT_VALUE || *argument == ARGUMENT_ID) {
+            redlock__words_add_bytes(words, target->value,
+                                     *argument == ARGUMENT_ID ? WAITER_ID_SIZE
+                                                              : target->value_size);
+        } else if (*argument == ARGUMENT_PATTERN) {
+            redlock__words_add(words, target->keys);
+        } else if (*argument == ARGUMENT_NUMBER) {
+            redlock__words_add_number(words, command->number);
+        } else {
+            redlock__words_add_number(words, *argument == ARGUMENT_TTL ? command->ttl_ms
+                                                                       : command->fence_ttl_ms);
+        }
+    }
+}
+
+/* scripts/run_*.lua describe the layout. Returns whether the script is wide. */
+static bool add_script(struct words *words, const struct script *script,
+                       const struct slot_queue *batch, size_t count, bool narrow)
+{
+    const struct command *first = command_in(batch->first);
+    const size_t optional = count_helpers(first, script, script->needed_helpers);
+    const size_t undeclared = narrow ? optional : 0;
+    const unsigned all_helpers = sizeof script->helpers / sizeof *script->helpers;
+    const unsigned declared_helpers = narrow ? script->needed_helpers : all_helpers;
+    const size_t keys_each = lock_count(first) + count_helpers(first, script, 0) - undeclared;
+    const enum driver driver = count > 1        ? DRIVER_BATCH
+                               : undeclared > 0 ? DRIVER_NARROW
+                                                : DRIVER_ALONE;
+
+    redlock__words_add(words, "EVAL");
+    add_joined(words, script->body, redlock__script_driver(driver),
+               strlen(redlock__script_driver(driver)));
+    redlock__words_add_number(words, (int64_t)(count * keys_each));
+    for (const struct slot *slot = batch->first; slot != NULL; slot = slot->next) {
+        add_locks(words, command_in(slot));
+        add_helpers(words, command_in(slot), script, 0, declared_helpers);
+    }
+    redlock__words_add_number(words, lock_count(first));
+    for (const struct slot *slot = batch->first; slot != NULL; slot = slot->next) {
+        add_arguments(words, command_in(slot), script);
+    }
+    add_helpers(words, first, script, declared_helpers, all_helpers);
+    if (driver != DRIVER_ALONE) {
+        redlock__words_add_number(words, (int64_t)(count > 1 ? count : undeclared));
+    }
+    return count > 1 || optional > undeclared;
+}
+
+static void add_plain(struct words *words, const struct command *command)
+{
+    static const char *const names[] = {
+        [VERB_SET] = "SET",
+        [VERB_SUBSCRIBE] = "SUBSCRIBE",
+        [VERB_UNSUBSCRIBE] = "UNSUBSCRIBE",
+        [VERB_PUBLISH] = "PUBLISH",
+        [VERB_PING] = "PING",
+        [VERB_INFO] = "INFO",
+        [VERB_TIME] = "TIME",
+        [VERB_CONFIG_GET] = "CONFIG",
+        [VERB_DELETE] = "DEL",
+    };
+    const struct target *target = &command->target;
+    const enum verb verb = command->verb;
+    redlock__words_add(words, names[verb]);
+    if (verb == VERB_SET) {
+        add_locks(words, command);
+        redlock__words_add_bytes(words, target->value, target->value_size);
+        redlock__words_add(words, "NX");
+        redlock__words_add(words, "PX");
+        redlock__words_add_number(words, command->ttl_ms);
+    } else if (verb == VERB_DELETE) {
+        add_locks(words, command);
+        add_helper(words, command, HELPER_FENCE);
+    } else if (verb == VERB_CONFIG_GET) {
+        redlock__words_add(words, "GET");
+        redlock__words_add_bytes(words, target->value, target->value_size);
+    } else if (verb_is_pubsub(verb) || verb == VERB_PUBLISH) {
+        add_keys(words, target, waiter_suffix(target->value, target->value_size));
+    }
+    if (verb == VERB_PUBLISH) {
+        redlock__words_add(words, "");
+    }
+}
+
+size_t redlock__encode(struct slot_queue *ready, struct slot_queue *batch, bool alone, char **out)
+{
+    struct slot *first = queue_pop(ready);
+    const struct script *script = redlock__script_for(command_in(first));
+    struct words words = {0};
+    queue_push(batch, first);
+    if (script != NULL) {
+        const size_t count = alone ? 1 : redlock__batch_fill(batch, script, ready);
+        first->wide = add_script(&words, script, batch, count, alone);
+    } else {
+        first->wide = false;
+        add_plain(&words, command_in(first));
+    }
+    return redlock__words_format(&words, out);
+}

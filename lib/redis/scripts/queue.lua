@@ -1,0 +1,90 @@
+-- Joins a lock's queue, stays in it, or leaves it. The queue is a string of 16-character ids, so it
+-- needs no commands beyond those of a lock. A waiter lives while the key queue .. id does.
+--
+-- A long queue has a copy of its first ids in `front`. Those behind them read only that, so a
+-- check-in costs the same however many wait.
+--
+-- Helpers: the queue, our sign of life, the front, the bar, and the signs of life of those whom we
+-- last saw ahead, which are the only ones that we may find dead.
+-- Arguments: our id, the step (enum queue_step in command.h), how long a place is kept in ms.
+-- Returns the fields of enum queue_field, and the first ids.
+local LEAVE, STAY, ANNOUNCE, FRONT_SIZE = '0', '2', '3', 8 * 16
+local lock, queue, alive, front, bar = unpack(KEYS)
+local id, step, kept = ARGV[2], ARGV[3], ARGV[4]
+
+local function without_the_dead(ids)
+    local declared, at = {}, 1
+    for i = 6, #KEYS do
+        declared[KEYS[i]] = true
+    end
+    while declared[queue .. ids:sub(at, at + 15)] and not get(queue .. ids:sub(at, at + 15)) do
+        at = at + 16
+    end
+    return ids:sub(at), (at - 1) / 16
+end
+
+local function store(ids)
+    if ids == '' then
+        redis.call('del', queue)
+    else
+        redis.call('set', queue, ids, 'PX', kept)
+    end
+    if #ids > FRONT_SIZE then
+        redis.call('set', front, ids:sub(1, FRONT_SIZE), 'PX', kept)
+    else
+        redis.call('del', front)
+    end
+end
+
+-- Readers with only readers ahead of them are all at the head.
+local function place_of(ids, at)
+    for ahead = 1, at, 16 do
+        if ids:sub(ahead, ahead) ~= 'r' then
+            return (at - 1) / 16
+        end
+    end
+    return 0
+end
+
+local function run()
+    local left = redis.call('pttl', lock)
+    local is_string = left ~= -2 and get(lock) ~= true and 1 or 0
+    if step == LEAVE then
+        redis.call('del', alive)
+    else
+        local first = step == STAY and redis.call('get', alive) and redis.call('get', front)
+        redis.call('set', alive, '', 'PX', kept)
+        if first and not first:find(id, 1, true) then
+            redis.pcall('pexpire', queue, kept)
+            return {-1, left, is_string, 0, first}
+        end
+    end
+
+    local before = redis.call('get', queue) or ''
+    local ids, pruned = without_the_dead(#before % 16 == 0 and before or '')
+    local at = ids:find(id, 1, true)
+    if step ~= LEAVE and not at then
+        at, ids = #ids + 1, ids .. id
+    elseif step == LEAVE and at then
+        ids = ids:sub(1, at - 1) .. ids:sub(at + 16)
+    end
+    store(ids)
+
+    if step == LEAVE then
+        if redis.call('get', bar) == id then
+            redis.call('del', bar)
+        end
+        redis.pcall('publish', queue, '')
+    elseif (at == 1 or step == ANNOUNCE) and not id:find('^[rs]') then
+        redis.call('set', bar, id, 'PX', kept)
+    end
+    -- The last release called a head who has since left or died: pass the call on, unless the new
+    -- head is sure to lose, or is a reader who was called together with the old one.
+    local old, new = before:sub(1, 16), ids:sub(1, 16)
+    local may_win = is_string == 0 or new:find('^s')
+    local was_called = old:find('^r') and new:find('^r') and pruned == 0
+    if new ~= '' and new ~= old and new ~= id and may_win and not was_called then
+        wake(queue, ids)
+    end
+    return {at and place_of(ids, at) or 0, left, is_string, pruned, ids:sub(1, FRONT_SIZE)}
+end

@@ -1,7 +1,0 @@
-# Turns lines of Lua into C string literals. Comments and indentation go, since every byte is
-# sent to each node, and hashed there, on every call.
-s/^ *//
-/^--/d
-/^$/d
-s/["\\]/\\&/g
-s/.*/    "& "/
