@@ -8,11 +8,17 @@ library=.libs/libredlock.so
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+# Turns the object's v1_1__redlock_list into redlock_list@@REDLOCK_1.1.
+promised_symbols() {
+    nm --defined-only "$1" | sed -E 's/.* v([0-9_]+)__(.*)/\1 \2/' |
+        awk '{ gsub("_", ".", $1); print $2 "@@REDLOCK_" $1 }'
+}
+
 # keeps_promises INCLUDE-DIRECTORY LIBRARY
 keeps_promises() {
     cc -std=c11 -Werror -I"$1" -c "$srcdir/tests/packaging/promised.c" -o "$work/promised.o" &&
         diff -U0 --label promised --label exported \
-            <(nm -u "$work/promised.o" | awk '$2 ~ /^redlock/ { print $2 "@@REDLOCK_1" }' | sort) \
+            <(promised_symbols "$work/promised.o" | sort) \
             <(nm -D --defined-only "$2" | awk '$2 != "A" { print $3 }' | sort)
 }
 

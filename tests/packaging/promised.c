@@ -4,7 +4,8 @@
 #include "redlock.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names. */
-#define FUNCTION(result, name, parameters) result(*const promised_##name) parameters = name
+#define FUNCTION(result, name, parameters) result(*const v1__##name) parameters = name
+#define FUNCTION_1_1(result, name, parameters) result(*const v1_1__##name) parameters = name
 #define VALUE(name, value) _Static_assert((name) == (value), #name " has changed")
 
 /* A struct's fields are listed in order, each with the one before it. */
@@ -52,33 +53,35 @@ FUNCTION(redlock_status, redlock_break, (redlock_client *, const char *, const c
 FUNCTION(redlock_status, redlock_probe, (redlock_client *, const char *, redlock_health **));
 FUNCTION(void, redlock_health_free, (redlock_health *));
 FUNCTION(uint64_t, redlock_count, (redlock_client *, redlock_counter));
-FUNCTION(redlock_status, redlock_reconfigure,
-         (redlock_client *, const char *, const redlock_config *));
-FUNCTION(redlock_status, redlock_acquire_all,
-         (redlock_client *, const char *const *, size_t, const redlock_options *, redlock_lock **));
-FUNCTION(redlock_status, redlock_adopt_all,
-         (redlock_client *, const char *const *, size_t, const char *, const redlock_options *,
-          redlock_lock **));
-FUNCTION(unsigned, redlock_slot, (const redlock_lock *));
-FUNCTION(redlock_status, redlock_dispatcher_new, (redlock_client *, redlock_dispatcher **));
-FUNCTION(int, redlock_dispatcher_fd, (const redlock_dispatcher *));
-FUNCTION(size_t, redlock_dispatch, (redlock_dispatcher *, int64_t));
-FUNCTION(void, redlock_dispatcher_free, (redlock_dispatcher *));
-FUNCTION(redlock_status, redlock_acquire_async,
-         (redlock_dispatcher *, const char *const *, size_t, const redlock_options *,
-          void (*)(void *, redlock_status, redlock_lock *), void *));
-FUNCTION(redlock_status, redlock_extend_async,
-         (redlock_dispatcher *, redlock_lock *, int64_t, redlock_done_fn *, void *));
-FUNCTION(redlock_status, redlock_release_async,
-         (redlock_dispatcher *, redlock_lock *, redlock_done_fn *, void *));
-FUNCTION(redlock_status, redlock_on_loss,
-         (redlock_dispatcher *, redlock_lock *, redlock_done_fn *, void *));
-FUNCTION(redlock_status, redlock_list,
-         (redlock_client *, const char *, int (*)(void *, const char *, const redlock_view *),
-          void *));
-FUNCTION(redlock_status, redlock_watch,
-         (redlock_dispatcher *, const char *, redlock_canceller *,
-          void (*)(void *, redlock_status, const redlock_view *), void *));
+
+FUNCTION_1_1(redlock_status, redlock_reconfigure,
+             (redlock_client *, const char *, const redlock_config *));
+FUNCTION_1_1(redlock_status, redlock_acquire_all,
+             (redlock_client *, const char *const *, size_t, const redlock_options *,
+              redlock_lock **));
+FUNCTION_1_1(redlock_status, redlock_adopt_all,
+             (redlock_client *, const char *const *, size_t, const char *, const redlock_options *,
+              redlock_lock **));
+FUNCTION_1_1(unsigned, redlock_slot, (const redlock_lock *));
+FUNCTION_1_1(redlock_status, redlock_dispatcher_new, (redlock_client *, redlock_dispatcher **));
+FUNCTION_1_1(int, redlock_dispatcher_fd, (const redlock_dispatcher *));
+FUNCTION_1_1(size_t, redlock_dispatch, (redlock_dispatcher *, int64_t));
+FUNCTION_1_1(void, redlock_dispatcher_free, (redlock_dispatcher *));
+FUNCTION_1_1(redlock_status, redlock_acquire_async,
+             (redlock_dispatcher *, const char *const *, size_t, const redlock_options *,
+              void (*)(void *, redlock_status, redlock_lock *), void *));
+FUNCTION_1_1(redlock_status, redlock_extend_async,
+             (redlock_dispatcher *, redlock_lock *, int64_t, redlock_done_fn *, void *));
+FUNCTION_1_1(redlock_status, redlock_release_async,
+             (redlock_dispatcher *, redlock_lock *, redlock_done_fn *, void *));
+FUNCTION_1_1(redlock_status, redlock_on_loss,
+             (redlock_dispatcher *, redlock_lock *, redlock_done_fn *, void *));
+FUNCTION_1_1(redlock_status, redlock_list,
+             (redlock_client *, const char *, int (*)(void *, const char *, const redlock_view *),
+              void *));
+FUNCTION_1_1(redlock_status, redlock_watch,
+             (redlock_dispatcher *, const char *, redlock_canceller *,
+              void (*)(void *, redlock_status, const redlock_view *), void *));
 
 VALUE(REDLOCK_FOREVER, -1);
 VALUE(REDLOCK_UNKNOWN, INT64_MIN);
