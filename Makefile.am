@@ -122,23 +122,6 @@ endif
 redlock_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/lib $(JANSSON_CFLAGS)
 redlock_LDFLAGS = -static
 redlock_LDADD = libredlock.la $(JANSSON_LIBS)
-redlock_SOURCES = lib/base/text.c \
-	tools/redlock/acquisition.c tools/redlock/acquisition.h tools/redlock/ancestors.c \
-	tools/redlock/ancestors.h tools/redlock/arguments.c tools/redlock/arguments.h \
-	tools/redlock/check.c tools/redlock/check.h tools/redlock/client.c tools/redlock/client.h \
-	tools/redlock/command.c tools/redlock/command.h tools/redlock/diagnosis.c \
-	tools/redlock/diagnosis.h tools/redlock/doctor.c tools/redlock/flags.c \
-	tools/redlock/flags.h tools/redlock/help.c tools/redlock/help.h tools/redlock/holder.c \
-	tools/redlock/holder.h tools/redlock/job.c tools/redlock/job.h tools/redlock/json.c \
-	tools/redlock/json.h tools/redlock/lease.c tools/redlock/main.c tools/redlock/messages.c \
-	tools/redlock/messages.h tools/redlock/output.c tools/redlock/output.h \
-	tools/redlock/platform.c tools/redlock/platform.h tools/redlock/process.c \
-	tools/redlock/process.h tools/redlock/reentry.c tools/redlock/reentry.h \
-	tools/redlock/relay.c tools/redlock/relay.h tools/redlock/run.c tools/redlock/signals.c \
-	tools/redlock/signals.h tools/redlock/status.c tools/redlock/subcommands.c \
-	tools/redlock/subcommands.h tools/redlock/supervisor.c tools/redlock/supervisor.h \
-	tools/redlock/unquoted.c tools/redlock/unquoted.h tools/redlock/watchdog.c \
-	tools/redlock/watchdog.h
 
 # The node harness, which the tests share with the lab.
 liblab_la_CPPFLAGS = $(redlock_lab_CPPFLAGS)
@@ -151,47 +134,17 @@ liblab_la_SOURCES = \
 	tools/lab/testbed/relay.c tools/lab/testbed/relay.h tools/lab/testbed/stream.c \
 	tools/lab/testbed/stream.h tools/lab/testbed/supervisor.c tools/lab/testbed/supervisor.h
 
-# The parts of chaos that start nothing, which a test links too.
-JUDGE_SOURCES = \
-	tools/lab/chaos/fault.c tools/lab/chaos/fault.h tools/lab/chaos/history.c \
-	tools/lab/chaos/history.h tools/lab/chaos/judge/checker.c tools/lab/chaos/judge/checker.h \
-	tools/lab/chaos/judge/checks.h tools/lab/chaos/judge/findings.c \
-	tools/lab/chaos/judge/findings.h tools/lab/chaos/judge/leases.c \
-	tools/lab/chaos/judge/lines.c tools/lab/chaos/judge/needless.c \
-	tools/lab/chaos/judge/progress.c tools/lab/chaos/plan.h tools/lab/chaos/schedule.c \
-	tools/lab/chaos/schedule.h tools/lab/chaos/workers/line.c tools/lab/chaos/workers/line.h \
-	tools/lab/common/text.c tools/lab/common/text.h
-
 redlock_lab_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/tools/lab $(HIREDIS_CFLAGS) $(JANSSON_CFLAGS)
 redlock_lab_LDFLAGS = -static
 redlock_lab_LDADD = liblab.la libredlock.la $(JANSSON_LIBS) -lm
-redlock_lab_SOURCES = $(JUDGE_SOURCES) \
-	tools/lab/bench/bench.c tools/lab/bench/cases.c tools/lab/bench/cases.h \
-	tools/lab/bench/command.c tools/lab/bench/cycles.c tools/lab/bench/direct.c \
-	tools/lab/bench/direct.h tools/lab/bench/figures.c tools/lab/bench/figures.h \
-	tools/lab/bench/floor.c tools/lab/bench/histogram.c tools/lab/bench/histogram.h \
-	tools/lab/bench/idle.c tools/lab/bench/nodes.c tools/lab/bench/nodes.h \
-	tools/lab/bench/plan.c tools/lab/bench/plan.h tools/lab/bench/report.c \
-	tools/lab/bench/report.h tools/lab/bench/scale.c tools/lab/bench/table.c \
-	tools/lab/bench/trial.c tools/lab/bench/trial.h tools/lab/bench/worker.c \
-	tools/lab/bench/worker.h tools/lab/bench/workloads.h tools/lab/chaos/chaos.c \
-	tools/lab/chaos/options.c tools/lab/chaos/options.h tools/lab/chaos/report/jsonl.c \
-	tools/lab/chaos/report/report.h tools/lab/chaos/report/story.c tools/lab/chaos/report/svg.c \
-	tools/lab/chaos/report/verdict.c tools/lab/chaos/run/inject.c tools/lab/chaos/run/inject.h \
-	tools/lab/chaos/run/monitor.c tools/lab/chaos/run/monitor.h tools/lab/chaos/run/run.h \
-	tools/lab/chaos/run/runner.c tools/lab/chaos/run/runner.h tools/lab/chaos/run/sampler.c \
-	tools/lab/chaos/run/sampler.h tools/lab/chaos/run/scenario.c tools/lab/chaos/run/scenario.h \
-	tools/lab/chaos/shared.h tools/lab/chaos/workers/builtin.c tools/lab/chaos/workers/builtin.h \
-	tools/lab/chaos/workers/events_file.c tools/lab/chaos/workers/events_file.h \
-	tools/lab/chaos/workers/launcher.c tools/lab/chaos/workers/launcher.h \
-	tools/lab/chaos/workers/program.c tools/lab/chaos/workers/program.h \
-	tools/lab/chaos/workers/workers.c tools/lab/chaos/workers/workers.h tools/lab/commands.h \
-	tools/lab/common/array.h tools/lab/common/child.c tools/lab/common/child.h \
-	tools/lab/common/descendants.c tools/lab/common/descendants.h tools/lab/common/flags.c \
-	tools/lab/common/flags.h tools/lab/common/numbers.h tools/lab/demo.c tools/lab/main.c \
-	tools/lab/sandbox/node.c tools/lab/sandbox/sandbox.c tools/lab/sandbox/sandbox.h \
-	tools/lab/testbed/certificate.c tools/lab/testbed/certificate.h tools/lab/testbed/network.c \
-	tools/lab/testbed/network.h tools/lab/testbed/testbed.c tools/lab/testbed/testbed.h
+redlock_lab_SOURCES = \
+	$(JUDGE_SOURCES) tools/lab/commands.h tools/lab/common/array.h tools/lab/common/child.c \
+	tools/lab/common/child.h tools/lab/common/descendants.c tools/lab/common/descendants.h \
+	tools/lab/common/flags.c tools/lab/common/flags.h tools/lab/common/numbers.h \
+	tools/lab/demo.c tools/lab/main.c tools/lab/sandbox/node.c tools/lab/sandbox/sandbox.c \
+	tools/lab/sandbox/sandbox.h tools/lab/testbed/certificate.c \
+	tools/lab/testbed/certificate.h tools/lab/testbed/network.c tools/lab/testbed/network.h \
+	tools/lab/testbed/testbed.c tools/lab/testbed/testbed.h
 EXTRA_DIST += tools/lab/bench/npm-redlock.js tests/lab/homemade.sh docs/your-program.md \
 	docs/your-program.svg docs/examples/chaos/compare.sh docs/examples/chaos/job.sh \
 	docs/examples/chaos/npm-redlock.js docs/examples/chaos/redis-py.py \
@@ -287,19 +240,7 @@ tests_config_properties_LDADD = $(INTERNAL_LDADD)
 tests_config_settings_LDADD = $(INTERNAL_LDADD)
 
 tests_unit_unit_LDADD = $(INTERNAL_LDADD)
-tests_unit_unit_SOURCES = tests/simulation/store.c \
-	tests/unit/acquire.c tests/unit/adopt.c tests/unit/containers.c tests/unit/extend.c \
-	tests/unit/fence.c tests/unit/guard.c tests/unit/info.c tests/unit/os.c \
-	tests/unit/release.c tests/unit/story.c tests/unit/story.h tests/unit/text.c \
-	tests/unit/retry.c tests/unit/unit.c tests/unit/unit.h
 
-tests_simulation_simulate_LDADD = libinternal.la
-tests_simulation_simulate_SOURCES = \
-	tests/simulation/client.c tests/simulation/faults.c tests/simulation/invariants.c \
-	tests/simulation/link.c tests/simulation/main.c tests/simulation/plan.c \
-	tests/simulation/queue.c tests/simulation/queue.h tests/simulation/store.c \
-	tests/simulation/store.h tests/simulation/trace.c tests/simulation/verdict.c \
-	tests/simulation/waiter.c tests/simulation/world.c tests/simulation/world.h
 
 tests_interop_contender_LDADD = libredlock.la
 docs_examples_worker_LDADD = libredlock.la
@@ -308,6 +249,15 @@ check_PROGRAMS += docs/examples/fencing
 docs_examples_fencing_LDADD = libredlock.la $(SQLITE_LIBS)
 AM_CPPFLAGS += -DHAVE_SQLITE $(SQLITE_CFLAGS)
 endif
+
+include mk/simulation.am
+include mk/command.am
+include mk/async.am
+include mk/kinds.am
+include mk/fleet.am
+include mk/bench.am
+include mk/chaos.am
+include mk/bindings.am
 
 ## On request
 
