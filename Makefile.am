@@ -76,10 +76,10 @@ libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/node/lookup.c lib/node/lookup.h lib/node/node.c lib/node/node.h lib/node/pipeline.c \
 	lib/node/pipeline.h lib/node/protocol.c lib/node/protocol.h lib/node/slot.h \
 	lib/node/status.h lib/node/tls.h lib/core/acquire.c lib/core/adopt.c lib/core/extend.c \
-	lib/core/fence.c lib/core/guard.c lib/core/guard.h lib/core/kinds.h lib/core/lease.c \
+	lib/core/fence.c lib/core/guard.c lib/core/guard.h lib/core/judges.h lib/core/lease.c \
 	lib/core/lease.h lib/core/nodeset.h lib/core/release.c lib/core/retry.c lib/core/retry.h \
 	lib/core/round.c lib/core/round.h lib/core/rules.c lib/core/rules.h lib/core/split.c \
-	lib/core/split.h lib/base/duration.h lib/base/error.c lib/base/error.h lib/base/heap.c \
+	lib/core/split.h lib/core/tally.c lib/base/duration.h lib/base/error.c lib/base/error.h lib/base/heap.c \
 	lib/base/heap.h lib/base/list.h lib/base/os.c lib/base/os.h lib/base/sha1.c lib/base/sha1.h \
 	lib/base/table.c lib/base/table.h lib/base/text.c lib/base/text.h
 if WITH_TLS

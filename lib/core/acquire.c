@@ -1,7 +1,7 @@
 /* acquire.c: the Redlock algorithm. What the replies to SET NX PX decide. */
 
 #include "core/guard.h"
-#include "core/kinds.h"
+#include "core/judges.h"
 
 static struct order set_on(const struct round *round, nodeset nodes)
 {
@@ -26,12 +26,12 @@ static bool would_win(const struct round *round, nodeset granted)
             redlock__guard_is_fresh_start(rules, granted, round->started_ns));
 }
 
-static bool has_won(const struct round *round)
+bool redlock__acquire_has_won(const struct round *round)
 {
     /* Young nodes count only when no node can be keeping a lock that they forgot. */
     const bool unopposed = (round->pending | round->no) == 0;
-    return is_quorum(round->rules, round->yes & round->old) ||
-           (unopposed && would_win(round, round->yes));
+    return !round->undone && (is_quorum(round->rules, round->yes & round->old) ||
+                              (unopposed && would_win(round, round->yes)));
 }
 
 static bool can_still_win(const struct round *round, int64_t now_ns)
@@ -74,7 +74,7 @@ void redlock__acquire_take_second(struct round *round, const struct reply *reply
     /* A node that fails now stays opposed: it has said "held", and has not taken that back. */
     round->second_pending &= ~nodeset_of(reply->node);
     if (reply->answer == ANSWER_YES) {
-        redlock__round_record(round, reply);
+        redlock__tally_record(round, reply);
     }
 }
 
@@ -117,10 +117,6 @@ static void name_the_failure(struct round *round)
 
 struct order redlock__acquire_judge(struct round *round, int64_t now_ns)
 {
-    if (!round->undone && has_won(round)) {
-        return round->kind == ROUND_FENCED_ACQUIRE ? redlock__fence_begin(round, now_ns)
-                                                   : redlock__acquire_win(round, now_ns);
-    }
     if (!round->undone && can_still_win(round, now_ns)) {
         return ask_again(round, now_ns);
     }

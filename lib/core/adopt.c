@@ -1,7 +1,7 @@
 /* adopt.c: takes up a lease from what the nodes say is left of it. It never refills, which
  * would bring back a lock that was released or broken. */
 
-#include "core/kinds.h"
+#include "core/judges.h"
 
 /* When the nodes agree this closely, waiting for the rest cannot gain more. */
 #define CLOSE_ENOUGH_NS (50 * MILLISECOND)

@@ -1,7 +1,7 @@
 /* extend.c: prolongs a lease, and puts its key back on nodes that lack it. */
 
 #include "core/guard.h"
-#include "core/kinds.h"
+#include "core/judges.h"
 
 struct order redlock__extend_begin(struct round *round)
 {

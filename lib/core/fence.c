@@ -4,7 +4,7 @@
  * next holder's quorum shares a node with that one, and there it can set its key, and with it
  * advance the counter, only after ours is gone. */
 
-#include "core/kinds.h"
+#include "core/judges.h"
 
 static uint64_t largest_counter(const struct round *round)
 {

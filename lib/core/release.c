@@ -1,6 +1,6 @@
 /* release.c: ends a lease, and says whether it was ours to the end. */
 
-#include "core/kinds.h"
+#include "core/judges.h"
 
 struct order redlock__release_begin(struct round *round)
 {

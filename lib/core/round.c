@@ -1,7 +1,6 @@
 /* round.c: keeps a round's tally and its deadline, and passes events to the rules of its kind. */
 
-#include "core/guard.h"
-#include "core/kinds.h"
+#include "core/judges.h"
 
 static bool is_acquire(const struct round *round)
 {
@@ -19,10 +18,14 @@ static struct order judge(struct round *round, int64_t now_ns)
         redlock__adopt_judge(round, now_ns);
     } else if (round->kind == ROUND_RELEASE) {
         redlock__release_judge(round);
-    } else if (round->token == 0) {
-        order = redlock__acquire_judge(round, now_ns);
-    } else {
+    } else if (round->token != 0) {
         order = redlock__fence_judge(round, now_ns);
+    } else if (!redlock__acquire_has_won(round)) {
+        order = redlock__acquire_judge(round, now_ns);
+    } else if (round->kind == ROUND_FENCED_ACQUIRE) {
+        order = redlock__fence_begin(round, now_ns);
+    } else {
+        order = redlock__acquire_win(round, now_ns);
     }
     round->wake_ns = min(round->deadline_ns, round->again_at_ns);
     return order;
@@ -65,25 +68,6 @@ struct order redlock__round_start(struct round *round, enum round_kind kind,
     return order;
 }
 
-void redlock__round_record(struct round *round, const struct reply *reply)
-{
-    const nodeset node = nodeset_of(reply->node);
-    if (reply->answer == ANSWER_YES) {
-        round->yes |= node;
-        round->no &= ~node;
-    } else {
-        round->no |= node;
-    }
-    round->number[reply->node] = reply->number;
-    round->started_ns[reply->node] = reply->started_ns;
-    /* Judged at the round's start: the command may have run at any time since. */
-    if (reply->started_ns <= redlock__guard_old_by(round->rules, round->ttl_ns, round->start_ns)) {
-        round->old |= node;
-    } else {
-        round->old &= ~node;
-    }
-}
-
 static void take(struct round *round, const struct reply *reply, int64_t now_ns)
 {
     const nodeset node = nodeset_of(reply->node);
@@ -97,7 +81,7 @@ static void take(struct round *round, const struct reply *reply, int64_t now_ns)
     } else if ((round->pending & node) != 0) {
         round->pending &= ~node;
         if (reply->answer == ANSWER_YES || reply->answer == ANSWER_NO) {
-            redlock__round_record(round, reply);
+            redlock__tally_record(round, reply);
             round->answered_ns = round->decided ? round->answered_ns : now_ns;
         } else {
             round->failed |= node;

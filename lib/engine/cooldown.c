@@ -103,8 +103,7 @@ static void copy_record(struct engine *engine, const struct cooldown *cooldown)
 {
     const int64_t taken_ms = (engine->now_ns - cooldown->asked_ns) / MILLISECOND + 1;
     int64_t index = 0;
-    KEYS_EACH(key, &cooldown->records)
-    {
+    KEYS_EACH (key, &cooldown->records) {
         struct command set = {.verb = VERB_SET,
                               .target = redlock__target_of(key),
                               .ttl_ms = cooldown->longest_ms - 2 * taken_ms};
@@ -161,8 +160,7 @@ struct cooldown *redlock__cooldown_start(struct engine *engine, struct hold *hol
     cooldown->records.keys = cooldown->keys;
     cooldown->records.keys_size = (uint32_t)keys_size;
     char *end_of_keys = cooldown->keys;
-    KEYS_EACH(key, target)
-    {
+    KEYS_EACH (key, target) {
         end_of_keys = stpcpy(stpcpy(end_of_keys, key), COOLDOWN_SUFFIX) + 1;
     }
     const struct command read = {.verb = VERB_LONGEST, .target = cooldown->records};

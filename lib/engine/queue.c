@@ -94,8 +94,7 @@ static void tell_nodes(struct engine *engine, const struct place *place, enum qu
 void redlock__queue_disregard(struct engine *engine, struct queue_entry *entry)
 {
     if (entry != NULL) {
-        PLACES_EACH(place, entry)
-        {
+        PLACES_EACH (place, entry) {
             redlock__broadcast_stop(engine, &place->check_in);
         }
         entry->pending = 0;
@@ -109,8 +108,7 @@ void redlock__queue_leave(struct engine *engine, struct queue_entry *entry)
         return;
     }
     redlock__queue_disregard(engine, entry);
-    PLACES_EACH(place, entry)
-    {
+    PLACES_EACH (place, entry) {
         place->ahead = -1;
         place->ids_size = WAITER_ID_SIZE;
         tell_nodes(engine, place, QUEUE_LEAVE, entry->joined);
@@ -149,8 +147,7 @@ static void announce(struct engine *engine, struct queue_entry *entry)
     if (engine->now_ns - entry->announced_ns < place_kept_ns(entry) / 2) {
         return;
     }
-    PLACES_EACH(place, entry)
-    {
+    PLACES_EACH (place, entry) {
         if (place->ahead == 0) {
             entry->announced_ns = engine->now_ns;
             entry->joined |= others;
@@ -161,8 +158,7 @@ static void announce(struct engine *engine, struct queue_entry *entry)
 
 static bool has_reserved_too_long(const struct engine *engine, struct queue_entry *entry)
 {
-    PLACES_EACH(place, entry)
-    {
+    PLACES_EACH (place, entry) {
         if (entry->target->key_count > 1 && place->ahead == 0 && !place->is_string) {
             entry->reserving_since_ns = min(entry->reserving_since_ns, engine->now_ns);
         }
@@ -177,8 +173,7 @@ static void take_places(struct engine *engine, struct queue_entry *entry)
     int64_t ahead = 0;
     int64_t left_ms = KEY_ABSENT;
     bool look_again = entry->is_outdated;
-    PLACES_EACH(place, entry)
-    {
+    PLACES_EACH (place, entry) {
         const int64_t own_ms = key_left_ms(entry, place);
         ahead = max(ahead, place->ahead);
         left_ms =
@@ -190,8 +185,7 @@ static void take_places(struct engine *engine, struct queue_entry *entry)
         redlock__retry_check_in_now(retry, engine->now_ns);
     }
     if (retry->waited) {
-        PLACES_EACH(place, entry)
-        {
+        PLACES_EACH (place, entry) {
             redlock__subscription_keep(engine, &place->subscription, entry->node);
         }
     }
@@ -283,8 +277,7 @@ static bool ask(struct engine *engine, struct queue_entry *entry, unsigned node)
     entry->node = node;
     entry->is_outdated = false;
     entry->joined |= nodeset_of(node);
-    PLACES_EACH(place, entry)
-    {
+    PLACES_EACH (place, entry) {
         const struct command command = command_for(place, next_step(place));
         if (!redlock__broadcast_start(engine, &place->check_in, &command, nodeset_of(node),
                                       engine_rules(engine)->timeout_ns, answered)) {
@@ -305,8 +298,7 @@ void redlock__queue_check_in(struct engine *engine, struct queue_entry *entry)
     } else if (entry->pending > 0 && node == entry->node) {
         /* The answer is still to come, on a long link. Our sign of life must not run out. */
         entry->is_outdated = true;
-        PLACES_EACH(place, entry)
-        {
+        PLACES_EACH (place, entry) {
             tell_nodes(engine, place, QUEUE_STAY, nodeset_of(node));
         }
         redlock__retry_checking_in(entry->retry, engine->now_ns, entry->retry->interval_ns);
@@ -339,8 +331,7 @@ struct queue_entry *redlock__queue_entry_new(struct engine *engine, const struct
         entry->id[0] = target->shared ? READER_ID_MARK : SLOT_ID_MARK;
     }
     struct place *place = entry->places;
-    KEYS_EACH(key, target)
-    {
+    KEYS_EACH (key, target) {
         *place = (struct place){.entry = entry,
                                 .subscription = {redlock__target_of(key), heard},
                                 .ahead = -1,
@@ -361,8 +352,7 @@ void redlock__queue_entry_free(struct engine *engine, struct queue_entry *entry)
 {
     if (entry != NULL) {
         redlock__queue_leave(engine, entry);
-        PLACES_EACH(place, entry)
-        {
+        PLACES_EACH (place, entry) {
             redlock__subscription_end(engine, &place->subscription);
         }
         free(entry);

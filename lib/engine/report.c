@@ -17,8 +17,7 @@ enum { NAMES_SIZE = 256 };
 static void join_names(const struct engine *engine, const struct target *target,
                        char names[NAMES_SIZE])
 {
-    KEYS_EACH(key, target)
-    {
+    KEYS_EACH (key, target) {
         redlock__text_append(names, NAMES_SIZE, "%s%s", key == target->keys ? "" : "\", \"",
                              key + engine->settings.prefix_size);
     }

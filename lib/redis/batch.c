@@ -29,8 +29,7 @@ static size_t bit_of(const char *key)
 static void add_keys(struct key_set *set, const struct target *target)
 {
     set->is_empty = false;
-    KEYS_EACH(key, target)
-    {
+    KEYS_EACH (key, target) {
         const size_t bit = bit_of(key);
         set->words[bit / 64] |= UINT64_C(1) << bit % 64;
     }
@@ -38,8 +37,7 @@ static void add_keys(struct key_set *set, const struct target *target)
 
 static bool has_any_key(const struct key_set *set, const struct target *target)
 {
-    KEYS_EACH(key, target)
-    {
+    KEYS_EACH (key, target) {
         const size_t bit = bit_of(key);
         if ((set->words[bit / 64] >> bit % 64 & 1) != 0) {
             return true;

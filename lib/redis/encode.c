@@ -50,8 +50,7 @@ static void add_joined(struct words *words, const char *first, const char *secon
 /* Adds each of the target's keys, with the suffix. */
 static void add_keys(struct words *words, const struct target *target, struct suffix suffix)
 {
-    KEYS_EACH(key, target)
-    {
+    KEYS_EACH (key, target) {
         add_joined(words, key, suffix.text, suffix.size);
     }
 }

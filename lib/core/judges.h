@@ -1,7 +1,7 @@
-/* kinds.h: what round.c and the rules of each kind of round need from one another. */
+/* judges.h: the rules of each kind of round, as round.c calls them, and what they share. */
 
-#ifndef REDLOCK_CORE_KINDS_H
-#define REDLOCK_CORE_KINDS_H
+#ifndef REDLOCK_CORE_JUDGES_H
+#define REDLOCK_CORE_JUDGES_H
 
 #include "core/round.h"
 
@@ -32,7 +32,8 @@ static inline struct order order_for(const struct round *round, enum action acti
 
 struct order redlock__acquire_begin(const struct round *round);
 void redlock__acquire_take_second(struct round *round, const struct reply *reply);
-struct order redlock__acquire_judge(struct round *round, int64_t now_ns);
+bool redlock__acquire_has_won(const struct round *round);
+struct order redlock__acquire_judge(struct round *round, int64_t now_ns); /* if it has not */
 struct order redlock__acquire_win(struct round *round, int64_t now_ns);
 struct order redlock__acquire_undo(struct round *round);
 
@@ -50,6 +51,6 @@ struct order redlock__release_begin(struct round *round);
 void redlock__release_judge(struct round *round);
 
 /* Files a YES or a NO to the round's own question. */
-void redlock__round_record(struct round *round, const struct reply *reply);
+void redlock__tally_record(struct round *round, const struct reply *reply);
 
 #endif
