@@ -47,6 +47,13 @@ bool redlock__split_is_held(const struct split *split, const struct round *round
            lasting_values_deny_a_quorum(split, round);
 }
 
+bool redlock__split_is_guarded(const struct round *round)
+{
+    const nodeset young = round->yes & ~round->old;
+    return is_quorum(round->rules, round->yes | round->pending) &&
+           is_veto(round->rules, round->no | round->failed | young);
+}
+
 bool redlock__split_has_heard_all(const struct round *round)
 {
     return (round->no & ~round->undo_answered) == 0;

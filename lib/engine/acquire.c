@@ -57,6 +57,35 @@ static bool reenter(struct engine *engine, struct acquire *acquire)
     return true;
 }
 
+/* ---- Waiting on ---- */
+
+static timer_fn time_is_up;
+
+/* Takes `failure` over. There is one only if something other than a holder is in the way. */
+static void wait_on(struct engine *engine, struct acquire *acquire, redlock_status status,
+                    struct report *failure)
+{
+    if (failure != NULL && !acquire->is_held_up) {
+        redlock__report_log(
+            engine, REDLOCK_LOG_ERROR,
+            redlock__report_new(engine, &acquire->terms.target, "waiting: %s", failure->text));
+    }
+    acquire->is_held_up = failure != NULL;
+    free(failure);
+    redlock__waiting_failed(engine, &acquire->waiter, status);
+}
+
+/* Gives up a grant that the caller will not get. */
+static void drop_grant(struct engine *engine, struct acquire *acquire)
+{
+    redlock__cooldown_free(engine, acquire->cooldown);
+    acquire->cooldown = NULL;
+    if (acquire->hold != NULL) {
+        redlock__release_unclaimed(engine, acquire->hold);
+        acquire->hold = NULL;
+    }
+}
+
 /* ---- Winning ---- */
 
 static void succeed(struct engine *engine, struct acquire *acquire, size_t spare)
@@ -70,7 +99,13 @@ static void cooldown_done(struct engine *engine, struct acquire *acquire, redloc
                           struct report *failure)
 {
     if (status == REDLOCK_OK) {
+        redlock__cooldown_free(engine, acquire->cooldown);
+        acquire->cooldown = NULL;
         succeed(engine, acquire, 0);
+    } else if (status == REDLOCK_NO_QUORUM && engine->now_ns < acquire->attempt.last_from_ns) {
+        drop_grant(engine, acquire);
+        redlock__timer_set(engine, &acquire->deadline, acquire->attempt.last_from_ns, time_is_up);
+        wait_on(engine, acquire, status, failure);
     } else {
         end(engine, acquire, status, failure);
     }
@@ -118,20 +153,6 @@ static enum priority priority_of(const struct acquire *acquire, enum priority wa
     return acquire->request.urgent ? PRIORITY_AT_ONCE : wanted;
 }
 
-static void wait_on(struct engine *engine, struct acquire *acquire,
-                    const struct attempt_result *result)
-{
-    const bool lacks_quorum = result->status == REDLOCK_NO_QUORUM;
-    if (lacks_quorum && !acquire->lacks_quorum && result->failure != NULL) {
-        redlock__report_log(engine, REDLOCK_LOG_ERROR,
-                            redlock__report_new(engine, &acquire->terms.target, "waiting: %s",
-                                                result->failure->text));
-    }
-    free(result->failure);
-    acquire->lacks_quorum = lacks_quorum;
-    redlock__waiting_failed(engine, &acquire->waiter, result->status);
-}
-
 static void attempt_done(struct engine *engine, struct attempt *attempt,
                          const struct attempt_result *result)
 {
@@ -143,7 +164,7 @@ static void attempt_done(struct engine *engine, struct attempt *attempt,
     } else if (reenter(engine, acquire)) {
         free(result->failure);
     } else if (may_help && engine->now_ns < attempt->last_from_ns) {
-        wait_on(engine, acquire, result);
+        wait_on(engine, acquire, result->status, result->failure);
     } else {
         end(engine, acquire, result->status, result->failure);
     }
@@ -202,16 +223,10 @@ static void stop(struct engine *engine, struct request *request)
     redlock__timer_clear(engine, &acquire->deadline);
     redlock__attempt_stop(engine, &acquire->attempt);
     redlock__waiting_leave(engine, &acquire->waiter);
-    redlock__cooldown_free(engine, acquire->cooldown);
-    acquire->cooldown = NULL;
-    if (request->status == REDLOCK_OK) {
-        return;
+    if (request->status != REDLOCK_OK) {
+        drop_grant(engine, acquire);
+        redlock__request_await_writes(engine, request);
     }
-    if (acquire->hold != NULL) {
-        redlock__release_unclaimed(engine, acquire->hold);
-        acquire->hold = NULL;
-    }
-    redlock__request_await_writes(engine, request);
 }
 
 void redlock__acquire_init(struct acquire *acquire, const struct terms *terms, int64_t wait_ns)

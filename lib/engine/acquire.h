@@ -18,7 +18,7 @@ struct acquire {
     struct waiter waiter;
     struct attempt attempt;
     struct cooldown *cooldown;
-    bool lacks_quorum; /* at its last attempt */
+    bool is_held_up; /* its last attempt failed for another reason than a holder */
 };
 
 /* The terms' keys must last until it has completed and been claimed. `wait_ns` may be NEVER. */

@@ -24,7 +24,9 @@ static void decided(struct engine *engine, struct vote_listener *listener)
 
 static void start_vote(struct engine *engine, struct adopt *adopt, unsigned slot)
 {
-    const struct vote_plan plan = {.kind = ROUND_ADOPT, .ttl_ns = adopt->terms.ttl_ns};
+    const struct vote_plan plan = {.kind = ROUND_ADOPT,
+                                   .ttl_ns = adopt->terms.ttl_ns,
+                                   .observe = redlock__renewal_observe_grant};
     struct target target = adopt->terms.target;
     target.slot = (uint16_t)slot;
     struct hold *hold = redlock__hold_new(engine, &adopt->terms, &target);

@@ -143,7 +143,8 @@ static void vote_changed(struct engine *engine, struct vote_listener *listener)
     } else if (is_last(engine, attempt)) {
         take_loss(engine, attempt, round);
     } else {
-        fail(engine, attempt, REDLOCK_BUSY, NULL);
+        fail(engine, attempt, REDLOCK_BUSY,
+             redlock__split_is_guarded(round) ? redlock__explain_vote(engine, vote) : NULL);
     }
 }
 
@@ -177,7 +178,7 @@ static void start_vote(struct engine *engine, struct attempt *attempt, unsigned 
     const struct vote_plan plan = {.kind = terms->fenced ? ROUND_FENCED_ACQUIRE : ROUND_ACQUIRE,
                                    .ttl_ns = terms->ttl_ns,
                                    .passes_bar = attempt->passes_bar,
-                                   .observe = redlock__renewal_observe_acquire};
+                                   .observe = redlock__renewal_observe_grant};
     struct hold *hold = redlock__hold_new(engine, terms, &target);
     if (hold == NULL || redlock__vote_start(engine, hold, &plan, &attempt->listener) == NULL) {
         fail(engine, attempt, REDLOCK_SYSTEM, NULL);

@@ -11,10 +11,11 @@ struct attempt;
 
 struct attempt_result {
     redlock_status status;
-    struct hold *hold;      /* with REDLOCK_OK; it has its first handle, which is the receiver's */
-    struct report *failure; /* the receiver's; NULL for REDLOCK_BUSY before `last_from_ns` */
-    size_t spare;           /* how many more holders there is room for */
-    bool is_denied;         /* too many nodes reject our credentials for any retry to help */
+    struct hold *hold; /* with REDLOCK_OK; it has its first handle, which is the receiver's */
+    struct report
+        *failure;   /* the receiver's; before `last_from_ns`, NULL for a lock that is held */
+    size_t spare;   /* how many more holders there is room for */
+    bool is_denied; /* too many nodes reject our credentials for any retry to help */
 };
 
 typedef void attempt_fn(struct engine *engine, struct attempt *attempt,

@@ -82,6 +82,8 @@ static void reconfigure(struct engine *engine, const struct node_plan *plan)
 {
     const struct list_version *before = engine->nodes.current;
     take_plan(engine, plan);
+    /* The new credentials may be what these have lacked, so requests wait for their next try. */
+    engine->nodes.starting |= engine->nodes.in_phase[NODE_DOWN];
     if (engine->nodes.current != before) {
         redlock__renewal_repair_all(engine);
         redlock__waiting_nodes_changed(engine);
@@ -92,13 +94,14 @@ static void reconfigure(struct engine *engine, const struct node_plan *plan)
 static void node_changed(struct engine *engine, const struct event *event)
 {
     const nodeset was_up = engine->nodes.in_phase[NODE_UP];
-    const bool was_starting = nodeset_has(engine->nodes.starting, event->node);
+    const bool is_first_try =
+        nodeset_has(engine->nodes.starting & engine->nodes.in_phase[NODE_CONNECTING], event->node);
     redlock__nodes_set_status(engine, event->node, event->connection, event->status);
     const nodeset up = engine->nodes.in_phase[NODE_UP];
     if (event->connection != COMMAND_CONNECTION) {
         return;
     }
-    if ((up & ~was_up) != 0 && was_starting) {
+    if ((up & ~was_up) != 0 && is_first_try) {
         redlock__window_seed(engine);
     } else if ((up & ~was_up) != 0) {
         redlock__renewal_repair_all(engine); /* it may have restarted, or missed some keys */

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "core/guard.h"
+#include "core/split.h"
 #include "engine/state.h"
 
 void redlock__explain_node(const struct engine *engine, unsigned node, const char *reason,
@@ -120,7 +121,7 @@ static struct report *explain_busy(const struct engine *engine, const struct vot
 {
     const struct round *round = &vote->round;
     const struct target *target = &vote->hold->target;
-    if (!is_quorum(round->rules, round->yes)) {
+    if (!redlock__split_is_guarded(round)) {
         return redlock__report_new(engine, target,
                                    QUOTED_NAME " is busy: someone else holds it, or %s",
                                    target->shared ? "a writer waits for it" : "is taking it");

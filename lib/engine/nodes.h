@@ -41,7 +41,7 @@ struct nodes {
     struct list_version *current;
     struct list_version *previous; /* NULL once nothing uses it */
     nodeset present;               /* in either version, and so open to commands */
-    nodeset starting;              /* on their first attempt to connect */
+    nodeset starting;              /* on their first try to connect with the present settings */
     nodeset in_phase[NODE_DOWN + 1];
     int64_t opened_ns;
 };

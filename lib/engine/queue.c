@@ -17,8 +17,10 @@
 #define REFUSED_NS (5 * SECOND)
 
 /* A waiter for several names keeps others from one that is free for this long, and then stays out
- * of the queues as long: the holder of its other name may be waiting behind it. */
+ * of the queues as long: the holder of its other name may be waiting behind it. Or that holder is
+ * only slow, so each time the waiter comes back it may keep them twice as long, up to a limit. */
 #define RESERVED_NS (2 * SECOND)
+enum { RESERVED_DOUBLINGS_MAX = 4 };
 
 enum { FRONT_SIZE = QUEUE_FRONT * WAITER_ID_SIZE };
 
@@ -51,6 +53,7 @@ struct queue_entry {
     nodeset joined;       /* the nodes whose queues we may be in */
     int64_t announced_ns; /* when we last told all nodes that we are a head */
     int64_t reserving_since_ns;
+    unsigned lapses; /* of the present waiter's reservation */
     int64_t absent_until_ns;
     struct place places[];
 };
@@ -116,6 +119,7 @@ void redlock__queue_leave(struct engine *engine, struct queue_entry *entry)
     entry->joined = 0;
     entry->announced_ns = LONG_AGO;
     entry->reserving_since_ns = NEVER;
+    entry->lapses = 0;
 }
 
 /* The waiter retries on a timer instead. */
@@ -163,7 +167,8 @@ static bool has_reserved_too_long(const struct engine *engine, struct queue_entr
             entry->reserving_since_ns = min(entry->reserving_since_ns, engine->now_ns);
         }
     }
-    return engine->now_ns - entry->reserving_since_ns >= RESERVED_NS;
+    return engine->now_ns - entry->reserving_since_ns >=
+           RESERVED_NS << min(entry->lapses, RESERVED_DOUBLINGS_MAX);
 }
 
 /* Every queue has answered. A waiter for several names stands where it stands worst. */
@@ -236,7 +241,9 @@ static void answered(struct engine *engine, struct broadcast *broadcast, unsigne
     }
     redlock__window_leave(engine, &entry->flight);
     if (has_reserved_too_long(engine, entry)) {
+        const unsigned lapses = entry->lapses;
         do_without(engine, entry, RESERVED_NS);
+        entry->lapses = lapses + 1;
     } else {
         take_places(engine, entry);
     }

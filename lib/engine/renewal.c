@@ -134,7 +134,7 @@ static bool ask_for_repair(struct engine *engine, struct vote *vote, nodeset lac
     return true;
 }
 
-void redlock__renewal_observe_acquire(struct engine *engine, struct vote *vote, bool is_news)
+void redlock__renewal_observe_grant(struct engine *engine, struct vote *vote, bool is_news)
 {
     (void)is_news;
     const struct round *round = &vote->round;

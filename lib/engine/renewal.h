@@ -13,8 +13,9 @@ void redlock__renewal_review(struct engine *engine, struct hold *hold);
 struct vote *redlock__renewal_extend(struct engine *engine, struct hold *hold, int64_t ttl_ns,
                                      struct vote_listener *listener);
 
-/* For an acquire's plan: a node that turns out to lack the granted key is repaired. */
-vote_fn redlock__renewal_observe_acquire;
+/* For the plan of an acquire or an adoption: a node that turns out to lack the granted key is
+ * repaired. */
+vote_fn redlock__renewal_observe_grant;
 
 /* Some node may lack any key, or the list has changed: every renewing hold is renewed early. */
 void redlock__renewal_repair_all(struct engine *engine);

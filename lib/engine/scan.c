@@ -1,7 +1,7 @@
 /* scan.c: the request for the next page of a list of locks.
  *
- * A lock that is held is on a quorum, so it is enough to scan, one after the other, nodes that
- * every quorum meets. Each key found is then judged by all. It is listed when it is found on the
+ * A lock that is held is on a quorum, so it is enough to scan a quorum, one node after the
+ * other. Each key found is then judged by all. It is listed when it is found on the
  * first of the scanned nodes that has it, which needs no memory of what has been listed. */
 
 #include "engine/scan.h"
@@ -30,11 +30,12 @@ static void fail_without_quorum(struct engine *engine, struct scan *scan)
 {
     const struct rules *rules = engine_rules(engine);
     redlock__explain_absent(engine, rules->all & ~scan->failed, scan->reasons);
-    redlock__request_end(engine, &scan->request, REDLOCK_NO_QUORUM,
-                         redlock__report_new(engine, NULL,
-                                             "no quorum for the list: fewer than %u of %u nodes "
-                                             "answer%s",
-                                             rules->quorum, rules->node_count, scan->reasons));
+    redlock__request_end(
+        engine, &scan->request, REDLOCK_NO_QUORUM,
+        redlock__report_new(engine, NULL,
+                            "no quorum for the list: fewer than %u of %u nodes "
+                            "can be scanned, which takes SCAN, PTTL and GETRANGE%s",
+                            rules->quorum, rules->node_count, scan->reasons));
 }
 
 static void end_page(struct engine *engine, struct scan *scan)
@@ -43,12 +44,8 @@ static void end_page(struct engine *engine, struct scan *scan)
         scan->scanned |= nodeset_of(scan->node);
         scan->cursor[0] = '\0';
     }
-    scan->is_complete = is_veto(engine_rules(engine), scan->scanned);
-    if (scan->is_complete && !is_quorum(engine_rules(engine), engine->nodes.in_phase[NODE_UP])) {
-        fail_without_quorum(engine, scan);
-    } else {
-        redlock__request_end(engine, &scan->request, REDLOCK_OK, NULL);
-    }
+    scan->is_complete = is_quorum(engine_rules(engine), scan->scanned);
+    redlock__request_end(engine, &scan->request, REDLOCK_OK, NULL);
 }
 
 /* ---- Judging each key ---- */

@@ -324,6 +324,12 @@ void redlock__connection_update(struct connection *connection, const struct node
         redlock__endpoint_free(connection->setup.settings.endpoint);
     }
     connection->setup.settings = *settings;
+    /* The next failure must be one of the new credentials. */
+    if (connection->status.phase == NODE_DOWN) {
+        redlock__link_reset(&connection->link, false);
+        redlock__reader_close(&connection->reader);
+        redlock__pipeline_break(&connection->pipeline, &connection->status.fault);
+    }
 }
 
 void redlock__connection_hurry(struct connection *connection, bool replace, int64_t now_ns)
