@@ -12,7 +12,7 @@ EXTRA_DIST = LICENSE debian tools/quickstart
 nobase_dist_doc_DATA = README.md \
 	docs/architecture.md docs/chaos.md docs/chaos.svg docs/guarantees.md docs/installing.md \
 	docs/keys.md docs/operating.md docs/performance.md docs/testing.md \
-	docs/examples/fencing.c docs/examples/worker.c
+	docs/examples/fencing.c docs/examples/libuv.c docs/examples/poll.c docs/examples/worker.c
 
 ## The library
 
@@ -79,9 +79,9 @@ libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/core/fence.c lib/core/guard.c lib/core/guard.h lib/core/judges.h lib/core/lease.c \
 	lib/core/lease.h lib/core/nodeset.h lib/core/release.c lib/core/retry.c lib/core/retry.h \
 	lib/core/round.c lib/core/round.h lib/core/rules.c lib/core/rules.h lib/core/split.c \
-	lib/core/split.h lib/core/tally.c lib/base/duration.h lib/base/error.c lib/base/error.h lib/base/heap.c \
-	lib/base/heap.h lib/base/list.h lib/base/os.c lib/base/os.h lib/base/sha1.c lib/base/sha1.h \
-	lib/base/table.c lib/base/table.h lib/base/text.c lib/base/text.h
+	lib/core/split.h lib/core/tally.c lib/base/duration.h lib/base/error.c lib/base/error.h \
+	lib/base/heap.c lib/base/heap.h lib/base/list.h lib/base/os.c lib/base/os.h lib/base/sha1.c \
+	lib/base/sha1.h lib/base/table.c lib/base/table.h lib/base/text.c lib/base/text.h
 if WITH_TLS
 libinternal_la_SOURCES += lib/node/tls.c
 else
@@ -122,6 +122,27 @@ endif
 redlock_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/lib $(JANSSON_CFLAGS)
 redlock_LDFLAGS = -static
 redlock_LDADD = libredlock.la $(JANSSON_LIBS)
+redlock_SOURCES = lib/base/text.c \
+	tools/redlock/acquisition.c tools/redlock/acquisition.h tools/redlock/ancestors.c \
+	tools/redlock/ancestors.h tools/redlock/arguments.c tools/redlock/arguments.h \
+	tools/redlock/check.c tools/redlock/check.h tools/redlock/client.c tools/redlock/client.h \
+	tools/redlock/command.c tools/redlock/command.h tools/redlock/diagnosis.c \
+	tools/redlock/diagnosis.h tools/redlock/doctor.c tools/redlock/examination.c \
+	tools/redlock/examination.h tools/redlock/flags.c tools/redlock/flags.h tools/redlock/help.c \
+	tools/redlock/help.h tools/redlock/holder.c tools/redlock/holder.h tools/redlock/job.c \
+	tools/redlock/job.h tools/redlock/json.c tools/redlock/json.h tools/redlock/kind.c \
+	tools/redlock/kind.h tools/redlock/lease.c tools/redlock/list.c tools/redlock/main.c \
+	tools/redlock/messages.c tools/redlock/messages.h tools/redlock/metrics.c \
+	tools/redlock/metrics.h tools/redlock/output.c tools/redlock/output.h \
+	tools/redlock/platform.c tools/redlock/platform.h tools/redlock/process.c \
+	tools/redlock/process.h tools/redlock/reentry.c tools/redlock/reentry.h \
+	tools/redlock/relay.c tools/redlock/relay.h tools/redlock/reload.c tools/redlock/reload.h \
+	tools/redlock/run.c tools/redlock/signals.c tools/redlock/signals.h tools/redlock/snapshot.c \
+	tools/redlock/snapshot.h tools/redlock/status.c tools/redlock/subcommands.c \
+	tools/redlock/subcommands.h tools/redlock/supervisor.c tools/redlock/supervisor.h \
+	tools/redlock/unquoted.c tools/redlock/unquoted.h tools/redlock/view_json.c \
+	tools/redlock/view_json.h tools/redlock/watch.c tools/redlock/watchdog.c \
+	tools/redlock/watchdog.h tools/redlock/watches.c tools/redlock/watches.h
 
 # The node harness, which the tests share with the lab.
 liblab_la_CPPFLAGS = $(redlock_lab_CPPFLAGS)
@@ -134,17 +155,47 @@ liblab_la_SOURCES = \
 	tools/lab/testbed/relay.c tools/lab/testbed/relay.h tools/lab/testbed/stream.c \
 	tools/lab/testbed/stream.h tools/lab/testbed/supervisor.c tools/lab/testbed/supervisor.h
 
+# The parts of chaos that start nothing, which a test links too.
+JUDGE_SOURCES = \
+	tools/lab/chaos/fault.c tools/lab/chaos/fault.h tools/lab/chaos/history.c \
+	tools/lab/chaos/history.h tools/lab/chaos/judge/checker.c tools/lab/chaos/judge/checker.h \
+	tools/lab/chaos/judge/checks.h tools/lab/chaos/judge/findings.c \
+	tools/lab/chaos/judge/findings.h tools/lab/chaos/judge/leases.c \
+	tools/lab/chaos/judge/lines.c tools/lab/chaos/judge/needless.c \
+	tools/lab/chaos/judge/progress.c tools/lab/chaos/plan.h tools/lab/chaos/schedule.c \
+	tools/lab/chaos/schedule.h tools/lab/chaos/workers/line.c tools/lab/chaos/workers/line.h \
+	tools/lab/common/text.c tools/lab/common/text.h
+
 redlock_lab_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/tools/lab $(HIREDIS_CFLAGS) $(JANSSON_CFLAGS)
 redlock_lab_LDFLAGS = -static
 redlock_lab_LDADD = liblab.la libredlock.la $(JANSSON_LIBS) -lm
-redlock_lab_SOURCES = \
-	$(JUDGE_SOURCES) tools/lab/commands.h tools/lab/common/array.h tools/lab/common/child.c \
-	tools/lab/common/child.h tools/lab/common/descendants.c tools/lab/common/descendants.h \
-	tools/lab/common/flags.c tools/lab/common/flags.h tools/lab/common/numbers.h \
-	tools/lab/demo.c tools/lab/main.c tools/lab/sandbox/node.c tools/lab/sandbox/sandbox.c \
-	tools/lab/sandbox/sandbox.h tools/lab/testbed/certificate.c \
-	tools/lab/testbed/certificate.h tools/lab/testbed/network.c tools/lab/testbed/network.h \
-	tools/lab/testbed/testbed.c tools/lab/testbed/testbed.h
+redlock_lab_SOURCES = $(JUDGE_SOURCES) \
+	tools/lab/bench/bench.c tools/lab/bench/cases.c tools/lab/bench/cases.h \
+	tools/lab/bench/command.c tools/lab/bench/cycles.c tools/lab/bench/direct.c \
+	tools/lab/bench/direct.h tools/lab/bench/figures.c tools/lab/bench/figures.h \
+	tools/lab/bench/floor.c tools/lab/bench/histogram.c tools/lab/bench/histogram.h \
+	tools/lab/bench/idle.c tools/lab/bench/nodes.c tools/lab/bench/nodes.h \
+	tools/lab/bench/plan.c tools/lab/bench/plan.h tools/lab/bench/report.c \
+	tools/lab/bench/report.h tools/lab/bench/scale.c tools/lab/bench/table.c \
+	tools/lab/bench/trial.c tools/lab/bench/trial.h tools/lab/bench/worker.c \
+	tools/lab/bench/worker.h tools/lab/bench/workloads.h tools/lab/chaos/chaos.c \
+	tools/lab/chaos/options.c tools/lab/chaos/options.h tools/lab/chaos/report/jsonl.c \
+	tools/lab/chaos/report/report.h tools/lab/chaos/report/story.c tools/lab/chaos/report/svg.c \
+	tools/lab/chaos/report/verdict.c tools/lab/chaos/run/inject.c tools/lab/chaos/run/inject.h \
+	tools/lab/chaos/run/monitor.c tools/lab/chaos/run/monitor.h tools/lab/chaos/run/run.h \
+	tools/lab/chaos/run/runner.c tools/lab/chaos/run/runner.h tools/lab/chaos/run/sampler.c \
+	tools/lab/chaos/run/sampler.h tools/lab/chaos/run/scenario.c tools/lab/chaos/run/scenario.h \
+	tools/lab/chaos/shared.h tools/lab/chaos/workers/builtin.c tools/lab/chaos/workers/builtin.h \
+	tools/lab/chaos/workers/events_file.c tools/lab/chaos/workers/events_file.h \
+	tools/lab/chaos/workers/launcher.c tools/lab/chaos/workers/launcher.h \
+	tools/lab/chaos/workers/program.c tools/lab/chaos/workers/program.h \
+	tools/lab/chaos/workers/workers.c tools/lab/chaos/workers/workers.h tools/lab/commands.h \
+	tools/lab/common/array.h tools/lab/common/child.c tools/lab/common/child.h \
+	tools/lab/common/descendants.c tools/lab/common/descendants.h tools/lab/common/flags.c \
+	tools/lab/common/flags.h tools/lab/common/numbers.h tools/lab/demo.c tools/lab/main.c \
+	tools/lab/sandbox/node.c tools/lab/sandbox/sandbox.c tools/lab/sandbox/sandbox.h \
+	tools/lab/testbed/certificate.c tools/lab/testbed/certificate.h tools/lab/testbed/network.c \
+	tools/lab/testbed/network.h tools/lab/testbed/testbed.c tools/lab/testbed/testbed.h
 EXTRA_DIST += tools/lab/bench/npm-redlock.js tests/lab/homemade.sh docs/your-program.md \
 	docs/your-program.svg docs/examples/chaos/compare.sh docs/examples/chaos/job.sh \
 	docs/examples/chaos/npm-redlock.js docs/examples/chaos/redis-py.py \
@@ -163,9 +214,13 @@ SUITES = \
 	tests/nodes/hostile tests/nodes/inspect tests/nodes/probe tests/nodes/quorum \
 	tests/nodes/renewal tests/nodes/resolver tests/nodes/servers tests/nodes/unfit \
 	tests/nodes/validity tests/nodes/waiting \
+	tests/nodes/cooldown tests/nodes/list tests/nodes/load tests/nodes/reconfigure \
+	tests/nodes/refusal tests/nodes/repair tests/nodes/split tests/nodes/watch \
+	tests/async/batches tests/async/endings tests/async/requests \
+	tests/kinds/names tests/kinds/reentry tests/kinds/shared tests/kinds/slots \
 	tests/cli/check tests/cli/hold tests/cli/lease tests/cli/linger tests/cli/nested \
 	tests/cli/recipes tests/cli/reports tests/cli/run tests/cli/stalls tests/cli/terminal \
-	tests/cli/usage tests/cli/watchdog \
+	tests/cli/usage tests/cli/watchdog tests/cli/fleet tests/cli/kinds tests/cli/reload \
 	tests/lab/chaos tests/lab/commands tests/lab/harness tests/lab/judge tests/lab/programs \
 	tests/lab/scenarios \
 	tests/bench/cases tests/bench/examples tests/bench/named_nodes tests/bench/scale \
@@ -179,15 +234,20 @@ else
 SUITES += tests/nodes/no_tls
 endif
 
-TESTS = $(SUITES) tests/bench/npm.sh tests/interop/npm-redlock.sh tests/interop/redis-py.sh \
-	tests/packaging/abi.sh tests/packaging/version.sh
-check_PROGRAMS = $(SUITES) tests/interop/contender docs/examples/worker
+# The slowest come first, so that the rest fill in beside them.
+TESTS = tests/released/run.sh $(SUITES) tests/bench/npm.sh tests/interop/npm-redlock.sh tests/interop/redis-py.sh \
+	tests/packaging/abi.sh tests/packaging/version.sh tests/structure/calls.sh
+check_PROGRAMS = $(SUITES) tests/interop/contender docs/examples/poll docs/examples/worker
 EXTRA_DIST += tests/bench/npm.sh tests/mutants/faults.sh tests/mutants/run \
 	tests/packaging/abi.sh tests/packaging/install.sh tests/packaging/promised.c \
 	tests/packaging/code-block.sh tests/packaging/use.sh tests/packaging/version.sh \
 	tests/interop/contender.js tests/interop/contender.py tests/interop/missing.sh \
 	tests/interop/npm-redlock.sh tests/interop/package.json tests/interop/redis-py.sh \
-	tests/interop/share.sh
+	tests/interop/kinds.sh tests/interop/share.sh tests/released/program.c \
+	tests/released/run.sh tests/released/turns.sh tests/structure/calls.sh
+
+clean-local:
+	rm -rf released
 
 AM_CPPFLAGS = $(redlock_lab_CPPFLAGS) -I$(top_srcdir)/lib -I$(top_srcdir)/tests $(CHECK_CFLAGS) \
 	-DBUILD_TREE='"$(abs_top_builddir)"' -DSOURCE_TREE='"$(abs_top_srcdir)"'
@@ -204,10 +264,12 @@ tests_libsupport_la_SOURCES = \
 	tests/support/testbed.c tests/support/testbed.h tests/support/suite.c tests/support/suite.h \
 	tests/support/support.h tests/support/wait.c tests/support/wait.h \
 	tests/bench/reports.c tests/bench/reports.h tests/cli/cli.c tests/cli/cli.h \
+	tests/cli/json.c tests/cli/json.h tests/async/loop.c tests/async/loop.h \
+	tests/kinds/crowd.c tests/kinds/crowd.h \
 	tests/config/describe.c tests/config/describe.h tests/config/fixture.c \
 	tests/config/fixture.h tests/config/laws.c tests/config/laws.h \
 	tests/lab/lab.c tests/lab/lab.h tests/nodes/impostor.c tests/nodes/impostor.h \
-	tests/nodes/queue.c tests/nodes/queue.h
+	tests/nodes/many.c tests/nodes/many.h tests/nodes/queue.c tests/nodes/queue.h
 
 # It replaces getaddrinfo, so only those who ask for it may have it.
 FAKE_RESOLVER = tests/nodes/names.c tests/nodes/names.h
@@ -240,24 +302,33 @@ tests_config_properties_LDADD = $(INTERNAL_LDADD)
 tests_config_settings_LDADD = $(INTERNAL_LDADD)
 
 tests_unit_unit_LDADD = $(INTERNAL_LDADD)
+tests_unit_unit_SOURCES = tests/simulation/store.c \
+	tests/unit/acquire.c tests/unit/adopt.c tests/unit/containers.c tests/unit/extend.c \
+	tests/unit/fence.c tests/unit/guard.c tests/unit/info.c tests/unit/os.c tests/unit/release.c \
+	tests/unit/retry.c tests/unit/story.c tests/unit/story.h tests/unit/text.c tests/unit/unit.c \
+	tests/unit/unit.h
 
+tests_simulation_simulate_LDADD = libinternal.la
+tests_simulation_simulate_SOURCES = \
+	tests/simulation/client.c tests/simulation/faults.c tests/simulation/invariants.c \
+	tests/simulation/link.c tests/simulation/main.c tests/simulation/plan.c \
+	tests/simulation/queue.c tests/simulation/queue.h tests/simulation/store.c \
+	tests/simulation/store.h tests/simulation/trace.c tests/simulation/verdict.c \
+	tests/simulation/waiter.c tests/simulation/world.c tests/simulation/world.h
 
 tests_interop_contender_LDADD = libredlock.la
 docs_examples_worker_LDADD = libredlock.la
+docs_examples_poll_LDADD = libredlock.la
+if HAVE_LIBUV
+check_PROGRAMS += docs/examples/libuv
+docs_examples_libuv_LDADD = libredlock.la $(LIBUV_LIBS)
+AM_CPPFLAGS += -DHAVE_LIBUV $(LIBUV_CFLAGS)
+endif
 if HAVE_SQLITE
 check_PROGRAMS += docs/examples/fencing
 docs_examples_fencing_LDADD = libredlock.la $(SQLITE_LIBS)
 AM_CPPFLAGS += -DHAVE_SQLITE $(SQLITE_CFLAGS)
 endif
-
-include mk/simulation.am
-include mk/command.am
-include mk/async.am
-include mk/kinds.am
-include mk/fleet.am
-include mk/bench.am
-include mk/chaos.am
-include mk/bindings.am
 
 ## On request
 

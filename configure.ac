@@ -31,7 +31,9 @@ AS_IF([test "$enable_tools" != no],
 AM_CONDITIONAL([WITH_TOOLS], [test "$enable_tools" != no])
 AC_SUBST([WHY_NO_TESTS])
 
-# Only for an example that "make check" runs.
+# Only for examples that "make check" runs.
+PKG_CHECK_MODULES([LIBUV], [libuv], [have_libuv=yes], [have_libuv=no])
+AM_CONDITIONAL([HAVE_LIBUV], [test "$have_libuv" = yes])
 PKG_CHECK_MODULES([SQLITE], [sqlite3], [have_sqlite=yes], [have_sqlite=no])
 AM_CONDITIONAL([HAVE_SQLITE], [test "$have_sqlite" = yes])
 

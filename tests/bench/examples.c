@@ -1,6 +1,7 @@
 /* examples.c: the programs in docs/examples do what they say. */
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -87,6 +88,41 @@ START_TEST(sqlite_rejects_the_stale_holders_write)
 END_TEST
 #endif
 
+START_TEST(a_hundred_jobs_take_their_turns_from_one_poll_loop)
+{
+    start_nodes();
+    const struct outcome outcome = program_run(ARGV(built_path("docs/examples/poll")));
+    ck_assert_exit(outcome, 0);
+    ck_assert_int_eq(count_in(outcome.out, "updating account-"), 100);
+}
+END_TEST
+
+#ifdef HAVE_LIBUV
+static bool has_said(struct program program, const char *part)
+{
+    return strstr(file_text(program.err_path), part) != NULL;
+}
+
+START_TEST(a_leader_on_libuv_stands_by_after_a_loss_and_hands_over_when_it_ends)
+{
+    start_nodes();
+    const struct program first = program_start(ARGV(built_path("docs/examples/libuv")), NULL);
+    WAIT_UNTIL(has_said(first, "leading"));
+    const struct program second = program_start(ARGV(built_path("docs/examples/libuv")), NULL);
+    WAIT_UNTIL(nodes_channels() > 0);
+    ck_assert(!has_said(second, "leading"));
+
+    ck_assert_ok(redlock_break(testbed_client(""), "leader", NULL));
+    WAIT_UNTIL(has_said(second, "leading") && has_said(first, "leading\nstanding by"));
+    kill(second.pid, SIGTERM);
+    ck_assert_exit(program_finish(second), 0);
+    WAIT_UNTIL(has_said(first, "leading\nstanding by\nleading"));
+    kill(first.pid, SIGTERM);
+    ck_assert_exit(program_finish(first), 0);
+}
+END_TEST
+#endif
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("examples");
@@ -94,6 +130,10 @@ Suite *test_suite(void)
     suite_add(suite, a_worker_stops_when_it_loses_the_lock);
 #ifdef HAVE_SQLITE
     suite_add(suite, sqlite_rejects_the_stale_holders_write);
+#endif
+    suite_add(suite, a_hundred_jobs_take_their_turns_from_one_poll_loop);
+#ifdef HAVE_LIBUV
+    suite_add(suite, a_leader_on_libuv_stands_by_after_a_loss_and_hands_over_when_it_ends);
 #endif
     return suite;
 }

@@ -125,8 +125,8 @@ static const struct {
     int dead;
     const char *says;
 } partial_breaks[] = {
-    {1, "\"job\" was broken on the 2 of 3 nodes that answered, and is free;"},
-    {2, "\"job\" was broken on the 1 of 3 nodes that answered, and is in an unknown state"},
+    {1, "\"job\" is broken on a quorum, but 1 of 3 nodes did not answer"},
+    {2, "\"job\" may not be broken: 2 of 3 nodes did not answer"},
     {3, "3 of 3 nodes did not answer"},
 };
 

@@ -1,49 +1,19 @@
 /* reports.c: what status and doctor say, to people and to programs. */
 
-#include <jansson.h>
 #include <stdlib.h>
 
 #include "cli.h"
+#include "json.h"
 #include "nodes/impostor.h"
 
-static json_t *document;
-
-static void assert_printable(const char *text, bool ascii)
+/* The tests' nodes have only just started, which says nothing of the fault at hand. */
+static const char *warnings_but_youth(void)
 {
-    for (const unsigned char *byte = (const unsigned char *)text; *byte != 0; byte++) {
-        ck_assert_msg(*byte == '\n' || (*byte >= ' ' && (!ascii || *byte < 0x80)), "%s", text);
-    }
-}
-
-static void read_json(struct outcome outcome, int status)
-{
-    ck_assert_exit(outcome, status);
-    assert_printable(outcome.out, true);
-    json_decref(document);
-    document = json_loads(outcome.out, JSON_ALLOW_NUL, NULL);
-    ck_assert_msg(document != NULL, "not JSON: %s", outcome.out);
-}
-
-/* The value at a path such as "nodes.0.state": a string as it is, anything else as JSON. */
-static const char *field(const char *path)
-{
-    const json_t *value = document;
-    for (char *rest = format("%s", path); rest != NULL;) {
-        const char *step = strsep(&rest, ".");
-        value = json_is_array(value) ? json_array_get(value, strtoul(step, NULL, 10))
-                                     : json_object_get(value, step);
-        ck_assert_msg(value != NULL, "no %s", path);
-    }
-    char text[1024] = "";
-    json_dumpb(value, text, sizeof text - 1, JSON_ENCODE_ANY);
-    return format("%s", json_is_string(value) ? json_string_value(value) : text);
-}
-
-static const char *codes(const char *list)
-{
-    const char *all = "";
-    for (size_t i = 0; i < json_array_size(json_object_get(document, list)); i++) {
-        all = format("%s%s%s", all, i > 0 ? " " : "", field(format("%s.%zu.code", list, i)));
+    static const char youth[] = "started_recently ";
+    char *all = format("%s", codes("warnings"));
+    char *found = strstr(all, youth);
+    if (found != NULL) {
+        memmove(found, found + strlen(youth), strlen(found + strlen(youth)) + 1);
     }
     return all;
 }
@@ -55,8 +25,8 @@ static const char *assert_diagnosis(const char *problems, const char *warnings)
     read_json(REDLOCK("doctor", "--json"), fit ? 0 : 1);
     const struct outcome outcome = REDLOCK("doctor");
     ck_assert_msg(strcmp(codes("problems"), problems) == 0 &&
-                      strcmp(codes("warnings"), warnings) == 0,
-                  "%s; %s\n%s", codes("problems"), codes("warnings"), outcome.out);
+                      strcmp(warnings_but_youth(), warnings) == 0,
+                  "%s; %s\n%s", codes("problems"), warnings_but_youth(), outcome.out);
     ck_assert_str_eq(field("fit"), fit ? "true" : "false");
     ck_assert_exit(outcome, fit ? 0 : 1);
     ck_assert_contains(outcome.out, fit ? "\nFit for locks" : "\nNOT fit for locks");
@@ -214,7 +184,7 @@ START_TEST(nodes_that_cannot_renew_or_are_barred_as_young_are_not_fit)
     cli_nodes(1);
     read_json(REDLOCK("doctor", "--json", "--set", "restart_guard=strict", "--set", "max_ttl=1h"),
               1);
-    ck_assert_str_eq(codes("warnings"), "young single_node");
+    ck_assert_str_eq(warnings_but_youth(), "young single_node");
     nodes_do(0, 0, "ACL SETUSER default -pexpire");
     assert_diagnosis("cannot_renew", "cannot_extend single_node");
 }
@@ -264,7 +234,7 @@ END_TEST
 static const char *warnings_without_the_guard(void)
 {
     read_json(REDLOCK("doctor", "--json", "--set", "restart_guard=off"), 0);
-    return codes("warnings");
+    return warnings_but_youth();
 }
 
 START_TEST(without_the_guard_doctor_warns_unless_every_write_is_synced)
@@ -304,6 +274,55 @@ START_TEST(doctor_warns_of_what_a_server_does_not_tell)
 }
 END_TEST
 
+/* ---- doctor, status and run agree ---- */
+
+START_TEST(doctor_is_unfit_when_a_dead_node_and_a_young_one_refuse_a_free_name)
+{
+    nodes_start_aged(3, HOUR_S);
+    cli_use_nodes();
+    cluster_start_empty(cluster, 1);
+    read_json(REDLOCK("doctor", "--json", "--ttl", "10m"), 0);
+    ck_assert_contains(codes("warnings"), "started_recently");
+    ck_assert_exit(REDLOCK("run", "-n", "--ttl", "10m", "job", "true"), 0);
+
+    cluster_kill(cluster, 0);
+    read_json(REDLOCK("doctor", "--json", "--ttl", "10m"), 1);
+    ck_assert_str_eq(codes("problems"), "cannot_acquire");
+    ck_assert_contains(field("problems.0.message"), cluster_address(cluster, 1));
+    ck_assert_exit(REDLOCK("doctor", "--set", "max_ttl=10m"), 1);
+    ck_assert_exit(REDLOCK("run", "-n", "--ttl", "10m", "job", "true"), 69);
+}
+END_TEST
+
+static void assert_names_the_guard(const char *text)
+{
+    ck_assert_contains(text, "restart_guard");
+    ck_assert_contains(text, cluster_address(cluster, 0));
+    ck_assert_contains(text, "release --force");
+}
+
+START_TEST(a_key_from_a_snapshot_is_explained_alike_by_run_status_and_doctor)
+{
+    nodes_start_aged(3, 2 * HOUR_S);
+    cli_use_nodes();
+    nodes_do(0, 0, "SET job released PX %d", LONG_MS);
+    nodes_each(cluster_start_empty, 1, 2);
+
+    const struct outcome run = REDLOCK("run", "-n", "--ttl=1h", "--set=timeout=500ms", "job", ":");
+    ck_assert_exit(run, 75);
+    assert_names_the_guard(run.err);
+    const struct outcome status = REDLOCK("status", "job");
+    ck_assert_exit(status, 75);
+    assert_names_the_guard(status.out);
+    read_json(REDLOCK("doctor", "--json", "job"), 1);
+    ck_assert_str_eq(codes("problems"), "guarded");
+    assert_names_the_guard(field("problems.0.message"));
+
+    ck_assert_exit(REDLOCK("release", "--force", "job"), 0);
+    ck_assert_exit(REDLOCK("run", "-n", "--ttl=1h", "job", "true"), 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = cli_suite("reports");
@@ -320,5 +339,7 @@ Suite *test_suite(void)
     suite_add(suite, doctor_warns_of_a_primary_that_has_replicas_or_was_one);
     suite_add(suite, without_the_guard_doctor_warns_unless_every_write_is_synced);
     suite_add_loop(suite, doctor_warns_of_what_a_server_does_not_tell, 0, COUNT_OF(omissions));
+    suite_add(suite, doctor_is_unfit_when_a_dead_node_and_a_young_one_refuse_a_free_name);
+    suite_add(suite, a_key_from_a_snapshot_is_explained_alike_by_run_status_and_doctor);
     return suite;
 }

@@ -18,7 +18,17 @@ static const struct {
     {"run --tll 5s job true", 64, "unknown flag \"--tll\""},
     {"run -z job true", 64, "unknown flag \"-z\""},
     {"run --m 5s job true", 64, "ambiguous flag \"--m\""},
-    {"run -s job true", 64, "flock's -s (--shared) is not supported"},
+    {"run -s --fence job true", 64, "cannot have a token"},
+    {"run --slots 2 -s job true", 64, "--slots combines with neither"},
+    {"run --slots 2 --also b job true", 64, "--slots combines with neither"},
+    {"run --slots 0 job true", 64, "from 1 to 1024"},
+    {"run --slots 1025 job true", 64, "from 1 to 1024"},
+    {"run --cooldown 1h -s job true", 64, "one holder"},
+    {"run --cooldown 60 job true", 64, "unit"},
+    {"run $(seq -f --also=%g 64) job true", 64, "too many names: the limit is 64"},
+    {"run --reload job true", 64, "--reload needs a settings file"},
+    {"status --owner '' job", 64, "--owner is empty"},
+    {"doctor --json --prometheus", 64, "give only one"},
     {"run -nu job true", 64, "flock's -u (--unlock) is not supported: use 'redlock release"},
     {"run --no-fork job true", 64, "flock's -F (--no-fork) is not supported"},
     {"run --fcntl --start 0 job true", 64, "flock's --start is not supported"},
@@ -221,8 +231,8 @@ static const char *complete(const char *words)
 #define LONG_FLAGS " | grep -o -e '--[a-z-]*' | sort -u"
 #define ALL_FLAGS " | grep -oE -e '-[-a-zA-Z]+' | sort -u"
 
-static const char *const subcommands[] = {"acquire", "doctor", "extend",
-                                          "release", "run",    "status"};
+static const char *const subcommands[] = {"acquire", "doctor", "extend", "list",
+                                          "release", "run",    "status", "watch"};
 
 START_TEST(help_manual_and_completion_list_the_same_flags)
 {

@@ -120,6 +120,7 @@ different_names_overlap() {
 
 keeps_out ours theirs
 keeps_out theirs ours
+"$(dirname "$0")/kinds.sh" "${their_command[@]}"
 take_turns 1 2
 take_turns 4 1
 different_names_overlap

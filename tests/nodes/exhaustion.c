@@ -97,6 +97,115 @@ static redlock_status close_while_holding(void)
     return REDLOCK_OK;
 }
 
+static redlock_status acquire_a_slot(void)
+{
+    const redlock_options options = {.size = sizeof options, .ttl_ms = LONG_MS, .slots = 2};
+    return redlock_acquire_with(client, "theirs", &options, &gained);
+}
+
+static redlock_status acquire_two_names_with_a_cooldown(void)
+{
+    const redlock_options options = {.size = sizeof options, .ttl_ms = LONG_MS, .cooldown_ms = 1};
+    return redlock_acquire_all(client, ARGV("free", "also"), 2, &options, &gained);
+}
+
+static int skip_lock(void *context, const char *name, const redlock_view *view)
+{
+    (void)context, (void)name, (void)view;
+    return 0;
+}
+
+static redlock_status list(void)
+{
+    return redlock_list(client, NULL, skip_lock, NULL);
+}
+
+static redlock_status remove_a_node(void)
+{
+    return redlock_reconfigure(client, cluster_address(cluster, 0), NULL);
+}
+
+/* ---- Without blocking ---- */
+
+static int calls_owed;
+
+static void keep_result(void *context, redlock_status status, redlock_lock *lock)
+{
+    *(redlock_status *)context = status;
+    gained = lock != held ? lock : NULL;
+    calls_owed--;
+}
+
+static void keep_view(void *context, redlock_status status, const redlock_view *view)
+{
+    (void)context, (void)view;
+    calls_owed -= status == REDLOCK_CANCELLED;
+}
+
+static redlock_status run_callbacks(redlock_status (*submit)(redlock_dispatcher *,
+                                                             redlock_status *))
+{
+    redlock_dispatcher *dispatcher = NULL;
+    redlock_status result = REDLOCK_INVALID;
+    redlock_status status = redlock_dispatcher_new(client, &dispatcher);
+    if (status == REDLOCK_OK && (status = submit(dispatcher, &result)) == REDLOCK_OK) {
+        calls_owed++;
+        redlock_dispatch(dispatcher, PATIENCE_MS);
+        status = result;
+    }
+    redlock_dispatcher_free(dispatcher);
+    return status;
+}
+
+static redlock_status submit_acquire(redlock_dispatcher *dispatcher, redlock_status *result)
+{
+    const redlock_options options = {.size = sizeof options, .ttl_ms = LONG_MS};
+    return redlock_acquire_async(dispatcher, ARGV("free"), 1, &options, keep_result, result);
+}
+
+static redlock_status submit_extend(redlock_dispatcher *dispatcher, redlock_status *result)
+{
+    return redlock_extend_async(dispatcher, held, LONG_MS, keep_result, result);
+}
+
+static redlock_status submit_release(redlock_dispatcher *dispatcher, redlock_status *result)
+{
+    redlock_lock *lock = held;
+    held = NULL;
+    return redlock_release_async(dispatcher, lock, keep_result, result) == REDLOCK_OK
+               ? REDLOCK_OK
+               : REDLOCK_INVALID; /* it must not fail for lack of memory */
+}
+
+static redlock_status acquire_async(void)
+{
+    return run_callbacks(submit_acquire);
+}
+
+static redlock_status extend_async(void)
+{
+    return run_callbacks(submit_extend);
+}
+
+static redlock_status release_async(void)
+{
+    return run_callbacks(submit_release);
+}
+
+/* A watch without memory keeps trying, so it may have nothing to say. */
+static redlock_status watch(void)
+{
+    redlock_dispatcher *dispatcher = NULL;
+    redlock_status status = redlock_dispatcher_new(client, &dispatcher);
+    if (status == REDLOCK_OK) {
+        status = redlock_watch(dispatcher, "held", NULL, keep_view, NULL);
+    }
+    calls_owed += status == REDLOCK_OK;
+    redlock_dispatch(dispatcher, status == REDLOCK_OK ? 20 : 0);
+    redlock_dispatcher_free(dispatcher);
+    return status;
+}
+
 static const struct operation {
     redlock_status (*run)(void);
     redlock_status in_plenty;
@@ -113,6 +222,14 @@ static const struct operation {
     {break_theirs, REDLOCK_OK, 2},
     {release, REDLOCK_OK, 3},
     {close_while_holding, REDLOCK_OK, 3},
+    {acquire_a_slot, REDLOCK_OK, 1},
+    {acquire_two_names_with_a_cooldown, REDLOCK_OK, 1},
+    {list, REDLOCK_OK, 1},
+    {remove_a_node, REDLOCK_OK, 2},
+    {acquire_async, REDLOCK_OK, 1},
+    {extend_async, REDLOCK_OK, 1},
+    {release_async, REDLOCK_OK, 1},
+    {watch, REDLOCK_OK, 1},
 };
 
 static int open_descriptors(void)
@@ -156,6 +273,7 @@ static bool survives(const struct operation *operation, int nth, bool lasting)
                       (failed && (status == REDLOCK_SYSTEM || status == REDLOCK_NO_QUORUM)),
                   "request %d: status %d: %s", nth, (int)status, redlock_last_error());
     ck_assert(status == REDLOCK_OK || gained == NULL);
+    ck_assert_int_eq(calls_owed, 0);
 
     if (client != NULL) {
         redlock_lock *lock = NULL;

@@ -195,6 +195,7 @@ START_TEST(break_leaves_a_key_of_another_type_alone)
     nodes_start(1);
     nodes_do(0, 0, "HSET job field value");
     ck_assert_status(redlock_break(testbed_client(""), "job", NULL), REDLOCK_BUSY);
+    ck_assert_status(redlock_break(testbed_client(""), "job", "value"), REDLOCK_BUSY);
     ck_assert_str_eq(node_says(0, "HGET job field"), "value");
 }
 END_TEST

@@ -283,6 +283,18 @@ START_TEST(a_cancel_spares_a_granted_lock_and_refuses_later_acquires)
 }
 END_TEST
 
+/* Connecting may take two minutes here, which is longer than the test may. */
+START_TEST(a_wait_runs_out_although_the_first_connection_is_still_being_made)
+{
+    nodes_start(3);
+    nodes_each(cluster_freeze, 0, 2);
+    redlock_client *client = client_open(cluster_nodes(cluster), "timeout=100ms");
+    redlock_lock *lock = NULL;
+    ck_assert_status(redlock_acquire(client, "job", LONG_MS, 100, 0, &lock), REDLOCK_NO_QUORUM);
+    ck_assert_error_says("still connecting");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("waiting");
@@ -298,5 +310,6 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_thread_that_gives_up_behind_another_is_told_the_real_reason, 0, 2);
     suite_add(suite, a_canceller_ends_its_own_waiters_and_the_next_moves_up);
     suite_add(suite, a_cancel_spares_a_granted_lock_and_refuses_later_acquires);
+    suite_add(suite, a_wait_runs_out_although_the_first_connection_is_still_being_made);
     return suite;
 }

@@ -178,6 +178,15 @@ int64_t nodes_calls(const char *command)
     return calls;
 }
 
+int64_t nodes_channels(void)
+{
+    int64_t channels = 0;
+    for (int node = 0; node < cluster_size(cluster); node++) {
+        channels += is_running(node) ? node_info(node, "pubsub_channels") : 0;
+    }
+    return channels;
+}
+
 static const char *listed_by(const char *script)
 {
     const char *keys = "";

@@ -53,6 +53,7 @@ bool node_holds(int node, const char *key, const char *value);
 int nodes_with_value(const char *key, const char *value);
 int nodes_with_key(const char *key);
 int64_t nodes_calls(const char *command);
+int64_t nodes_channels(void); /* that have a subscriber */
 const char *nodes_keys(void); /* a line for each key on each node */
 const char *nodes_keys_without_expiry(void);
 

@@ -5,12 +5,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "ancestors.h"
 #include "client.h"
 #include "holder.h"
+#include "kind.h"
 
 /* A wait that is shorter than the delay goes unmentioned. */
 enum { NOTICE_DELAY_MS = 200, NOTICE_RETRY_MS = 1000 };
@@ -19,7 +21,11 @@ int acquisition_open(struct acquisition *acquisition, const struct arguments *ar
 {
     *acquisition = (struct acquisition){
         .arguments = arguments, .wait_ms = arguments->wait_ms, .done = {-1, -1}};
-    return client_open(arguments, &acquisition->client);
+    int status = reload_prepare(&acquisition->reload, arguments);
+    if (status == 0) {
+        status = client_open(arguments, &acquisition->client);
+    }
+    return status == 0 ? reload_start(&acquisition->reload, acquisition->client) : status;
 }
 
 /* ---- Saying who is in the way ---- */
@@ -30,37 +36,63 @@ static bool user_is_watching(const struct arguments *arguments)
     return arguments->verbose || isatty(STDERR_FILENO);
 }
 
-/* Returns a view for the caller to free, or NULL unless a quorum agrees on a holder. */
-static redlock_view *find_holder(const struct acquisition *acquisition)
+/* Who is in the way, as the start of a sentence. */
+struct obstacle {
+    char text[3 * sizeof(struct escaped)];
+    bool is_ancestor;
+};
+
+static bool find_ancestor(redlock_client *client, const char *name, struct obstacle *obstacle)
 {
-    redlock_view *view = NULL;
-    if (redlock_inspect(acquisition->client, acquisition->arguments->name, &view) == REDLOCK_OK &&
-        key_exists(view->verdict)) {
-        return view;
-    }
-    redlock_view_free(view);
-    return NULL;
+    int level = 0;
+    obstacle->is_ancestor = ancestor_find_holder(client, name, &level) == REDLOCK_OK;
+    snprintf(obstacle->text, sizeof obstacle->text,
+             "%s is held by the enclosing `redlock run`, an ancestor of this process",
+             quote(name).text);
+    return obstacle->is_ancestor;
 }
 
-static bool is_held_by_ancestor(const redlock_view *view)
+static bool find_holder(const struct acquisition *acquisition, const char *name,
+                        struct obstacle *obstacle)
 {
-    int level = ancestor_count();
-    while (level > 0 && strcmp(ancestor_at(level).value, view->verdict->value) != 0) {
-        level--;
+    const struct kind kind = acquisition->arguments->kind;
+    redlock_view *view = NULL;
+    if (redlock_inspect(acquisition->client, name, &view) != REDLOCK_OK) {
+        return false;
     }
-    return level > 0;
+    const bool is_held = key_exists(view->verdict);
+    const bool is_barred = kind.shared && view->verdict->state == REDLOCK_KEY_SHARED;
+    snprintf(obstacle->text, sizeof obstacle->text, "%s %s%s%s", quote(name).text,
+             kind.slots > 1 ? "has no free slot, and the first " : "", describe_verdict(view).text,
+             is_barred ? ", and a writer waits for it" : "");
+    redlock_view_free(view);
+    return is_held;
+}
+
+/* Returns false unless a quorum agrees on a holder. */
+static bool find_obstacle(const struct acquisition *acquisition, struct obstacle *obstacle)
+{
+    const struct arguments *arguments = acquisition->arguments;
+    bool found = false;
+    for (size_t i = 0; !found && i < arguments->name_count; i++) {
+        found = find_ancestor(acquisition->client, arguments->names[i], obstacle);
+    }
+    for (size_t i = 0; !found && i < arguments->name_count; i++) {
+        found = find_holder(acquisition, arguments->names[i], obstacle);
+    }
+    return found;
 }
 
 /* `outcome` is what we do about it. An ancestor is always mentioned: it may wait for us in turn. */
-static void say_holder(const struct arguments *arguments, const redlock_view *view,
-                       const char *outcome)
+static void say_obstacle(const struct arguments *arguments, const struct obstacle *obstacle,
+                         const char *outcome)
 {
-    if (is_held_by_ancestor(view)) {
-        say("%s is held by the enclosing `redlock run`, an ancestor of this process; %s\n"
+    if (obstacle->is_ancestor) {
+        say("%s; %s\n"
             "  it keeps the lock until its command ends; to share the lock, use run --reentrant",
-            quote(arguments->name).text, outcome);
+            obstacle->text, outcome);
     } else if (user_is_watching(arguments)) {
-        say("%s %s; %s", quote(arguments->name).text, describe_verdict(view).text, outcome);
+        say("%s; %s", obstacle->text, outcome);
     }
 }
 
@@ -74,33 +106,38 @@ static bool is_done_within(const struct acquisition *acquisition, int wait_ms)
 static void *give_notice(void *context)
 {
     const struct acquisition *acquisition = context;
-    redlock_view *view = NULL;
-    for (int wait_ms = NOTICE_DELAY_MS; view == NULL && !is_done_within(acquisition, wait_ms);
+    struct obstacle obstacle;
+    bool found = false;
+    for (int wait_ms = NOTICE_DELAY_MS; !found && !is_done_within(acquisition, wait_ms);
          wait_ms = NOTICE_RETRY_MS) {
-        view = find_holder(acquisition);
+        found = find_obstacle(acquisition, &obstacle);
     }
-    if (view != NULL && !is_done_within(acquisition, 0)) {
-        say_holder(acquisition->arguments, view, "waiting");
+    if (found && !is_done_within(acquisition, 0)) {
+        say_obstacle(acquisition->arguments, &obstacle, "waiting");
     }
-    redlock_view_free(view);
     return NULL;
 }
 
 static int explain_failure(const struct acquisition *acquisition, redlock_status status)
 {
+    const struct arguments *arguments = acquisition->arguments;
     if (status != REDLOCK_BUSY) {
         return report(status);
     }
-    if (user_is_watching(acquisition->arguments)) {
-        redlock_view *view = find_holder(acquisition);
-        if (view != NULL) {
-            say_holder(acquisition->arguments, view, "giving up");
+    /* A line about a node means that the restart guard refused, and that nobody may be running. */
+    if (strchr(redlock_last_error(), '\n') != NULL) {
+        report(status);
+    } else if (user_is_watching(arguments)) {
+        struct escaped refusal;
+        struct obstacle obstacle;
+        snprintf(refusal.text, sizeof refusal.text, "%s", redlock_last_error());
+        if (find_obstacle(acquisition, &obstacle)) {
+            say_obstacle(arguments, &obstacle, "giving up");
         } else {
-            report(status);
+            say("%s", refusal.text);
         }
-        redlock_view_free(view);
     }
-    return acquisition->arguments->busy_status;
+    return arguments->busy_status;
 }
 
 /* ---- Acquiring ---- */
@@ -152,18 +189,19 @@ int acquisition_take(struct acquisition *acquisition, unsigned flags, const stru
     if (!start_threads(acquisition, &signal_thread)) {
         return report_errno("cannot start a thread");
     }
-    const redlock_options options = {.size = sizeof options,
-                                     .ttl_ms = arguments->ttl_ms,
-                                     .wait_ms = acquisition->wait_ms,
-                                     .flags = flags | (arguments->fence ? REDLOCK_FENCE : 0U),
-                                     .canceller = acquisition->canceller};
+    redlock_options options = kind_options(arguments->kind);
+    options.ttl_ms = arguments->ttl_ms;
+    options.wait_ms = acquisition->wait_ms;
+    options.flags |= flags | (arguments->fence ? REDLOCK_FENCE : 0U);
+    options.cooldown_ms = arguments->cooldown_ms;
+    options.canceller = acquisition->canceller;
     const int64_t start_ns = platform_now_ns();
-    const redlock_status status =
-        redlock_acquire_with(acquisition->client, arguments->name, &options, &acquisition->lock);
+    const redlock_status status = redlock_acquire_all(
+        acquisition->client, arguments->names, arguments->name_count, &options, &acquisition->lock);
     end_threads(acquisition);
     pthread_join(signal_thread, NULL);
     if (status == REDLOCK_OK && arguments->verbose) {
-        say("acquired %s after %s", quote(arguments->name).text,
+        say("acquired %s after %s", key_subject(arguments, redlock_slot(acquisition->lock)).text,
             duration_text((platform_now_ns() - start_ns) / NS_PER_MS).text);
     }
     acquisition->interruption = platform_signal_take(signals->fd);
@@ -184,6 +222,7 @@ void acquisition_close(struct acquisition *acquisition)
     if (acquisition->done[0] >= 0) {
         close(acquisition->done[0]);
     }
+    reload_stop(&acquisition->reload);
     redlock_canceller_free(acquisition->canceller);
     redlock_close(acquisition->client);
 }

@@ -5,6 +5,7 @@
 
 #include "arguments.h"
 #include "redlock.h"
+#include "reload.h"
 #include "signals.h"
 
 struct acquisition {
@@ -13,6 +14,7 @@ struct acquisition {
     int64_t wait_ms;                   /* what is left of --wait */
     redlock_lock *lock;                /* the caller ends it */
     struct caught_signal interruption; /* the signal that ended the wait, if one did */
+    struct reload reload;
 
     /* Private. Two threads run beside the acquire, until the write end of `done` is closed. */
     int done[2];

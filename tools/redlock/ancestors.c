@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "kind.h"
 #include "output.h"
 
 #define VALUE_FIELD " value="
@@ -33,11 +34,15 @@ struct ancestor ancestor_at(int level)
     if (end == NULL || strcmp(end, VALUE_FIELD) == 0) {
         return (struct ancestor){.value = ""};
     }
-    return (struct ancestor){.pid = (pid_t)read_field(text, end, "pid=", INT32_MAX),
-                             .group = (pid_t)read_field(text, end, " group=", INT32_MAX),
-                             .ttl_ms = read_field(text, end, " ttl_ms=", INT64_MAX),
-                             .fence = (uint64_t)read_field(text, end, " fence=", INT64_MAX),
-                             .value = end + strlen(VALUE_FIELD)};
+    return (struct ancestor){
+        .pid = (pid_t)read_field(text, end, "pid=", INT32_MAX),
+        .group = (pid_t)read_field(text, end, " group=", INT32_MAX),
+        .ttl_ms = read_field(text, end, " ttl_ms=", INT64_MAX),
+        .fence = (uint64_t)read_field(text, end, " fence=", INT64_MAX),
+        .kind = {.shared = read_field(text, end, " shared=", 1) != 0,
+                 .slots = (unsigned)read_field(text, end, " slots=", SLOTS_MAX)},
+        .slot = (unsigned)read_field(text, end, " slot=", SLOTS_MAX - 1),
+        .value = end + strlen(VALUE_FIELD)};
 }
 
 int ancestor_count(void)
@@ -49,6 +54,21 @@ int ancestor_count(void)
     return count;
 }
 
+redlock_status ancestor_find_holder(redlock_client *client, const char *name, int *level)
+{
+    for (*level = ancestor_count(); *level > 0; --*level) {
+        const struct ancestor ancestor = ancestor_at(*level);
+        const redlock_options options = kind_options(ancestor.kind);
+        redlock_lock *lock = NULL;
+        const redlock_status status = redlock_adopt(client, name, ancestor.value, &options, &lock);
+        redlock_detach(lock);
+        if (status != REDLOCK_LOST) {
+            return status;
+        }
+    }
+    return REDLOCK_LOST;
+}
+
 bool ancestor_watches_us(void)
 {
     const int count = ancestor_count();
@@ -58,8 +78,11 @@ bool ancestor_watches_us(void)
 bool ancestor_add(const struct ancestor *ancestor)
 {
     char *text = NULL;
-    if (asprintf(&text, "pid=%d group=%d ttl_ms=%" PRId64 " fence=%" PRIu64 VALUE_FIELD "%s",
+    if (asprintf(&text,
+                 "pid=%d group=%d ttl_ms=%" PRId64 " fence=%" PRIu64
+                 " shared=%d slots=%u slot=%u" VALUE_FIELD "%s",
                  (int)ancestor->pid, (int)ancestor->group, ancestor->ttl_ms, ancestor->fence,
+                 ancestor->kind.shared, ancestor->kind.slots, ancestor->slot,
                  ancestor->value) < 0) {
         return false;
     }

@@ -42,6 +42,13 @@ static bool is_number(const char *text)
     return text[0] != '\0' && text[strspn(text, "0123456789")] == '\0';
 }
 
+/* A name or a value is printed and stored, so a password must not become part of one. */
+static bool check_for_password(const struct arguments *arguments, const char *word)
+{
+    return !is_node_url(word) || strchr(word, '@') == NULL ||
+           refuse(arguments, "a node's URL stands outside --nodes; join the nodes with commas");
+}
+
 /* ---- Flags ---- */
 
 static bool read_duration(const struct arguments *arguments, enum flag_id id, const char *text,
@@ -71,6 +78,38 @@ static bool read_busy_status(struct arguments *arguments, const char *text)
         return refuse(arguments, "-E needs an exit status from 0 to 255");
     }
     arguments->busy_status = (int)code;
+    return true;
+}
+
+static bool read_slots(struct arguments *arguments, const char *text)
+{
+    const long count = strtol(text, NULL, 10);
+    if (!is_number(text) || count < 1 || count > SLOTS_MAX) {
+        return refuse(arguments, "--slots needs a number from 1 to %d", SLOTS_MAX);
+    }
+    arguments->kind.slots = (unsigned)count;
+    return true;
+}
+
+/* NAME goes first, wherever it stands among the --also flags. */
+static bool add_name(struct arguments *arguments, const char *name, bool is_first)
+{
+    if (strlen(name) > NAME_SIZE_MAX) {
+        return refuse(arguments, "the lock's name is too long: the limit is %d bytes",
+                      NAME_SIZE_MAX);
+    }
+    size_t place = 0;
+    while (place < arguments->name_count && strcmp(arguments->names[place], name) != 0) {
+        place++;
+    }
+    if (place == NAMES_MAX) {
+        return refuse(arguments, "there are too many names: the limit is %d", NAMES_MAX);
+    }
+    arguments->name_count += place == arguments->name_count;
+    for (; is_first && place > 0; place--) {
+        arguments->names[place] = arguments->names[place - 1];
+    }
+    arguments->names[place] = name;
     return true;
 }
 
@@ -133,7 +172,16 @@ static bool read_flag(struct arguments *arguments, enum flag_id id, const char *
     case FLAG_WAIT:
     case FLAG_TIMEOUT:
         return read_wait(arguments, id, text);
+    case FLAG_ALSO:
+        return check_for_password(arguments, text) && add_name(arguments, text, false);
+    case FLAG_SLOTS:
+        return read_slots(arguments, text);
+    case FLAG_COOLDOWN:
+        return read_duration(arguments, id, text, &arguments->cooldown_ms);
+    case FLAG_OWNER:
+        return read_once(arguments, id, text, &arguments->owner);
     case FLAG_TTL:
+        arguments->has_ttl = true;
         return read_duration(arguments, id, text, &arguments->ttl_ms);
     case FLAG_GRACE:
         return read_duration(arguments, id, text, &arguments->grace_ms);
@@ -161,6 +209,9 @@ static bool read_flag(struct arguments *arguments, enum flag_id id, const char *
         arguments->nonblock |= id == FLAG_NONBLOCK || id == FLAG_NONBLOCKING || id == FLAG_NB;
         arguments->fence |= id == FLAG_FENCE;
         arguments->reentrant |= id == FLAG_REENTRANT;
+        arguments->kind.shared |= id == FLAG_SHARED;
+        arguments->reload |= id == FLAG_RELOAD;
+        arguments->prometheus |= id == FLAG_PROMETHEUS;
         arguments->force |= id == FLAG_FORCE;
         arguments->json |= id == FLAG_JSON;
         arguments->verbose |= id == FLAG_VERBOSE;
@@ -209,14 +260,15 @@ static bool read_operand(struct arguments *arguments, char *const *words)
     if (arguments->subcommand == NO_SUBCOMMAND) {
         return read_subcommand(arguments, words[0]);
     }
-    /* A name is printed and stored, so a password must not become part of one. */
-    if (is_node_url(words[0]) && strchr(words[0], '@') != NULL) {
-        return refuse(arguments, "a node's URL stands outside --nodes; join the nodes with commas");
+    if (!check_for_password(arguments, words[0])) {
+        return false;
     }
     const enum operands operands = subcommand_of(arguments)->operands;
     if (arguments->name == NULL) {
         arguments->name = words[0];
-    } else if (operands == NAME_AND_COMMAND) {
+        return add_name(arguments, words[0], true);
+    }
+    if (operands == NAME_AND_COMMAND) {
         arguments->command = words;
     } else if (operands == NAME_AND_VALUE && arguments->value == NULL) {
         arguments->value = words[0];
@@ -279,7 +331,7 @@ static bool read_all(struct arguments *arguments, int argc, char *const *argv)
 
 /* ---- The whole ---- */
 
-static const char *find_mistake(const struct arguments *arguments)
+static const char *find_mistake_in_operands(const struct arguments *arguments)
 {
     const enum operands operands = subcommand_of(arguments)->operands;
     if (arguments->subcommand == NO_SUBCOMMAND) {
@@ -306,6 +358,32 @@ static const char *find_mistake(const struct arguments *arguments)
     if (arguments->value != NULL && strchr(arguments->value, '\n') != NULL) {
         return "the VALUE is only the first line that acquire printed";
     }
+    return NULL;
+}
+
+static const char *find_mistake_in_kind(const struct arguments *arguments)
+{
+    const struct kind kind = arguments->kind;
+    if (kind.shared && arguments->fence) {
+        return "--shared holders are in no order, so they cannot have a token from --fence";
+    }
+    if (kind.slots > 0 && (kind.shared || arguments->name_count > 1)) {
+        return "--slots combines with neither --shared nor --also";
+    }
+    if (arguments->cooldown_ms > 0 && (kind.shared || kind.slots > 0)) {
+        return "--cooldown needs a lock with one holder: not --shared, and without --slots";
+    }
+    return NULL;
+}
+
+static const char *find_mistake_in_flags(const struct arguments *arguments)
+{
+    if (arguments->json && arguments->prometheus) {
+        return "--json and --prometheus are two formats; give only one";
+    }
+    if (arguments->owner != NULL && arguments->owner[0] == '\0') {
+        return "--owner is empty, and no holder's label is";
+    }
     if (arguments->nonblock && arguments->wait_ms > 0) {
         return "-n does not wait and -w does; give only one";
     }
@@ -325,6 +403,13 @@ static const char *find_mistake(const struct arguments *arguments)
         return "--check-every must be more than 0";
     }
     return NULL;
+}
+
+static const char *find_mistake(const struct arguments *arguments)
+{
+    const char *mistake = find_mistake_in_operands(arguments);
+    mistake = mistake != NULL ? mistake : find_mistake_in_kind(arguments);
+    return mistake != NULL ? mistake : find_mistake_in_flags(arguments);
 }
 
 bool arguments_parse(struct arguments *arguments, int argc, char *const *argv)

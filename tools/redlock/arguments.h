@@ -11,11 +11,23 @@
 
 enum { SETTINGS_MAX = 64 };
 
+/* The library's limits. */
+enum { NAME_SIZE_MAX = 1024, NAMES_MAX = 64, SLOTS_MAX = 1024 };
+
+struct kind {
+    bool shared;
+    unsigned slots; /* 0 for a lock without */
+};
+
 /* The strings point into argv; one that was not given is NULL. */
 struct arguments {
     enum subcommand_id subcommand;
     const char *name;
+    const char *names[NAMES_MAX]; /* `name`, and then those of --also, each once */
+    size_t name_count;
+    struct kind kind;
     const char *value;
+    const char *owner;
     char *const *command; /* for `run`, this or `script` */
     const char *script;
     const char *check;
@@ -32,12 +44,16 @@ struct arguments {
     int64_t max_hold_ms; /* 0 for no limit */
     int64_t linger_ms;
     int64_t check_every_ms;
+    int64_t cooldown_ms;
     int busy_status;
+    bool has_ttl;
     bool nonblock;
     bool fence;
     bool reentrant;
+    bool reload;
     bool force;
     bool json;
+    bool prometheus;
     bool verbose;
     bool help;
     bool version;

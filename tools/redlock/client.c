@@ -28,6 +28,16 @@ static const char *variable(const char *name)
     return value != NULL && value[0] != '\0' ? value : NULL;
 }
 
+const char *client_settings_path(const struct arguments *arguments)
+{
+    return arguments->config != NULL ? arguments->config : variable("REDLOCK_CONFIG");
+}
+
+const char *client_node_list(const struct arguments *arguments)
+{
+    return arguments->nodes != NULL ? arguments->nodes : variable("REDLOCK_NODES");
+}
+
 static int check(const char *source, redlock_status status)
 {
     if (status == REDLOCK_OK) {
@@ -61,8 +71,8 @@ static int set(redlock_config *config, const char *assignment)
 /* From the weakest source to the strongest. */
 static int configure(redlock_config *config, const struct arguments *arguments)
 {
-    const char *path = arguments->config != NULL ? arguments->config : variable("REDLOCK_CONFIG");
-    const char *nodes = arguments->nodes != NULL ? arguments->nodes : variable("REDLOCK_NODES");
+    const char *path = client_settings_path(arguments);
+    const char *nodes = client_node_list(arguments);
     if (path == NULL && nodes == NULL) {
         say("no nodes are given: use --nodes HOST:PORT,HOST:PORT,... or --config FILE, or set "
             "REDLOCK_NODES or REDLOCK_CONFIG");
@@ -80,13 +90,23 @@ static int configure(redlock_config *config, const struct arguments *arguments)
     return status;
 }
 
+int client_read_settings(const struct arguments *arguments, redlock_config **config)
+{
+    int status = check("", redlock_config_new(config));
+    if (status == 0) {
+        status = configure(*config, arguments);
+    }
+    if (status != 0) {
+        redlock_config_free(*config);
+        *config = NULL;
+    }
+    return status;
+}
+
 int client_open(const struct arguments *arguments, redlock_client **client)
 {
     redlock_config *config = NULL;
-    int status = check("", redlock_config_new(&config));
-    if (status == 0) {
-        status = configure(config, arguments);
-    }
+    int status = client_read_settings(arguments, &config);
     if (status == 0) {
         status = check("", redlock_open(NULL, config, client));
     }

@@ -25,7 +25,8 @@ static const char *program(const struct arguments *arguments)
 
 bool command_prepare_environment(const struct arguments *arguments)
 {
-    return setenv("REDLOCK_NAME", arguments->name, 1) == 0 && unsetenv("REDLOCK_FENCE") == 0;
+    return setenv("REDLOCK_NAME", arguments->name, 1) == 0 && unsetenv("REDLOCK_FENCE") == 0 &&
+           unsetenv("REDLOCK_SLOT") == 0;
 }
 
 /* execvp says EACCES for a command that is nowhere, if any directory in PATH is closed to us. */
@@ -49,9 +50,15 @@ static bool is_missing_from_path(const char *name)
     }
 }
 
-int command_exec(const struct arguments *arguments, uint64_t fence)
+static bool set_number(const char *variable, uint64_t number)
 {
-    if (fence != 0 && setenv("REDLOCK_FENCE", phrase("%" PRIu64, fence).text, 1) != 0) {
+    return setenv(variable, phrase("%" PRIu64, number).text, 1) == 0;
+}
+
+int command_exec(const struct arguments *arguments, const struct ancestor *holder)
+{
+    if ((holder->fence != 0 && !set_number("REDLOCK_FENCE", holder->fence)) ||
+        (arguments->kind.slots > 0 && !set_number("REDLOCK_SLOT", holder->slot))) {
         return errno;
     }
     const char *name = program(arguments);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "holder.h"
 #include "output.h"
 
 enum { CLOCK_TOLERANCE_MS = 1000 };
@@ -18,10 +19,13 @@ enum trouble {
     EVICTS,
     CANNOT_RELEASE,
     CANNOT_RENEW,
+    CANNOT_ACQUIRE,
+    GUARDED,
     FIRST_WARNING,
     UNREACHABLE = FIRST_WARNING,
     UNAVAILABLE,
     YOUNG,
+    STARTED_RECENTLY,
     CANNOT_EXTEND,
     CANNOT_FENCE,
     CANNOT_WAKE,
@@ -51,9 +55,14 @@ static const struct {
     [CANNOT_RELEASE] = {"cannot_release",
                         "Add +eval +get +del to the user's ACL, and do not rename these commands."},
     [CANNOT_RENEW] = {"cannot_renew", "Mend the nodes on which locks cannot be extended."},
+    [CANNOT_ACQUIRE] = {"cannot_acquire",
+                        "Bring back the nodes that are down, or wait until the young ones are old. "
+                        "If the nodes are too slow, raise the ttl."},
+    [GUARDED] = {"guarded", "redlock status NAME shows whose key it is, and how long it has left."},
     [UNREACHABLE] = {"unreachable", "Start the server, or check its address and the network."},
     [UNAVAILABLE] = {"unavailable", "If this does not pass by itself, see the server's log."},
     [YOUNG] = {"young", "Wait: a restart may have wiped locks that are still held."},
+    [STARTED_RECENTLY] = {"started_recently", "Restart no other node until that has passed."},
     [CANNOT_EXTEND] = {"cannot_extend", "Add +eval +get +pttl +pexpire to the user's ACL."},
     [CANNOT_FENCE] = {"cannot_fence", "Add +eval +time to the user's ACL, and end its key pattern "
                                       "with *."},
@@ -110,17 +119,6 @@ find(struct diagnosis *diagnosis, enum trouble trouble, uint32_t nodes, const ch
 static bool can(const redlock_node_health *node, unsigned ability)
 {
     return (node->abilities & ability) != 0;
-}
-
-/* A node that went away halfway through the probe only seems to lack the later abilities. */
-static bool grants(const redlock_node_health *node)
-{
-    return can(node, REDLOCK_CAN_ACQUIRE) && node->state != REDLOCK_NODE_UNREACHABLE;
-}
-
-bool node_votes(const redlock_node_health *node)
-{
-    return grants(node) && node->barred_ms <= 0;
 }
 
 static void examine_absentee(struct diagnosis *diagnosis, const redlock_node_health *node,
@@ -187,7 +185,7 @@ static void examine_risks(struct diagnosis *diagnosis, const redlock_node_health
 
 static void examine_node(struct diagnosis *diagnosis, const redlock_node_health *node, uint32_t bit)
 {
-    if (grants(node)) {
+    if (node_grants(node)) {
         examine_abilities(diagnosis, node, bit);
         examine_risks(diagnosis, node, bit);
     } else {
@@ -205,7 +203,7 @@ static void examine_node(struct diagnosis *diagnosis, const redlock_node_health 
     }
 }
 
-static void examine_ages(struct diagnosis *diagnosis, const redlock_health *health)
+static void examine_bars(struct diagnosis *diagnosis, const redlock_health *health)
 {
     uint32_t young = 0;
     int64_t longest_ms = 0;
@@ -218,6 +216,35 @@ static void examine_ages(struct diagnosis *diagnosis, const redlock_health *heal
         find(diagnosis, YOUNG, young,
              "started lately, so restart_guard=strict bars voting for up to %s more",
              duration_text(longest_ms).text);
+    }
+}
+
+/* Uptime may overstate by a second, so the guard takes one off. */
+static void examine_ages(struct diagnosis *diagnosis, const struct examination *examination)
+{
+    const redlock_health *health = examination->health;
+    const int64_t old_ms = health->max_ttl_ms > 0 ? health->max_ttl_ms : examination->ttl_ms;
+    const bool has_guard = strcmp(health->restart_guard, "off") != 0;
+    for (size_t i = 0; i < health->node_count; i++) {
+        const redlock_node_health *node = health->nodes[i];
+        if (node_votes(node) && node->uptime_s >= 0 && node->uptime_s < (old_ms + 1999) / 1000) {
+            find(diagnosis, STARTED_RECENTLY, 1U << i, "young: started within the last %s, %s",
+                 duration_text(old_ms).text,
+                 has_guard ? "so restart_guard doubts its vote"
+                           : "and restart_guard=off trusts that it forgot no lock");
+        }
+    }
+}
+
+static void examine_locks(struct diagnosis *diagnosis, const struct examination *examination)
+{
+    if (examination->refusal[0] != '\0') {
+        find(diagnosis, CANNOT_ACQUIRE, 0, "a free lock is refused with a ttl of %s: %s",
+             duration_text(examination->ttl_ms).text, examination->refusal);
+    }
+    if (examination->view != NULL && view_is_guarded(examination->view)) {
+        find(diagnosis, GUARDED, 0, "the named lock is refused: %s",
+             examination->view->verdict->problem);
     }
 }
 
@@ -248,14 +275,14 @@ static void examine_layout(struct diagnosis *diagnosis, const redlock_health *he
     }
 }
 
-void diagnose(const redlock_health *health, struct diagnosis *diagnosis)
+void diagnose(const struct examination *examination, struct diagnosis *diagnosis)
 {
+    const redlock_health *health = examination->health;
     diagnosis->fit = true;
     diagnosis->finding_count = 0;
-    diagnosis->voters = 0;
+    diagnosis->voters = count_voters(health);
     size_t extenders = 0;
     for (size_t i = 0; i < health->node_count; i++) {
-        diagnosis->voters += node_votes(health->nodes[i]);
         extenders += can(health->nodes[i], REDLOCK_CAN_EXTEND);
     }
     diagnosis->spare = diagnosis->voters > health->quorum ? diagnosis->voters - health->quorum : 0;
@@ -267,6 +294,8 @@ void diagnose(const redlock_health *health, struct diagnosis *diagnosis)
     for (size_t i = 0; i < health->node_count; i++) {
         examine_node(diagnosis, health->nodes[i], 1U << i);
     }
-    examine_ages(diagnosis, health);
+    examine_locks(diagnosis, examination);
+    examine_bars(diagnosis, health);
+    examine_ages(diagnosis, examination);
     examine_layout(diagnosis, health);
 }

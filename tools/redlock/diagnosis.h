@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "redlock.h"
+#include "examination.h"
 
 enum { NODES_MAX = 31, FINDINGS_MAX = 8 * NODES_MAX };
 
@@ -16,7 +16,7 @@ struct finding {
     bool fatal;       /* it makes the deployment unfit */
     const char *code; /* for programs */
     uint32_t nodes;   /* a bit for each; none if it concerns the whole */
-    char message[640];
+    char message[720];
     const char *remedy;
 };
 
@@ -28,8 +28,6 @@ struct diagnosis {
     struct finding findings[FINDINGS_MAX]; /* the fatal ones first */
 };
 
-bool node_votes(const redlock_node_health *node);
-
-void diagnose(const redlock_health *health, struct diagnosis *diagnosis);
+void diagnose(const struct examination *examination, struct diagnosis *diagnosis);
 
 #endif

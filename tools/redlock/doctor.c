@@ -7,6 +7,7 @@
 
 #include "diagnosis.h"
 #include "json.h"
+#include "metrics.h"
 #include "output.h"
 #include "subcommands.h"
 
@@ -99,7 +100,7 @@ static int print_text(const redlock_health *health, const struct diagnosis *diag
     if (diagnosis->spare > 0) {
         printf(": locking survives %zu more failure%s", diagnosis->spare,
                diagnosis->spare == 1 ? "" : "s");
-    } else if (diagnosis->voters == health->quorum) {
+    } else if (diagnosis->voters == health->quorum && diagnosis->fit) {
         printf(": the next failure stops all locking");
     }
     puts(".");
@@ -174,17 +175,25 @@ static json_t *report_to_json(const redlock_health *health, const struct diagnos
                      findings_to_json(health, diagnosis, false), "nodes", nodes);
 }
 
+static int print_diagnosis(const struct arguments *arguments, const struct examination *examination)
+{
+    static struct diagnosis diagnosis; /* large for a stack */
+    diagnose(examination, &diagnosis);
+    if (arguments->prometheus) {
+        return print_metrics(examination, &diagnosis); /* a collector drops a failure's samples */
+    }
+    const int status = arguments->json ? print_json(report_to_json(examination->health, &diagnosis))
+                                       : print_text(examination->health, &diagnosis);
+    return status == 0 && !diagnosis.fit ? STATUS_NO : status;
+}
+
 int subcommand_doctor(redlock_client *client, const struct arguments *arguments)
 {
-    redlock_health *health = NULL;
-    int status = report(redlock_probe(client, arguments->name, &health));
-    if (status != 0) {
-        return status;
+    struct examination examination;
+    int status = examine(client, arguments, &examination);
+    if (status == 0) {
+        status = print_diagnosis(arguments, &examination);
     }
-    static struct diagnosis diagnosis; /* large for a stack */
-    diagnose(health, &diagnosis);
-    status = arguments->json ? print_json(report_to_json(health, &diagnosis))
-                             : print_text(health, &diagnosis);
-    redlock_health_free(health);
-    return status == 0 && !diagnosis.fit ? STATUS_NO : status;
+    examination_free(&examination);
+    return status;
 }

@@ -5,15 +5,43 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 enum { RANDOM_DIGITS = 40 };
 
-size_t count_answers(const redlock_view *view)
+static size_t count_nodes(const redlock_view *view, redlock_key_state state)
 {
     size_t count = 0;
     for (size_t i = 0; i < view->node_count; i++) {
-        count += view->nodes[i]->state != REDLOCK_KEY_UNKNOWN;
+        count += view->nodes[i]->state == state;
     }
     return count;
+}
+
+static size_t count_answers(const redlock_view *view)
+{
+    return view->node_count - count_nodes(view, REDLOCK_KEY_UNKNOWN);
+}
+
+bool view_has_quorum(const redlock_view *view)
+{
+    return count_answers(view) >= view->quorum;
+}
+
+bool view_is_guarded(const redlock_view *view)
+{
+    return view->verdict->state == REDLOCK_KEY_UNKNOWN &&
+           count_nodes(view, REDLOCK_KEY_FREE) >= view->quorum;
+}
+
+bool key_is_held(const redlock_key *key)
+{
+    return key->state == REDLOCK_KEY_HELD || key->state == REDLOCK_KEY_SHARED;
+}
+
+bool key_exists(const redlock_key *key)
+{
+    return key_is_held(key) || key->state == REDLOCK_KEY_OTHER_TYPE;
 }
 
 size_t owner_offset(const redlock_key *key)
@@ -23,39 +51,71 @@ size_t owner_offset(const redlock_key *key)
     return is_ours ? RANDOM_DIGITS + 1 : 0;
 }
 
+struct escaped owner_text(const redlock_key *key)
+{
+    const size_t owner = owner_offset(key);
+    return escape(key->value + owner, owner != 0 ? key->value_size - owner : 0);
+}
+
+const char *kind_text(const redlock_view *view)
+{
+    if (view->verdict->state == REDLOCK_KEY_HELD) {
+        return view->slot > 0 ? "slot" : "exclusive";
+    }
+    return view->verdict->state == REDLOCK_KEY_SHARED ? "shared" : "";
+}
+
 struct phrase time_left(const redlock_key *key)
 {
     return key->ttl_ms < 0 ? phrase("no expiry")
                            : phrase("%s left", duration_text(key->ttl_ms).text);
 }
 
-bool key_exists(const redlock_key *key)
+static const char *plural(size_t count)
 {
-    return key->state == REDLOCK_KEY_HELD || key->state == REDLOCK_KEY_OTHER_TYPE;
+    return count == 1 ? "" : "s";
 }
 
 struct escaped describe_verdict(const redlock_view *view)
 {
     const redlock_key *key = view->verdict;
-    const size_t owner = owner_offset(key);
     struct escaped out;
     if (key->state == REDLOCK_KEY_HELD) {
         snprintf(out.text, sizeof out.text, "is held by %.*s, with %s", 4 * VALUE_MAX,
-                 owner == 0 ? "another kind of client"
-                            : escape(key->value + owner, key->value_size - owner).text,
+                 owner_offset(key) == 0 ? "another kind of client" : owner_text(key).text,
                  time_left(key).text);
+    } else if (key->state == REDLOCK_KEY_SHARED) {
+        snprintf(out.text, sizeof out.text, "is held shared by %zu reader%s (%.*s%s), with %s",
+                 view->readers, plural(view->readers), 4 * VALUE_MAX, owner_text(key).text,
+                 view->readers > 1 ? ", ..." : "", time_left(key).text);
     } else if (key->state == REDLOCK_KEY_OTHER_TYPE) {
         snprintf(out.text, sizeof out.text, "is blocked by a key that is not a string, with %s",
                  time_left(key).text);
     } else if (key->state == REDLOCK_KEY_FREE) {
         snprintf(out.text, sizeof out.text, "is free");
-    } else if (count_answers(view) < view->quorum) {
+    } else if (view_is_guarded(view)) {
+        snprintf(out.text, sizeof out.text, "is undecided: %s", key->problem);
+    } else if (view_has_quorum(view)) {
+        snprintf(out.text, sizeof out.text, "is undecided: no %zu of the %zu nodes agree",
+                 view->quorum, view->node_count);
+    } else {
         snprintf(out.text, sizeof out.text,
                  "is in an unknown state: %zu of %zu nodes answered, %zu must", count_answers(view),
                  view->node_count, view->quorum);
-    } else {
-        snprintf(out.text, sizeof out.text, "is undecided: no %zu of the %zu nodes agree",
-                 view->quorum, view->node_count);
+    }
+    return out;
+}
+
+struct escaped describe_view(const redlock_view *view)
+{
+    struct escaped out = describe_verdict(view);
+    if (view->waiters > 0) {
+        redlock__text_append(out.text, sizeof out.text, "; %zu waiter%s", view->waiters,
+                             plural(view->waiters));
+    }
+    if (view->cooldown_ms > 0) {
+        redlock__text_append(out.text, sizeof out.text, "; its cooldown runs for another %s",
+                             duration_text(view->cooldown_ms).text);
     }
     return out;
 }

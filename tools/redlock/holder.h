@@ -8,7 +8,14 @@
 
 enum { VALUE_MAX = 512 }; /* the most that a view has of a value, and more than ours need */
 
-size_t count_answers(const redlock_view *view);
+/* Whether a quorum of the nodes answered. */
+bool view_has_quorum(const redlock_view *view);
+
+/* Whether a quorum has no key, and yet the restart guard would refuse the lock. */
+bool view_is_guarded(const redlock_view *view);
+
+/* Whether it is a lock, exclusive or shared. */
+bool key_is_held(const redlock_key *key);
 
 /* Whether the key exists, and so keeps others out. */
 bool key_exists(const redlock_key *key);
@@ -16,10 +23,19 @@ bool key_exists(const redlock_key *key);
 /* Where the owner's label starts in a value of ours; 0 in another client's. */
 size_t owner_offset(const redlock_key *key);
 
+/* That label, escaped; "" for another client's value. */
+struct escaped owner_text(const redlock_key *key);
+
+/* "exclusive", "shared" or "slot"; "" unless it is held. Slot 0 is an exclusive lock. */
+const char *kind_text(const redlock_view *view);
+
 /* "9.5s left", or "no expiry". */
 struct phrase time_left(const redlock_key *key);
 
 /* What follows the lock's name in a sentence: "is held by web1:4710, with 9.5s left". */
 struct escaped describe_verdict(const redlock_view *view);
+
+/* The same, and then its waiters and its cooldown, if it has any. */
+struct escaped describe_view(const redlock_view *view);
 
 #endif

@@ -18,6 +18,7 @@
 /* What the waiting process is sent, to start it. */
 struct grant {
     uint64_t fence;
+    unsigned slot;
     char value[VALUE_MAX + 1];
 };
 
@@ -32,10 +33,12 @@ static _Noreturn void become_command(int start_socket, const struct arguments *a
                                     .group = getpid(),
                                     .ttl_ms = arguments->ttl_ms,
                                     .fence = grant.fence,
+                                    .kind = arguments->kind,
+                                    .slot = grant.slot,
                                     .value = grant.value};
     signals_restore(signals);
     relay_prepare_command();
-    const int error = ancestor_add(&parent) ? command_exec(arguments, grant.fence) : errno;
+    const int error = ancestor_add(&parent) ? command_exec(arguments, &parent) : errno;
     send(start_socket, &error, sizeof error, MSG_NOSIGNAL);
     _exit(command_failure_status(error));
 }
@@ -57,7 +60,7 @@ bool job_prepare(struct job *job, const struct arguments *arguments, const struc
 
 void job_start(struct job *job, const redlock_lock *lock)
 {
-    struct grant grant = {.fence = redlock_fence(lock)};
+    struct grant grant = {.fence = redlock_fence(lock), .slot = redlock_slot(lock)};
     snprintf(grant.value, sizeof grant.value, "%s", redlock_value(lock));
     job->started = send(job->start_socket, &grant, sizeof grant, MSG_NOSIGNAL) == sizeof grant;
 }

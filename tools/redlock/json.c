@@ -32,7 +32,18 @@ json_t *append_json(json_t *array, json_t *item)
     return NULL;
 }
 
-int print_json(json_t *document)
+json_t *merge_json(json_t *object, json_t *more)
+{
+    const bool merged = json_object_update(object, more) == 0;
+    json_decref(more);
+    if (merged) {
+        return object;
+    }
+    json_decref(object);
+    return NULL;
+}
+
+int write_json(json_t *document)
 {
     if (document == NULL) {
         say("out of memory");
@@ -41,5 +52,11 @@ int print_json(json_t *document)
     json_dumpf(document, stdout, JSON_ENSURE_ASCII);
     json_decref(document);
     putchar('\n');
-    return flush_output();
+    return 0;
+}
+
+int print_json(json_t *document)
+{
+    const int status = write_json(document);
+    return status != 0 ? status : flush_output();
 }

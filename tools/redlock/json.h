@@ -19,7 +19,13 @@ json_t *number_to_json(int64_t number);
 /* Adds `item` to `array`, and returns the array; on failure frees both. */
 json_t *append_json(json_t *array, json_t *item);
 
-/* Prints a document as one line of ASCII, and frees it. Returns 0 or the exit status. */
+/* Adds the fields of `more` to `object`, frees `more`, and returns the object; on failure frees
+ * both. */
+json_t *merge_json(json_t *object, json_t *more);
+
+/* Prints a document as one line of ASCII, and frees it. Returns 0 or the exit status. The first
+ * leaves the line in standard output's buffer. */
+int write_json(json_t *document);
 int print_json(json_t *document);
 
 #endif

@@ -6,9 +6,8 @@
 #include <unistd.h>
 
 #include "acquisition.h"
-#include "base/text.h"
-#include "holder.h"
 #include "json.h"
+#include "kind.h"
 #include "output.h"
 #include "subcommands.h"
 
@@ -16,10 +15,11 @@ static int print_grant(const struct arguments *arguments, const redlock_lock *lo
 {
     if (arguments->json) {
         const int64_t fence = arguments->fence ? (int64_t)redlock_fence(lock) : REDLOCK_UNKNOWN;
-        return print_json(json_pack("{so so so so}", "name", text_to_json(arguments->name), "value",
-                                    text_to_json(redlock_value(lock)), "validity_ms",
+        const int64_t slot = arguments->kind.slots > 0 ? redlock_slot(lock) : REDLOCK_UNKNOWN;
+        return print_json(json_pack("{so so so so so}", "name", text_to_json(arguments->name),
+                                    "value", text_to_json(redlock_value(lock)), "validity_ms",
                                     number_to_json(redlock_validity_ms(lock)), "fence",
-                                    number_to_json(fence)));
+                                    number_to_json(fence), "slot", number_to_json(slot)));
     }
     puts(redlock_value(lock));
     if (arguments->fence) {
@@ -62,10 +62,18 @@ int subcommand_acquire(const struct arguments *arguments)
     return interruption.number != 0 ? signals_exit_status(interruption) : status;
 }
 
+static redlock_status adopt(redlock_client *client, const struct arguments *arguments,
+                            redlock_lock **lock)
+{
+    const redlock_options options = kind_options(arguments->kind);
+    return redlock_adopt_all(client, arguments->names, arguments->name_count, arguments->value,
+                             &options, lock);
+}
+
 int subcommand_extend(redlock_client *client, const struct arguments *arguments)
 {
     redlock_lock *lock = NULL;
-    redlock_status status = redlock_adopt(client, arguments->name, arguments->value, NULL, &lock);
+    redlock_status status = adopt(client, arguments, &lock);
     if (status == REDLOCK_OK) {
         status = redlock_extend(lock, arguments->ttl_ms);
     }
@@ -78,51 +86,39 @@ int subcommand_extend(redlock_client *client, const struct arguments *arguments)
     return exit_status;
 }
 
-/* The nodes that answered have deleted the key, which may well have freed the lock. */
-static void explain_partial_break(const char *name, const redlock_view *view)
+/* Breaks every key of the lock, and returns the exit status of the first failure. */
+static int release_by_force(redlock_client *client, const struct arguments *arguments)
 {
-    char nodes[4096] = "";
-    for (size_t i = 0; i < view->node_count; i++) {
-        if (view->nodes[i]->state == REDLOCK_KEY_UNKNOWN) {
-            redlock__text_append(nodes, sizeof nodes, "\n  %s  %s", view->nodes[i]->address,
-                                 view->nodes[i]->problem);
+    int exit_status = 0;
+    redlock_status reported = REDLOCK_OK;
+    for (size_t i = 0; i < key_count(arguments); i++) {
+        const redlock_status status = redlock_break(client, key_name(arguments, i).text, NULL);
+        /* A node that is down fails them all alike. */
+        if (status != REDLOCK_OK && status != reported) {
+            const int failure = report(status);
+            exit_status = exit_status != 0 ? exit_status : failure;
+            reported = status;
         }
     }
-    say("%s was broken on the %zu of %zu nodes that answered, and %s; the others may keep its key "
-        "until it expires%s",
-        quote(name).text, count_answers(view), view->node_count, describe_verdict(view).text,
-        nodes);
-}
-
-static int release_by_force(redlock_client *client, const char *name)
-{
-    const redlock_status status = redlock_break(client, name, NULL);
-    redlock_view *view = NULL;
-    if (status == REDLOCK_NO_QUORUM && redlock_inspect(client, name, &view) == REDLOCK_OK &&
-        count_answers(view) > 0 && count_answers(view) < view->node_count) {
-        explain_partial_break(name, view);
-        redlock_view_free(view);
-        return STATUS_NO_QUORUM;
-    }
-    redlock_view_free(view);
-    return report(status);
+    return exit_status;
 }
 
 int subcommand_release(redlock_client *client, const struct arguments *arguments)
 {
     if (arguments->force) {
-        return release_by_force(client, arguments->name);
+        return release_by_force(client, arguments);
     }
     redlock_lock *lock = NULL;
-    const redlock_status status =
-        redlock_adopt(client, arguments->name, arguments->value, NULL, &lock);
+    const redlock_status status = adopt(client, arguments, &lock);
     if (status == REDLOCK_OK) {
         return report(redlock_release(lock));
     }
     const int exit_status = report(status);
     if (status == REDLOCK_LOST || status == REDLOCK_NO_QUORUM) {
         /* Keys on a minority hold no lock, but could still keep the next holder from a quorum. */
-        redlock_break(client, arguments->name, arguments->value);
+        for (size_t i = 0; i < key_count(arguments); i++) {
+            redlock_break(client, key_name(arguments, i).text, arguments->value);
+        }
     }
     return exit_status;
 }

@@ -53,11 +53,15 @@ struct escaped escape(const char *bytes, size_t size)
     return out;
 }
 
+struct escaped escape_text(const char *text)
+{
+    return escape(text, strlen(text));
+}
+
 struct escaped quote(const char *text)
 {
     struct escaped out;
-    snprintf(out.text, sizeof out.text, "\"%.*s\"", ESCAPED_SIZE - 1,
-             escape(text, strlen(text)).text);
+    snprintf(out.text, sizeof out.text, "\"%.*s\"", ESCAPED_SIZE - 1, escape_text(text).text);
     return out;
 }
 

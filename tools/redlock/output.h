@@ -31,7 +31,7 @@ struct phrase {
     char text[48];
 };
 struct escaped {
-    char text[ESCAPED_SIZE + 2]; /* with room for quotes */
+    char text[ESCAPED_SIZE + 16]; /* with room for quotes and a slot's number */
 };
 
 /* Says the library's last error, unless the status is REDLOCK_OK. Returns the exit status. */
@@ -46,6 +46,7 @@ int flush_output(void);
 /* Writes \xNN for each byte that is not part of a printable UTF-8 character, and "..." for what
  * does not fit. */
 struct escaped escape(const char *bytes, size_t size);
+struct escaped escape_text(const char *text);
 
 /* Escaped, and in double quotes. */
 struct escaped quote(const char *text);

@@ -11,21 +11,22 @@
 
 enum { RETRY_MS = 100 };
 
-/* Asks the nodes about each ancestor's value. Returns REDLOCK_OK with that ancestor's *level,
- * REDLOCK_LOST if none of them holds the lock, or why that cannot be told. */
-static redlock_status confirm_once(const struct acquisition *acquisition, int *level)
+/* Sets the level of each name's holder, or 0. Returns REDLOCK_OK if ancestors hold any of the
+ * names, REDLOCK_LOST if they hold none, or why that cannot be told. */
+static redlock_status confirm_once(const struct acquisition *acquisition, int levels[NAMES_MAX])
 {
-    for (*level = ancestor_count(); *level > 0; --*level) {
-        redlock_lock *lock = NULL;
+    const struct arguments *arguments = acquisition->arguments;
+    redlock_status found = REDLOCK_LOST;
+    for (size_t i = 0; i < arguments->name_count; i++) {
         const redlock_status status =
-            redlock_adopt(acquisition->client, acquisition->arguments->name,
-                          ancestor_at(*level).value, NULL, &lock);
-        redlock_detach(lock);
-        if (status != REDLOCK_LOST) {
+            ancestor_find_holder(acquisition->client, arguments->names[i], &levels[i]);
+        if (status == REDLOCK_OK) {
+            found = status;
+        } else if (status != REDLOCK_LOST) {
             return status;
         }
     }
-    return REDLOCK_LOST;
+    return found;
 }
 
 static int64_t longest_ancestor_ttl_ms(void)
@@ -40,12 +41,12 @@ static int64_t longest_ancestor_ttl_ms(void)
 
 /* As confirm_once, but waits out an outage: acquiring instead would wait for the ancestor. No
  * ancestor keeps its lock through an outage as long as its ttl, so after that none holds it. */
-static redlock_status confirm(struct acquisition *acquisition, int *level)
+static redlock_status confirm(struct acquisition *acquisition, int levels[NAMES_MAX])
 {
     const int64_t start_ns = platform_now_ns();
     const int64_t wait_ms = acquisition->wait_ms;
     for (bool first = true;; first = false) {
-        const redlock_status status = confirm_once(acquisition, level);
+        const redlock_status status = confirm_once(acquisition, levels);
         const int64_t waited_ms = (platform_now_ns() - start_ns) / NS_PER_MS;
         if (wait_ms != REDLOCK_FOREVER) {
             acquisition->wait_ms = waited_ms < wait_ms ? wait_ms - waited_ms : 0;
@@ -84,27 +85,54 @@ static bool join_watched_group(int holder_level)
     return innermost.group != 0 && process_is_running(&file) && relay_join_group(innermost.group);
 }
 
+/* Returns how the hold at `level` gives less than the arguments ask for, or NULL. */
+static const char *find_shortfall(const struct arguments *arguments, int level, int first_level)
+{
+    if (level == 0) {
+        return "is not held by an enclosing `redlock run`, though another of the names is; take "
+               "them all there";
+    }
+    const struct ancestor holder = ancestor_at(level);
+    if (holder.kind.shared && !arguments->kind.shared) {
+        return "is held --shared by the enclosing `redlock run`, and cannot be made exclusive";
+    }
+    if (holder.kind.slots > 1 && holder.kind.slots > arguments->kind.slots) {
+        return "is held by the enclosing `redlock run` as one of more --slots than this allows";
+    }
+    if (arguments->fence && holder.fence == 0) {
+        return "is held by the enclosing `redlock run` without a token; give it --fence too";
+    }
+    if (arguments->fence && level != first_level) {
+        return "is held by another `redlock run` than the first name, so no token covers both";
+    }
+    return NULL;
+}
+
 int reentry_enter(struct acquisition *acquisition, struct ancestor *holder)
 {
     const struct arguments *arguments = acquisition->arguments;
     *holder = (struct ancestor){0};
-    int level = 0;
-    const redlock_status status = confirm(acquisition, &level);
+    int levels[NAMES_MAX] = {0};
+    const redlock_status status = confirm(acquisition, levels);
     if (status != REDLOCK_OK) {
         return status == REDLOCK_LOST ? 0 : report(status);
     }
-    if (arguments->fence && ancestor_at(level).fence == 0) {
-        say("the enclosing `redlock run` holds %s without a token; give it --fence too",
-            quote(arguments->name).text);
-        return STATUS_USAGE;
+    int outermost = levels[0];
+    for (size_t i = 0; i < arguments->name_count; i++) {
+        const char *shortfall = find_shortfall(arguments, levels[i], levels[0]);
+        if (shortfall != NULL) {
+            say("%s %s", quote(arguments->names[i]).text, shortfall);
+            return STATUS_USAGE;
+        }
+        outermost = levels[i] < outermost ? levels[i] : outermost;
     }
-    if (!join_watched_group(level)) {
+    if (!join_watched_group(outermost)) {
         say("cannot share %s with the enclosing `redlock run`, which could not end the command: "
             "this process is in another session, or a run between them is in another process group",
             quote(arguments->name).text);
         return arguments->busy_status;
     }
-    *holder = ancestor_at(level);
+    *holder = ancestor_at(levels[0]);
     if (arguments->verbose) {
         say("sharing %s with the enclosing run, process %d", quote(arguments->name).text,
             (int)holder->pid);

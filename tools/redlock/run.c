@@ -81,7 +81,7 @@ static int run_under_ancestor(const struct supervisor *supervisor, const struct 
 {
     messages_flush();
     signals_restore(&supervisor->signals);
-    const int error = command_exec(supervisor->arguments, holder->fence);
+    const int error = command_exec(supervisor->arguments, holder);
     command_explain_failure(supervisor->arguments, error);
     return command_failure_status(error);
 }

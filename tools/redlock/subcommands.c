@@ -25,13 +25,13 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
                 "       redlock run [FLAG...] NAME -c STRING\n\n"
                 "Takes the lock, renews it while the command runs, and releases it. If the lock\n"
                 "cannot be kept, the command's process group is dead before the lease ends. The\n"
-                "command gets REDLOCK_NAME and, with --fence, REDLOCK_FENCE.\n",
+                "command gets REDLOCK_NAME, and REDLOCK_FENCE and REDLOCK_SLOT if they apply.\n",
             .conclusion =
                 "A DURATION has a unit: 500ms, 30s, 5m, 1h.\n"
                 "Exit status: the command's, or 75 busy, 69 no quorum, 76 lost, --max-hold or\n"
                 "--check, 64 bad usage, 78 bad settings, 126 cannot run, 127 not found.\n\n"
                 "Example, in the crontab of every host:\n"
-                "  0 3 * * * redlock --config /etc/locks run -n --min-hold 1m nightly backup\n",
+                "  0 3 * * * redlock --config /etc/locks run -n --cooldown 20h nightly backup\n",
         },
     [ACQUIRE] =
         {
@@ -61,7 +61,8 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
             .summary = "make the lock last longer",
             .introduction =
                 "Usage: redlock extend [FLAG...] NAME VALUE\n\n"
-                "Makes the lock last at least the ttl from now. VALUE is what acquire printed.\n",
+                "Makes the lock last at least the ttl from now. VALUE is what acquire printed.\n"
+                "Give --also, --shared and --slots as they were given to acquire.\n",
             .conclusion =
                 "A DURATION has a unit: 500ms, 30s, 5m, 1h.\n"
                 "Exit status: 0 extended, 76 lost, 69 no quorum, 64 bad usage, 78 bad settings.\n",
@@ -76,9 +77,9 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
             .introduction =
                 "Usage: redlock release [FLAG...] NAME VALUE\n"
                 "       redlock release [FLAG...] --force NAME\n\n"
-                "Gives the lock up. VALUE is what acquire printed. --force deletes the key on\n"
-                "the nodes that answer, and exits with 69 unless all did. The holder works on\n"
-                "until it notices.\n",
+                "Gives the lock up. VALUE is what acquire printed; give --also, --shared and\n"
+                "--slots as they were given there. --force deletes the keys on the nodes that\n"
+                "answer, and exits with 69 unless all did. The holder works on until it notices.\n",
             .conclusion =
                 "Exit status: 0 released, 76 already lost, 69 no quorum, 75 --force could not\n"
                 "remove it, 64 bad usage, 78 bad settings.\n",
@@ -92,10 +93,40 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
             .summary = "show who holds the lock",
             .introduction =
                 "Usage: redlock status [FLAG...] NAME\n\n"
-                "Shows who holds the lock, for how much longer, and what each node says.\n",
+                "Shows who holds the lock, for how much longer, how many wait, and what each node\n"
+                "says. With --owner, --also or --slots it prints one line for each name or slot,\n"
+                "as soon as a quorum has answered.\n",
             .conclusion =
-                "Exit status: 0 held, 1 free, 75 the nodes disagree, 69 no quorum, 64 bad usage,\n"
-                "78 bad settings.\n",
+                "Exit status: 0 held, 1 free or not the --owner's, 75 the nodes disagree,\n"
+                "69 no quorum, 64 bad usage, 78 bad settings.\n\n"
+                "Example, as a readiness probe:\n"
+                "  redlock status --owner \"$(hostname)\" scheduler\n",
+        },
+    [LIST] =
+        {
+            .name = "list",
+            .operands = OPTIONAL_NAME,
+            .run_with_client = subcommand_list,
+            .synopsis = "list [PREFIX]",
+            .summary = "show every lock that is held",
+            .introduction =
+                "Usage: redlock list [FLAG...] [PREFIX]\n\n"
+                "Shows the locks whose names begin with PREFIX, in no order, each with its kind,\n"
+                "time left, waiters and owner. PREFIX is plain text, not a pattern.\n",
+            .conclusion = "Exit status: 0 listed, 69 no quorum, 64 bad usage, 78 bad settings.\n",
+        },
+    [WATCH] =
+        {
+            .name = "watch",
+            .operands = NAME_ONLY,
+            .run_with_client = subcommand_watch,
+            .synopsis = "watch NAME",
+            .summary = "print a line whenever the lock changes hands",
+            .introduction =
+                "Usage: redlock watch [FLAG...] NAME\n\n"
+                "Prints who holds the lock, and a line for each change: held, free or unknown.\n"
+                "It goes on through outages, until a signal ends it or its output is closed.\n",
+            .conclusion = "Exit status: 0 the output was closed, 64 bad usage, 78 bad settings.\n",
         },
     [DOCTOR] =
         {
@@ -107,8 +138,9 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
             .introduction =
                 "Usage: redlock doctor [FLAG...] [NAME]\n\n"
                 "Examines every node, tries each operation on a scratch key, and lists the\n"
-                "problems with their remedies. If an ACL limits the user's keys, give the NAME\n"
-                "of a lock that it allows; that lock is not touched.\n",
+                "problems with their remedies. The nodes are fit only if a free name can be\n"
+                "locked now with the ttl, which is max_ttl if that is set. With NAME, it also\n"
+                "looks at that lock, and puts its scratch keys beside it, as an ACL may require.\n",
             .conclusion = "Exit status: 0 fit for locks, 1 not, 64 bad usage, 78 bad settings.\n",
         },
 };

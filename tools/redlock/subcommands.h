@@ -31,6 +31,8 @@ int subcommand_acquire(const struct arguments *arguments);
 int subcommand_extend(redlock_client *client, const struct arguments *arguments);
 int subcommand_release(redlock_client *client, const struct arguments *arguments);
 int subcommand_status(redlock_client *client, const struct arguments *arguments);
+int subcommand_list(redlock_client *client, const struct arguments *arguments);
+int subcommand_watch(redlock_client *client, const struct arguments *arguments);
 int subcommand_doctor(redlock_client *client, const struct arguments *arguments);
 
 #endif

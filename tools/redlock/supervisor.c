@@ -2,7 +2,6 @@
 
 #include "supervisor.h"
 
-#include <string.h>
 #include <sys/wait.h>
 
 #include "ancestors.h"
@@ -124,7 +123,7 @@ static void end_leftovers(struct supervisor *supervisor, const char *reason)
     char list[512];
     process_list_group(supervisor->job.pid, list, sizeof list);
     say("ending the processes that the command left running, as %s%s%s", reason,
-        list[0] != '\0' ? ": " : "", escape(list, strlen(list)).text);
+        list[0] != '\0' ? ": " : "", escape_text(list).text);
     end_group(supervisor, ENDING_COMMAND_ENDED);
 }
 

@@ -1,0 +1,248 @@
+/* cooldown.c: a lock that is granted once in each period, whoever asks. */
+
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "many.h"
+
+#define RECORD "job:redlock-last"
+
+enum { HOUR_MS = HOUR_S * 1000 };
+
+static const redlock_options hourly = {
+    .size = sizeof hourly, .ttl_ms = LONG_MS, .cooldown_ms = HOUR_MS};
+
+/* Takes the lock and gives it back, as a job would. */
+static redlock_status run_job(redlock_client *client, redlock_options options)
+{
+    redlock_lock *lock = NULL;
+    const redlock_status status = redlock_acquire_with(client, "job", &options, &lock);
+    if (status == REDLOCK_OK) {
+        ck_assert_int_gt(nodes_with_key(RECORD), cluster_size(cluster) / 2);
+        ck_assert_ok(redlock_release(lock));
+    }
+    WAIT_UNTIL(nodes_with_key("job") == 0);
+    return status;
+}
+
+static void assert_cooling_down(redlock_client *client, redlock_options options)
+{
+    ck_assert_status(run_job(client, options), REDLOCK_BUSY);
+    ck_assert_error_says("its cooldown runs for another");
+}
+
+static const struct {
+    const char *name;
+    int64_t round_trip_ms;
+} networks[] = {{"no delay", 0}, {"zones", 20}};
+
+/* The period passes by stepping the nodes' clocks, which are days apart. */
+START_TEST(ten_hosts_run_the_job_once_in_each_period_together_or_apart)
+{
+    enum { SKEW_S = 30 * HOUR_S };
+    nodes_start_aged(3, 0);
+    redlock_client *hosts[CONTENDERS_MAX];
+    for (int host = 0; host < CONTENDERS_MAX; host++) {
+        hosts[host] = testbed_client_via(links_start_in_zone(host, networks[_i].round_trip_ms), "");
+    }
+    for (int period = 0; period < 2; period++) {
+        for (int node = 0; node < 3; node++) {
+            node_set_clock(node, (node - 1) * SKEW_S + period * (HOUR_S + 1));
+        }
+        ck_assert_ok(redlock_release(contend(hosts, CONTENDERS_MAX, hourly)));
+        WAIT_UNTIL(nodes_with_key("job") == 0);
+        for (int host = period; host < CONTENDERS_MAX; host += 2) {
+            assert_cooling_down(hosts[host], hourly);
+        }
+    }
+}
+END_TEST
+
+START_TEST(a_cooldown_is_not_waited_out_and_bars_only_those_who_ask_for_one)
+{
+    nodes_start(3);
+    redlock_client *client = testbed_client("");
+    ck_assert_ok(run_job(client, hourly));
+
+    redlock_options patient = hourly;
+    patient.wait_ms = REDLOCK_FOREVER;
+    assert_cooling_down(client, patient);
+    ck_assert_ok(try_acquire(client, "job", LONG_MS));
+    redlock_view *view = NULL;
+    ck_assert_ok(redlock_inspect(client, "job", &view));
+    ck_assert_int_gt(view->cooldown_ms, HOUR_MS - LONG_MS);
+    ck_assert_int_le(view->cooldown_ms, HOUR_MS);
+    redlock_view_free(view);
+}
+END_TEST
+
+START_TEST(a_cooldown_outlasts_a_holder_that_is_killed)
+{
+    nodes_start(3);
+    redlock_options options = hourly;
+    options.ttl_ms = SHORT_MS;
+    const pid_t child = child_fork();
+    if (child == 0) {
+        redlock_lock *lock = NULL;
+        ck_assert_ok(redlock_acquire_with(testbed_client(""), "job", &options, &lock));
+        kill(getpid(), SIGKILL);
+    }
+    ck_assert_int_eq(child_finish(child), 128 + SIGKILL);
+
+    options.wait_ms = REDLOCK_FOREVER;
+    assert_cooling_down(testbed_client(""), options);
+}
+END_TEST
+
+/* In the end only copies are left. A record on one node is enough, and that one is the slowest. */
+START_TEST(any_record_counts_and_is_copied_to_the_nodes_that_restarted)
+{
+    nodes_start(3);
+    const struct links *links = links_start();
+    links_delay(links, networks[_i].round_trip_ms, 2, 2);
+    redlock_client *client = testbed_client_via(links, "");
+    ck_assert_ok(run_job(client, hourly));
+    WAIT_UNTIL(nodes_with_key(RECORD) == 3);
+
+    static const int restarts[][2] = {{0, 1}, {2, 2}};
+    for (int i = 0; i < COUNT_OF(restarts); i++) {
+        const int64_t left_ms = node_pttl((restarts[i][1] + 1) % 3, RECORD);
+        nodes_each(cluster_start_empty, restarts[i][0], restarts[i][1]);
+        assert_cooling_down(testbed_client_via(links, ""), hourly);
+        WAIT_UNTIL(nodes_with_key(RECORD) == 3);
+        ck_assert_int_le(node_pttl(restarts[i][0], RECORD), left_ms);
+        ck_assert_int_gt(node_pttl(restarts[i][0], RECORD), HOUR_MS - LONG_MS);
+    }
+}
+END_TEST
+
+START_TEST(a_cooldown_works_with_a_minority_dead_and_beyond_max_ttl)
+{
+    nodes_start(3);
+    redlock_client *client = testbed_client("max_ttl=10m");
+    nodes_each(cluster_kill, 2, 2);
+    ck_assert_ok(run_job(client, hourly));
+    ck_assert_int_gt(node_pttl(0, RECORD), LONG_MS);
+    assert_cooling_down(client, hourly);
+}
+END_TEST
+
+/* Two nodes have a record that never expires: it is no cooldown, but is in a new one's way. */
+START_TEST(a_record_that_misses_its_quorum_is_undone)
+{
+    nodes_start(3);
+    nodes_do(0, 1, "SET " RECORD " theirs");
+    redlock_client *client = testbed_client_via(links_start_in_zone(2, 20), "");
+
+    ck_assert_status(run_job(client, hourly), REDLOCK_NO_QUORUM);
+    ck_assert_error_says("cooldown");
+    WAIT_UNTIL(nodes_with_key(RECORD) == 2);
+    ck_assert_int_eq(nodes_with_value(RECORD, "theirs"), 2);
+}
+END_TEST
+
+START_TEST(a_waiter_waits_on_while_no_quorum_can_take_its_record)
+{
+    nodes_start(3);
+    nodes_do(0, 1, "SET " RECORD " theirs");
+    struct call waiter = {.client = testbed_client(""), .name = "job", .options = hourly};
+    call_wait_for_lock(&waiter);
+    WAIT_UNTIL(*log_line("cooldown") != '\0' || waiter.done);
+
+    nodes_do(0, 1, "DEL " RECORD);
+    ck_assert_ok(call_finish(&waiter));
+    ck_assert_ok(redlock_release(waiter.lock));
+}
+END_TEST
+
+static void expect_cancelled(void *context, redlock_status status, redlock_lock *lock)
+{
+    ck_assert_status(status, REDLOCK_CANCELLED);
+    ck_assert_ptr_null(lock);
+    *(bool *)context = true;
+}
+
+enum abandonment { CANCELLED, CLIENT_CLOSED };
+
+START_TEST(the_record_of_a_grant_that_nobody_claims_is_undone)
+{
+    nodes_start(3);
+    redlock_client *client = testbed_client("");
+    redlock_dispatcher *dispatcher = NULL;
+    redlock_options options = hourly;
+    ck_assert_ok(redlock_dispatcher_new(client, &dispatcher));
+    ck_assert_ok(redlock_canceller_new(&options.canceller));
+    bool called = false;
+    ck_assert_ok(
+        redlock_acquire_async(dispatcher, ARGV("job"), 1, &options, expect_cancelled, &called));
+    struct pollfd due = {.fd = redlock_dispatcher_fd(dispatcher), .events = POLLIN};
+    ck_assert_int_eq(poll(&due, 1, PATIENCE_MS), 1);
+    ck_assert_int_ge(nodes_with_key(RECORD), 2);
+
+    if (_i == CANCELLED) {
+        redlock_cancel(options.canceller);
+        redlock_dispatch(dispatcher, 0);
+    } else {
+        client_close(client);
+    }
+    redlock_dispatcher_free(dispatcher);
+    ck_assert(called);
+    WAIT_UNTIL(*nodes_keys() == '\0');
+    redlock_canceller_free(options.canceller);
+}
+END_TEST
+
+START_TEST(each_of_several_names_has_its_own_cooldown)
+{
+    nodes_start(3);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = NULL;
+    ck_assert_ok(redlock_acquire_all(client, ARGV("job", "b"), 2, &hourly, &lock));
+    ck_assert_ok(redlock_release(lock));
+    assert_cooling_down(client, hourly);
+    ck_assert_status(redlock_acquire_all(client, ARGV("a", "b"), 2, &hourly, &lock), REDLOCK_BUSY);
+    ck_assert_ok(redlock_acquire_with(client, "a", &hourly, &lock));
+    ck_assert_ok(redlock_release(lock));
+}
+END_TEST
+
+static const struct {
+    const char *name;
+    redlock_options options;
+} invalid[] = {
+    {"shared", {.flags = REDLOCK_SHARED, .cooldown_ms = HOUR_MS}},
+    {"slots", {.slots = 2, .cooldown_ms = HOUR_MS}},
+    {"negative", {.cooldown_ms = -1}},
+    {"too long", {.cooldown_ms = INT64_MAX}},
+};
+
+START_TEST(a_cooldown_that_makes_no_sense_is_refused)
+{
+    nodes_start(1);
+    redlock_options options = invalid[_i].options;
+    options.size = sizeof options;
+    options.ttl_ms = LONG_MS;
+    ck_assert_status(run_job(testbed_client(""), options), REDLOCK_INVALID);
+    ck_assert_error_says("cooldown");
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = testbed_suite("cooldown");
+    suite_add_loop(suite, ten_hosts_run_the_job_once_in_each_period_together_or_apart, 0,
+                   COUNT_OF(networks));
+    suite_add(suite, a_cooldown_is_not_waited_out_and_bars_only_those_who_ask_for_one);
+    suite_add(suite, a_cooldown_outlasts_a_holder_that_is_killed);
+    suite_add_loop(suite, any_record_counts_and_is_copied_to_the_nodes_that_restarted, 0,
+                   COUNT_OF(networks));
+    suite_add(suite, a_cooldown_works_with_a_minority_dead_and_beyond_max_ttl);
+    suite_add(suite, a_record_that_misses_its_quorum_is_undone);
+    suite_add(suite, a_waiter_waits_on_while_no_quorum_can_take_its_record);
+    suite_add_loop(suite, the_record_of_a_grant_that_nobody_claims_is_undone, CANCELLED,
+                   CLIENT_CLOSED + 1);
+    suite_add(suite, each_of_several_names_has_its_own_cooldown);
+    suite_add_loop(suite, a_cooldown_that_makes_no_sense_is_refused, 0, COUNT_OF(invalid));
+    return suite;
+}

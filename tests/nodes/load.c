@@ -1,0 +1,165 @@
+/* load.c: long links, bursts and crowds. These count what reaches the nodes while their replies are
+ * held back, and so need no fast machine. */
+
+#include "many.h"
+#include "queue.h"
+
+START_TEST(a_long_link_carries_a_thousand_renewals_at_once)
+{
+    enum { LOCKS = 1000 };
+    nodes_start(3);
+    const struct links *links = links_start();
+    links_delay(links, 200, 0, 2);
+    struct batch batch;
+    batch_start(&batch, testbed_client_via(links, ""), "job", LOCKS,
+                (redlock_options){.ttl_ms = LONG_MS, .flags = REDLOCK_RENEW});
+    batch_await(&batch);
+
+    /* A new connection has every lock renewed, and none of those rounds can end. */
+    links_hold(links, RELAY_REPLIES, 0, 1);
+    links_each(links, relay_reset, 2, 2);
+    WAIT_UNTIL(node_calls(0, "pexpire") >= LOCKS);
+    links_each(links, relay_heal, 0, 1);
+    batch_end(&batch);
+}
+END_TEST
+
+enum link_history { ALWAYS_LONG, SUDDENLY_LONG };
+
+START_TEST(a_burst_of_acquires_succeeds_while_the_round_trip_is_under_the_timeout)
+{
+    nodes_start(3);
+    const struct links *links = links_start();
+    redlock_client *client = NULL;
+    if (_i == SUDDENLY_LONG) {
+        client = testbed_client_via(links, "timeout=1500ms");
+        ck_assert_ok(try_acquire(client, "job", LONG_MS));
+    }
+    links_delay(links, 420, 0, 2);
+    if (_i == ALWAYS_LONG) {
+        client = client_open(links->nodes, "timeout=1500ms");
+    }
+
+    static struct call calls[100];
+    for (int i = 0; i < COUNT_OF(calls); i++) {
+        calls[i].client = client;
+        calls[i].name = format("job%d", i);
+        calls[i].options.ttl_ms = LONG_MS;
+        call_acquire(&calls[i]);
+    }
+    for (int i = 0; i < COUNT_OF(calls); i++) {
+        ck_assert_msg(call_finish(&calls[i]) == REDLOCK_OK, "%s", calls[i].error);
+        redlock_detach(calls[i].lock);
+    }
+}
+END_TEST
+
+static bool has_subscriber(int node)
+{
+    return *node_says(node, "PUBSUB CHANNELS") != '\0';
+}
+
+START_TEST(a_hand_over_does_not_go_through_the_one_far_node)
+{
+    nodes_start(5);
+    redlock_client *holder = testbed_client("");
+    redlock_lock *lock = testbed_lock(holder, "job", LONG_MS, 0);
+    struct call scout = {0};
+    queue_join(&scout, testbed_client(""));
+    const int far = queue_node();
+    client_close(scout.client);
+    ck_assert_status(call_finish(&scout), REDLOCK_CANCELLED);
+    WAIT_UNTIL(!has_subscriber(far) && queue_length() == 0);
+
+    const struct links *links = links_start();
+    links_delay(links, 400, far, far);
+    struct call waiter = {0};
+    queue_join(&waiter, testbed_client_via(links, NO_RETRIES));
+    ck_assert_int_ne(queue_node(), far);
+    links_hold(links, RELAY_BOTH, far, far);
+    ck_assert_ok(redlock_release(lock));
+    assert_served(&waiter);
+}
+END_TEST
+
+START_TEST(check_ins_cost_neither_a_renewal_nor_a_free_name_its_turn)
+{
+    enum { NAMES = 400, TTL_MS = 4500 };
+    nodes_start(3);
+    nodes_do(0, 2, "EVAL %s 0 %d",
+             "for i = 0, ARGV[1] - 1 do redis.call('set', 'busy' .. i, 'theirs') end", NAMES);
+    const struct links *links = links_start();
+    redlock_client *client = testbed_client_via(links, "");
+    struct batch waits;
+    batch_start(&waits, client, "busy", NAMES,
+                (redlock_options){.ttl_ms = LONG_MS, .wait_ms = REDLOCK_FOREVER});
+    WAIT_UNTIL(nodes_channels() >= NAMES);
+    redlock_lock *lock = testbed_lock(client, "job", TTL_MS, REDLOCK_RENEW);
+
+    /* Every check-in falls due, and none of them can end, before the renewal does. */
+    links_hold(links, RELAY_REPLIES, 0, 2);
+    int64_t before_ms = TTL_MS;
+    for (int64_t left_ms; (left_ms = node_pttl(0, "job")) <= before_ms; sleep_ms(10)) {
+        ck_assert_int_gt(left_ms, 0);
+        before_ms = left_ms;
+    }
+    struct batch free_name;
+    batch_start(&free_name, client, "free", 1, (redlock_options){.ttl_ms = LONG_MS});
+    WAIT_UNTIL(nodes_with_key("free0") == 3);
+
+    links_each(links, relay_heal, 0, 2);
+    batch_await(&free_name);
+    ck_assert_ok(redlock_release(lock));
+    batch_end(&free_name);
+    batch_end(&waits);
+}
+END_TEST
+
+static redlock_status take_turn(struct call *call)
+{
+    redlock_lock *lock = NULL;
+    const redlock_status status =
+        redlock_acquire(call->client, "job", LONG_MS, REDLOCK_FOREVER, 0, &lock);
+    return status == REDLOCK_OK ? redlock_release(lock) : status;
+}
+
+START_TEST(the_back_of_a_long_queue_seldom_reads_it_and_is_served)
+{
+    static struct call crowd[48];
+    nodes_start(3);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
+    for (int i = 0; i < COUNT_OF(crowd); i++) {
+        crowd[i].client = client_open(cluster_nodes(cluster), "restart_guard=off");
+        call_start(&crowd[i], take_turn);
+    }
+    WAIT_UNTIL(queue_length() == COUNT_OF(crowd));
+
+    int node = 0;
+    while (strlen(node_says(node, "GET job:redlock-queue")) < (size_t)16 * COUNT_OF(crowd) / 2) {
+        node++;
+    }
+    redisContext *monitor = monitor_start(node);
+    const int64_t check_ins = node_calls(node, "pttl") + (int64_t)4 * COUNT_OF(crowd);
+    WAIT_UNTIL(node_calls(node, "pttl") >= check_ins);
+    const char *commands = monitor_finish(monitor, node);
+    ck_assert_int_lt(count_in(commands, "\"get\" \"job:redlock-queue\"\n"),
+                     count_in(commands, "\"pttl\" \"job\"\n") * 3 / 4);
+
+    ck_assert_ok(redlock_release(lock));
+    for (int i = 0; i < COUNT_OF(crowd); i++) {
+        ck_assert_ok(call_finish(&crowd[i]));
+    }
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = testbed_suite("load");
+    suite_add(suite, a_long_link_carries_a_thousand_renewals_at_once);
+    suite_add_loop(suite, a_burst_of_acquires_succeeds_while_the_round_trip_is_under_the_timeout,
+                   ALWAYS_LONG, SUDDENLY_LONG + 1);
+    suite_add(suite, a_hand_over_does_not_go_through_the_one_far_node);
+    suite_add(suite, check_ins_cost_neither_a_renewal_nor_a_free_name_its_turn);
+    suite_add(suite, the_back_of_a_long_queue_seldom_reads_it_and_is_served);
+    return suite;
+}
