@@ -12,11 +12,12 @@ EXTRA_DIST = LICENSE debian tools/quickstart
 nobase_dist_doc_DATA = README.md \
 	docs/architecture.md docs/chaos.md docs/chaos.svg docs/guarantees.md docs/installing.md \
 	docs/keys.md docs/operating.md docs/performance.md docs/testing.md \
+	docs/cpp.md docs/python.md \
 	docs/examples/fencing.c docs/examples/libuv.c docs/examples/poll.c docs/examples/worker.c
 
 ## The library
 
-include_HEADERS = include/redlock.h
+include_HEADERS = include/redlock.h include/redlock.hpp
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = redlock.pc
 cmakedir = $(libdir)/cmake/redlock
@@ -329,6 +330,17 @@ check_PROGRAMS += docs/examples/fencing
 docs_examples_fencing_LDADD = libredlock.la $(SQLITE_LIBS)
 AM_CPPFLAGS += -DHAVE_SQLITE $(SQLITE_CFLAGS)
 endif
+
+## C++ and Python
+
+TESTS += tests/cpp/run.sh bindings/python/tests/run.sh
+AM_TESTS_ENVIRONMENT = export CFLAGS='$(CFLAGS)' CHECK_FLAGS='$(CHECK_CFLAGS) $(CHECK_LIBS)';
+EXTRA_DIST += tests/cpp/run.sh tests/cpp/wrapper.cpp tests/packaging/python.sh \
+	bindings/python/LICENSE bindings/python/bench.py bindings/python/pyproject.toml \
+	bindings/python/redlock bindings/python/tests
+
+dist-hook:
+	rm -rf $(distdir)/bindings/python/*/__pycache__
 
 ## On request
 

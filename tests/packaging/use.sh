@@ -53,5 +53,9 @@ for compiler in 'cc -x c -std=c99' 'c++ -x c++ -std=c++11'; do
     [[ $(./version) == "$version" ]] || fail "$compiler: wrong version"
 done
 
+block docs/cpp.md cpp 'writing the report' >report.cpp
+c++ -std=c++17 report.cpp "${flags[@]}" -o report++
+runs_with_the_shared_library ./report++
+
 [[ $(redlock-lab sandbox -- redlock run job printenv REDLOCK_NAME) == job ]] ||
     fail "redlock run did not run its command"

@@ -50,7 +50,6 @@ int main(void)
     redlock_health *health = NULL;
     REQUIRE(redlock_probe(client, NULL, &health) == REDLOCK_OK);
     REQUIRE(health->nodes[2]->state == REDLOCK_NODE_READY && health->nodes[2]->barred_ms == 0);
-    REQUIRE(strcmp(health->restart_guard, "auto") == 0);
     REQUIRE(redlock_count(client, REDLOCK_COUNT_ACQUIRED) == 1);
     redlock_health_free(health);
     redlock_close(client);

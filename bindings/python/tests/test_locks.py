@@ -1,0 +1,251 @@
+"""Each kind of lock, from threads."""
+
+import gc
+import math
+import os
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from conftest import PATIENCE_S, is_free, wait_until
+
+import redlock
+
+DEAD_NODE = "unix:///nonexistent/redis.sock"
+
+
+def assert_busy(lock):
+    with pytest.raises(redlock.BusyError):
+        lock.acquire()
+
+
+def test_a_block_holds_the_lock_and_leaving_it_releases(client, name):
+    with client.lock(name, ttl=60, wait=5) as lock:
+        assert 30 < lock.validity < 60
+        view = client.inspect(name)
+        assert (view.state, view.value) == (redlock.State.HELD, lock.value)
+        assert 30 < view.ttl <= 60
+        with pytest.raises(redlock.BusyError, match=name):
+            client.lock(name, wait=0.05).acquire()
+    assert not lock.held
+    wait_until(lambda: is_free(client, name))
+    with lock:
+        assert lock.held
+
+
+def test_threads_take_turns_with_rising_tokens(client, name):
+    history = []
+
+    def work(_):
+        with client.lock(name, fence=True) as lock:
+            history.append(lock.fence)
+            time.sleep(0.001)  # room for another holder to come in between
+            history.append(lock.fence)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(80)))
+    assert history == sorted(history)
+    assert len(set(history)) == 80
+
+
+def test_a_lock_is_renewed_unless_asked_otherwise(client, name):
+    renewed = client.lock(name, ttl=2).acquire()
+    plain = client.lock(f"{name}-plain", ttl=2.5, renew=False).acquire()
+    assert plain.wait_lost(PATIENCE_S)
+    assert not renewed.wait_lost(0.01)
+    renewed.extend(timedelta(hours=1))
+    assert renewed.validity > 3000
+
+
+def test_several_names_are_taken_together(client, name):
+    with client.lock(name, f"{name}-other"):
+        assert_busy(client.lock(f"{name}-other", wait=0))
+
+
+def test_readers_share_and_keep_a_writer_out(client, name):
+    with client.lock(name, shared=True), client.lock(name, shared=True, wait=5):
+        view = client.inspect(name)
+        assert (view.state, view.readers) == (redlock.State.SHARED, 2)
+        assert_busy(client.lock(name, wait=0))
+
+
+def test_slots_admit_that_many(client, name):
+    with client.lock(name, slots=2) as first, client.lock(name, slots=2, wait=5) as second:
+        assert {first.slot, second.slot} == {0, 1}
+        assert_busy(client.lock(name, slots=2, wait=0))
+
+
+def test_reentry_joins_a_held_lock(client, name):
+    with client.lock(name, reentry=7) as outer:
+        with client.lock(name, reentry=7, wait=0) as inner:
+            assert inner.value == outer.value
+        assert_busy(client.lock(name, reentry=8, wait=0))
+
+
+def test_a_cooldown_outlasts_the_lock(client, name):
+    with client.lock(name, cooldown=3600):
+        pass
+    assert client.inspect(name).cooldown > 3000
+    assert_busy(client.lock(name, cooldown=3600))
+
+
+def test_a_detached_lock_is_adopted_by_its_value(client, name):
+    with redlock.Client(timeout="5s") as first:
+        value = first.lock(name, ttl=60).acquire().detach()
+    with pytest.raises(redlock.LostError):
+        client.lock(name).adopt("another value")
+    client.lock(name).adopt(value).release()
+    wait_until(lambda: is_free(client, name))
+
+
+def test_a_lost_lock_raises_on_leaving_the_block(client, name, caplog):
+    with pytest.raises(redlock.LostError, match=name), client.lock(name, ttl=1) as lock:
+        client.break_lock(name, lock.value)
+        assert lock.wait_lost(PATIENCE_S)
+    with pytest.raises(redlock.LostError):
+        lock.check()
+    with pytest.raises(redlock.LostError):
+        lock.extend(1)
+    wait_until(lambda: any(r.levelname == "ERROR" and name in r.message for r in caplog.records))
+
+
+def test_a_loss_does_not_hide_the_blocks_own_exception(client, name):
+    with pytest.raises(KeyError), client.lock(name, max_hold=0.5) as lock:
+        assert lock.wait_lost(PATIENCE_S)
+        raise KeyError
+
+
+def test_a_release_that_reaches_no_quorum_does_not_fail_the_block(name, caplog):
+    def set_nodes(action):
+        for index in ("1", "2"):
+            subprocess.run(["redlock-lab", "node", action, index], check=True)
+
+    with redlock.Client(timeout="1s") as client:
+        try:
+            with client.lock(name, ttl=60):
+                set_nodes("stop")
+        finally:
+            set_nodes("cont")
+    assert any(r.levelname == "WARNING" and name in r.message for r in caplog.records)
+
+
+def test_a_watch_follows_the_holder(client, name):
+    views = client.watch(name)
+    assert next(views).state is redlock.State.FREE
+    with client.lock(name) as lock:
+        assert next(v for v in views if v.state is redlock.State.HELD).value == lock.value
+    assert next(v for v in views if v.state is redlock.State.FREE).value == ""
+    client.close()
+    with pytest.raises(redlock.CancelledError):
+        list(views)
+
+
+def test_closing_the_client_ends_waits_and_holds(client, name):
+    with redlock.Client(timeout="5s") as closing, client.lock(name), ThreadPoolExecutor() as pool:
+        held = closing.lock(f"{name}-held").acquire()
+        waiter = pool.submit(closing.lock(name).acquire)
+        wait_until(lambda: client.inspect(name).waiters == 1)
+        closing.close()
+        assert isinstance(waiter.exception(PATIENCE_S), redlock.CancelledError)
+    assert held.wait_lost()
+    wait_until(lambda: is_free(client, f"{name}-held"))
+    with pytest.raises(redlock.CancelledError, match="closed"):
+        closing.inspect(name)
+
+
+def test_a_release_may_race_with_other_calls_on_the_lock(client, name):
+    def use(lock):
+        with pytest.raises(redlock.LostError):
+            while True:
+                lock.extend(lock.validity + 1)
+
+    with ThreadPoolExecutor() as pool:
+        for _ in range(20):
+            lock = client.lock(name).acquire()
+            others = [
+                pool.submit(use, lock),
+                pool.submit(lock.wait_lost),
+                pool.submit(lock.release),
+            ]
+            lock.release()
+            for other in others:
+                other.result(PATIENCE_S)
+
+
+def test_a_lock_keeps_its_client_and_a_forgotten_lock_is_released(client, name, caplog):
+    lock = redlock.Client(timeout="5s").lock(name, ttl=3600).acquire()
+    gc.collect()
+    lock.extend(3600)
+    del lock
+    wait_until(lambda: is_free(client, name))
+    assert f"released '{name}': its Lock was garbage-collected" in caplog.messages
+
+
+def test_one_lock_object_is_one_holder(client, name):
+    with client.lock(name, shared=True) as lock:
+        with pytest.raises(redlock.InvalidError, match="for each holder"):
+            lock.acquire()
+        assert lock.held
+
+
+def test_too_few_nodes_are_named_in_the_error_and_the_log(name, caplog):
+    with redlock.Client([DEAD_NODE]) as client:
+        with pytest.raises(redlock.NoQuorumError, match="/nonexistent/redis.sock"):
+            client.lock(name, wait=0).acquire()
+        wait_until(lambda: any("/nonexistent" in message for message in caplog.messages))
+    assert {record.name for record in caplog.records} == {"redlock"}
+
+
+def test_settings_come_from_a_file_and_from_keywords(client, name, tmp_path):
+    path = tmp_path / "redlock.conf"
+    path.write_text(f"nodes = {os.environ['REDLOCK_NODES']}\nprefix = file:\n")
+    with redlock.Client(config=path, timeout="5s") as prefixed, prefixed.lock(name):
+        assert client.inspect(f"file:{name}").state is redlock.State.HELD
+    with pytest.raises(redlock.InvalidError, match="colour"):
+        redlock.Client(colour="red")
+
+
+def test_a_node_is_added_under_a_holder(name):
+    nodes = os.environ["REDLOCK_NODES"].split(",")
+    with redlock.Client(nodes[:2], timeout="5s") as client, client.lock(name):
+        client.reconfigure(nodes)
+        with pytest.raises(redlock.InvalidError):
+            client.reconfigure(nodes[:1])
+
+
+REFUSED = {
+    "a NUL in a name": (redlock.InvalidError, {"name": "a\0b"}),
+    "an empty name": (redlock.InvalidError, {"name": ""}),
+    "a name of bytes": (TypeError, {"name": b"job"}),
+    "a wait that C would take for ever": (redlock.InvalidError, {"wait": -0.001}),
+    "a ttl that is not a number": (redlock.InvalidError, {"ttl": math.nan}),
+    "a ttl as text": (TypeError, {"ttl": "10s"}),
+    "an endless ttl": (redlock.InvalidError, {"ttl": math.inf}),
+    "slots that would wrap round to 0": (redlock.InvalidError, {"slots": 2**64}),
+    "a token for a reader": (redlock.InvalidError, {"shared": True, "fence": True}),
+}
+
+
+@pytest.mark.parametrize("error, arguments", REFUSED.values(), ids=REFUSED)
+def test_a_bad_argument_is_refused(client, name, error, arguments):
+    with pytest.raises(error):
+        client.lock(**{"name": name, **arguments}).acquire()
+
+
+def test_nothing_is_left_after_many_cycles(client, name):
+    def usage():
+        return len(os.listdir("/proc/self/fd")), threading.active_count()
+
+    def cycle():
+        with client.lock(name, wait=math.inf) as lock:
+            lock.wait_lost(0)
+
+    cycle()
+    before = usage()
+    for _ in range(100):
+        cycle()
+    assert usage()[0] - before[0] < 10  # the library may open a node's second connection
+    assert usage()[1] == before[1]

@@ -1,0 +1,43 @@
+"""The examples in docs/python.md do what the page says."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import PATIENCE_S, wait_until
+
+PAGE = (Path(__file__).parents[3] / "docs/python.md").read_text()
+BLOCKS = re.findall(r"(?ms)^```python\n(.*?)^```", PAGE)
+ENDLESS = ("leader", "watch")
+
+
+def block_with(text):
+    return next(block for block in BLOCKS if text in block)
+
+
+@pytest.mark.parametrize(
+    "block", [b for b in BLOCKS if not any(word in b for word in ENDLESS)], ids=lambda b: b[:40]
+)
+def test_an_example_runs(block):
+    done = subprocess.run([sys.executable, "-c", block], capture_output=True, timeout=PATIENCE_S)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert done.stdout
+
+
+def test_a_standby_takes_over_from_a_leader_under_a_watch(client, start_script):
+    def holder_seen_by(watcher):
+        return next(line.split()[1] for line in watcher.stdout if line.startswith("HELD"))
+
+    watcher = start_script(block_with(".watch("))
+    first = start_script(block_with("wait_lost"))
+    assert first.stdout.readline().startswith("leading")
+    first_value = holder_seen_by(watcher)
+    second = start_script(block_with("wait_lost"))
+    wait_until(lambda: client.inspect("leader").waiters == 1)
+
+    client.break_lock("leader", first_value)
+    assert second.stdout.readline().startswith("leading")
+    assert "standing by\n" in first.stdout
+    assert holder_seen_by(watcher) != first_value

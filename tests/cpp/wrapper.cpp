@@ -1,0 +1,247 @@
+// wrapper.cpp: redlock.hpp on the real nodes of a sandbox. Each test has names of its own.
+
+#include "redlock.hpp"
+
+#include <atomic>
+#include <check.h>
+#include <cstdlib>
+#include <future>
+#include <poll.h>
+#include <shared_mutex>
+#include <type_traits>
+
+using namespace std::chrono_literals;
+
+static_assert(!std::is_copy_constructible_v<redlock::client>);
+static_assert(!std::is_copy_constructible_v<redlock::lock>);
+static_assert(std::is_nothrow_move_assignable_v<redlock::client>);
+static_assert(std::is_nothrow_move_assignable_v<redlock::lock>);
+
+static redlock::client open_client()
+{
+    return redlock::client(std::getenv("REDLOCK_NODES"), {{"timeout", "5s"}});
+}
+
+template <class Action> static redlock_status status_of(Action action)
+{
+    try {
+        (void)action();
+    } catch (const redlock::error &error) {
+        ck_assert_str_ne(error.what(), "");
+        return error.status();
+    }
+    return REDLOCK_OK;
+}
+
+#define ASSERT_THROWS(expression, status)                                                          \
+    ck_assert_int_eq(status_of([&] { return expression; }), status)
+
+template <class Action> static auto on_another_thread(Action action)
+{
+    return std::async(std::launch::async, action).get();
+}
+
+START_TEST(a_lock_is_held_until_its_last_owner_goes_out_of_scope)
+{
+    redlock::client client = open_client();
+    {
+        redlock::lock outer;
+        {
+            redlock::lock inner = client.acquire("scope");
+            outer = std::move(inner);
+        }
+        ck_assert(outer.validity() > 0ms);
+        ck_assert(!client.try_acquire("scope"));
+    }
+    ck_assert(client.try_acquire("scope", 5s));
+}
+END_TEST
+
+START_TEST(assigning_to_a_lock_releases_the_one_it_held)
+{
+    redlock::client client = open_client();
+    redlock::lock lock = client.acquire("first");
+    lock = client.acquire("second");
+    ck_assert(client.try_acquire("first", 5s));
+    ck_assert(!client.try_acquire("second"));
+}
+END_TEST
+
+START_TEST(a_lock_that_outlives_its_client_is_lost)
+{
+    redlock::lock lock = open_client().acquire("orphan");
+    ck_assert(lock.validity() == 0ms);
+    ASSERT_THROWS(lock.release(), REDLOCK_LOST);
+    ASSERT_THROWS(lock.value(), REDLOCK_INVALID);
+    ck_assert(open_client().try_acquire("orphan", 5s));
+}
+END_TEST
+
+START_TEST(a_loss_shows_on_the_descriptor_and_in_release)
+{
+    redlock::client client = open_client();
+    redlock::options options;
+    options.max_hold = 0.5s;
+    redlock::lock lock = client.acquire("capped", options);
+    pollfd loss = {lock.loss_fd(), POLLIN, 0};
+    ck_assert_int_eq(poll(&loss, 1, 20000), 1);
+    ASSERT_THROWS(lock.extend(1s), REDLOCK_LOST);
+    ASSERT_THROWS(lock.release(), REDLOCK_LOST);
+}
+END_TEST
+
+START_TEST(durations_round_up_and_never_overflow)
+{
+    ck_assert_int_eq(redlock::duration(1us).ms(), 1);
+    ck_assert_int_eq(redlock::duration(1.5s).ms(), 1500);
+    ck_assert_int_eq(redlock::duration(-1ms).ms(), 0); // which is not REDLOCK_FOREVER
+    ck_assert_int_gt(redlock::duration(std::chrono::hours::max()).ms(), INT64_MAX / 10);
+
+    redlock::client client = open_client();
+    redlock::mutex mutex(client, "far");
+    ck_assert(mutex.try_lock_until(std::chrono::steady_clock::time_point::max()));
+    ck_assert(!on_another_thread(
+        [&] { return mutex.try_lock_until(std::chrono::system_clock::time_point::min()); }));
+}
+END_TEST
+
+START_TEST(options_reach_the_library)
+{
+    redlock::client client = open_client();
+    redlock::options fenced;
+    fenced.fence = true;
+    fenced.ttl = 1min;
+    redlock::lock both = client.acquire({"left", "right"}, fenced);
+    ck_assert_uint_gt(both.fence(), 0);
+    ck_assert(both.validity() > 30s);
+    both.extend(1h);
+    ck_assert(both.validity() > 30min);
+    ck_assert(!client.try_acquire("right"));
+
+    redlock::options two;
+    two.slots = 2;
+    const redlock::lock first = client.acquire("pool", two);
+    const redlock::lock second = client.acquire("pool", two);
+    ck_assert_uint_eq(first.slot() + second.slot(), 1);
+    ck_assert(!client.try_acquire("pool", 0s, two));
+
+    redlock::options again;
+    again.reentry = 7;
+    const redlock::lock outer = client.acquire("nested", again);
+    ck_assert(client.acquire("nested", again).value() == outer.value());
+
+    redlock::options hourly;
+    hourly.cooldown = 1h;
+    client.acquire("hourly", hourly).release();
+    ASSERT_THROWS(client.acquire("hourly", hourly), REDLOCK_BUSY);
+}
+END_TEST
+
+START_TEST(a_detached_lock_stays_held)
+{
+    open_client().acquire("left-behind").detach();
+    ck_assert(!open_client().try_acquire("left-behind"));
+}
+END_TEST
+
+START_TEST(a_canceller_ends_a_wait)
+{
+    redlock::client client = open_client();
+    const redlock::lock held = client.acquire("cancelled");
+    redlock::canceller canceller;
+    redlock::options options;
+    options.canceller = &canceller;
+    auto waiter =
+        std::async(std::launch::async, [&] { return client.acquire("cancelled", options); });
+    canceller.cancel();
+    ASSERT_THROWS(waiter.get(), REDLOCK_CANCELLED);
+}
+END_TEST
+
+START_TEST(bad_input_throws)
+{
+    ASSERT_THROWS(redlock::client(""), REDLOCK_INVALID);
+    ASSERT_THROWS(redlock::client("127.0.0.1:1", {{"colour", "red"}}), REDLOCK_INVALID);
+    ASSERT_THROWS(open_client().acquire(std::string("a\0b", 3)), REDLOCK_INVALID);
+    ASSERT_THROWS(open_client().acquire(std::vector<std::string>{}), REDLOCK_INVALID);
+}
+END_TEST
+
+START_TEST(too_few_nodes_are_not_taken_for_a_holder)
+{
+    redlock::client client("unix:///nonexistent/redis.sock");
+    redlock::mutex mutex(client, "unreachable");
+    ASSERT_THROWS(mutex.try_lock(), REDLOCK_NO_QUORUM);
+}
+END_TEST
+
+START_TEST(readers_share_a_mutex_and_keep_a_writer_out)
+{
+    redlock::client client = open_client();
+    redlock::options options;
+    options.fence = true;
+    redlock::mutex mutex(client, "table", options);
+    const auto can_read = [&] { return std::shared_lock(mutex, std::try_to_lock).owns_lock(); };
+    const auto can_write = [&] { return std::unique_lock(mutex, 20ms).owns_lock(); };
+    {
+        const std::shared_lock reader(mutex);
+        ck_assert(on_another_thread(can_read));
+        ck_assert(!on_another_thread(can_write));
+    }
+    const std::unique_lock writer(mutex);
+    ck_assert_uint_gt(mutex.held().fence(), 0);
+    ck_assert(!on_another_thread(can_read));
+    ASSERT_THROWS(mutex.lock(), REDLOCK_INVALID);
+    ASSERT_THROWS(on_another_thread([&] { mutex.unlock(); }), REDLOCK_INVALID);
+}
+END_TEST
+
+START_TEST(threads_take_turns_on_two_mutexes)
+{
+    redlock::client client = open_client();
+    redlock::mutex from(client, "from");
+    redlock::mutex to(client, "to");
+    std::atomic<int> counter = 0;
+    const auto add_25 = [&] {
+        for (int i = 0; i < 25; i++) {
+            const std::scoped_lock guard(from, to);
+            const int seen = counter;
+            std::this_thread::sleep_for(200us); // room for another holder to spoil the count
+            counter = seen + 1;
+        }
+    };
+    std::future<void> threads[] = {std::async(std::launch::async, add_25),
+                                   std::async(std::launch::async, add_25),
+                                   std::async(std::launch::async, add_25)};
+    for (std::future<void> &thread : threads) {
+        thread.get();
+    }
+    ck_assert_int_eq(counter, 75);
+}
+END_TEST
+
+int main()
+{
+    TCase *tests = tcase_create("wrapper");
+    tcase_set_timeout(tests, 60);
+    tcase_add_test(tests, a_lock_is_held_until_its_last_owner_goes_out_of_scope);
+    tcase_add_test(tests, assigning_to_a_lock_releases_the_one_it_held);
+    tcase_add_test(tests, a_lock_that_outlives_its_client_is_lost);
+    tcase_add_test(tests, a_loss_shows_on_the_descriptor_and_in_release);
+    tcase_add_test(tests, durations_round_up_and_never_overflow);
+    tcase_add_test(tests, options_reach_the_library);
+    tcase_add_test(tests, a_detached_lock_stays_held);
+    tcase_add_test(tests, a_canceller_ends_a_wait);
+    tcase_add_test(tests, bad_input_throws);
+    tcase_add_test(tests, too_few_nodes_are_not_taken_for_a_holder);
+    tcase_add_test(tests, readers_share_a_mutex_and_keep_a_writer_out);
+    tcase_add_test(tests, threads_take_turns_on_two_mutexes);
+
+    Suite *suite = suite_create("cpp");
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    const int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
