@@ -228,7 +228,7 @@ SUITES = \
 	tests/bench/statistics \
 	tests/config/files tests/config/lists tests/config/locale tests/config/memory \
 	tests/config/properties tests/config/settings \
-	tests/simulation/simulate tests/unit/unit
+	tests/simulation/fidelity tests/simulation/simulate tests/unit/unit
 if WITH_TLS
 SUITES += tests/nodes/tls
 else
@@ -303,19 +303,23 @@ tests_config_properties_LDADD = $(INTERNAL_LDADD)
 tests_config_settings_LDADD = $(INTERNAL_LDADD)
 
 tests_unit_unit_LDADD = $(INTERNAL_LDADD)
-tests_unit_unit_SOURCES = tests/simulation/store.c \
+tests_unit_unit_SOURCES = tests/unit/store.c tests/unit/store.h \
 	tests/unit/acquire.c tests/unit/adopt.c tests/unit/containers.c tests/unit/extend.c \
 	tests/unit/fence.c tests/unit/guard.c tests/unit/info.c tests/unit/os.c tests/unit/release.c \
 	tests/unit/retry.c tests/unit/story.c tests/unit/story.h tests/unit/text.c tests/unit/unit.c \
 	tests/unit/unit.h
 
+MODEL_SOURCES = tests/simulation/entries.c tests/simulation/queue.c tests/simulation/store.c \
+	tests/simulation/store.h
+tests_simulation_fidelity_LDADD = $(INTERNAL_LDADD)
+tests_simulation_fidelity_SOURCES = tests/simulation/fidelity.c $(MODEL_SOURCES)
 tests_simulation_simulate_LDADD = libinternal.la
-tests_simulation_simulate_SOURCES = \
-	tests/simulation/client.c tests/simulation/faults.c tests/simulation/invariants.c \
-	tests/simulation/link.c tests/simulation/main.c tests/simulation/plan.c \
-	tests/simulation/queue.c tests/simulation/queue.h tests/simulation/store.c \
-	tests/simulation/store.h tests/simulation/trace.c tests/simulation/verdict.c \
-	tests/simulation/waiter.c tests/simulation/world.c tests/simulation/world.h
+tests_simulation_simulate_SOURCES = $(MODEL_SOURCES) \
+	tests/simulation/actor.c tests/simulation/cast.c tests/simulation/changes.c \
+	tests/simulation/connection.c tests/simulation/corners.h tests/simulation/faults.c \
+	tests/simulation/host.c tests/simulation/main.c tests/simulation/network.c \
+	tests/simulation/plan.c tests/simulation/progress.c tests/simulation/safety.c \
+	tests/simulation/trace.c tests/simulation/world.c tests/simulation/world.h
 
 tests_interop_contender_LDADD = libredlock.la
 docs_examples_worker_LDADD = libredlock.la

@@ -339,10 +339,11 @@ struct queue_entry *redlock__queue_entry_new(struct engine *engine, const struct
     }
     struct place *place = entry->places;
     KEYS_EACH (key, target) {
-        *place = (struct place){.entry = entry,
-                                .subscription = {redlock__target_of(key), heard},
-                                .ahead = -1,
-                                .ids_size = WAITER_ID_SIZE};
+        *place =
+            (struct place){.entry = entry,
+                           .subscription = {.channel = redlock__target_of(key), .notify = heard},
+                           .ahead = -1,
+                           .ids_size = WAITER_ID_SIZE};
         place->subscription.channel.value = entry->id;
         place->subscription.channel.value_size = WAITER_ID_SIZE;
         memcpy((place++)->ids, entry->id, WAITER_ID_SIZE);

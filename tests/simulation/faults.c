@@ -1,15 +1,16 @@
-/* faults.c: what goes wrong with nodes and clients until the calm. */
+/* faults.c: what goes wrong with nodes, links and hosts until the calm. */
+
+#include <string.h>
 
 #include "simulation/world.h"
 
-static void forget_key(struct world *world, struct server *server, struct store rest)
+/* ---- Nodes ---- */
+
+static void mark_strays(struct world *world, unsigned node)
 {
-    const int64_t now_ms = clock_read(&server->clock, world->now_ns) / MILLISECOND;
-    if (store_left_ms(&server->store, now_ms) > 0 && rest.value != server->store.value) {
-        REACHED(world, FORGOTTEN);
+    for (unsigned i = 0; i < world->value_count; i++) {
+        world->values[i].strayed |= nodeset_of(node);
     }
-    server->store = rest;
-    server->forgot_ns = world->now_ns;
 }
 
 static const char *lose_data(struct world *world, unsigned node)
@@ -17,146 +18,203 @@ static const char *lose_data(struct world *world, unsigned node)
     struct server *server = &world->servers[node];
     if (world->plan.amnesia != AMNESIA_RESTARTS || odds(world, 32)) {
         REACHED(world, RESTART_KEPT);
-        server->snapshot = server->store;
+        server->has_snapshot = false;
         return "with its data";
     }
-    if (node == QUEUE_NODE) {
-        world->queue.length = 0;
-    }
-    if (server->snapshot.expires_ms == 0 || odds(world, 64)) {
+    server->forgot_ns = world->now_ns;
+    if (!server->has_snapshot || odds(world, 64)) {
         REACHED(world, RESTART_EMPTY);
-        server->snapshot = (struct store){0};
-        forget_key(world, server, server->snapshot);
+        server->has_snapshot = false;
+        memset(&world->stores[node], 0, sizeof *world->stores);
         return "empty";
     }
     REACHED(world, RESTART_STALE);
-    if (server->snapshot.value != 0) {
-        world->values[server->snapshot.value - 1].strayed |= nodeset_of(node);
-    }
-    forget_key(world, server, server->snapshot);
+    world->stores[node] = world->snapshots[node];
+    mark_strays(world, node);
     return "from its snapshot";
 }
 
-static void restart(struct world *world, unsigned node)
+static void restart(struct world *world, unsigned node, int64_t outage_ns)
 {
     const struct plan *plan = &world->plan;
     struct server *server = &world->servers[node];
-    if (plan->amnesia == AMNESIA_KEYS && odds(world, 224)) {
-        struct store rest = server->store;
-        const bool broken = odds(world, 64);
-        TRACE(world, "n%u %s", node, broken ? "has the lock broken" : "loses the key");
-        if (broken) {
-            store_break(&rest);
-        }
-        rest.value = 0;
-        forget_key(world, server, rest);
-        return;
-    }
     if (!nodeset_has(plan->shaky, node) || server->started_ns > world->now_ns) {
         return;
     }
-    const int64_t spread_ns = odds(world, 192) ? plan->latency_ns : plan->shortest_ttl_ns;
-    server->started_ns =
-        world->now_ns + plan->latency_ns + 100 * MICROSECOND + up_to(world, spread_ns);
+    server->started_ns = world->now_ns + plan->latency_ns + 100 * MICROSECOND + outage_ns;
     server->life++;
     const char *how = lose_data(world, node);
     TRACE(world, "n%u crashes, to start %s at %.3f", node, how, in_ms(server->started_ns));
-    for (unsigned id = 0; id < plan->client_count; id++) {
-        struct link *link = &world->clients[id].links[node];
-        if (link->up) {
-            const int64_t noticed_ns = world->now_ns + link_delay(world, link);
-            const bool replies_arrive = link->returns_ns != NEVER && odds(world, 224);
-            link_reset_at(world, link, max(noticed_ns, replies_arrive ? link->returns_ns : 0));
+    HOSTS_EACH (host, world) {
+        network_reset(world, &host->links[node].connections[COMMAND_CONNECTION]);
+        network_reset(world, &host->links[node].connections[PUBSUB_CONNECTION]);
+    }
+}
+
+static void harm_node(struct world *world, unsigned node)
+{
+    const struct plan *plan = &world->plan;
+    if (plan->amnesia == AMNESIA_KEYS && odds(world, 224)) {
+        TRACE(world, "n%u loses the keys of \"a\"", node);
+        for (unsigned slot = 0; slot < SLOT_COUNT; slot++) {
+            world->stores[node].names[0].slots[slot].holds.count = 0;
         }
+    } else {
+        restart(world, node,
+                up_to(world, odds(world, 192) ? plan->latency_ns : plan->shortest_ttl_ns));
     }
-}
-
-static void expire_counter(struct world *world, unsigned node)
-{
-    struct server *server = &world->servers[node];
-    /* fence_ttl is far longer than a lease, and than the skew. */
-    if (world->plan.amnesia == AMNESIA_RESTARTS &&
-        world->now_ns - server->counted_ns > 2 * world->plan.longest_ttl_ns) {
-        TRACE(world, "n%u's counter expires", node);
-        server->store.counter = 0;
-    }
-}
-
-static void stall(struct world *world, struct link *link, int64_t until_ns)
-{
-    TRACE(world, "c%u-n%u stalls until %.3f", link->client->id, link->node, in_ms(until_ns));
-    link->slow_until_ns = until_ns;
 }
 
 void faults_after_yes(struct world *world, unsigned node)
 {
     struct server *server = &world->servers[node];
-    if (is_calm(world)) {
+    if (!is_stormy(world)) {
         return;
     }
-    if (world->plan.ambush && server->life == 0 ? odds(world, 192)
-                                                : odds(world, world->plan.crash_odds)) {
-        restart(world, node);
-    } else if (odds(world, 48)) {
-        server->snapshot = server->store;
+    if (odds(world, world->plan.ambush && server->life == 0 ? 192 : world->plan.crash_odds)) {
+        harm_node(world, node);
+    } else if (world->plan.amnesia == AMNESIA_RESTARTS && odds(world, 24)) {
+        server->has_snapshot = true;
+        world->snapshots[node] = world->stores[node];
     }
 }
 
-void faults_before_round(struct world *world, struct client *client, enum round_kind kind)
+/* ---- Links ---- */
+
+static void stall(struct world *world, struct host *host, unsigned node, int64_t until_ns)
+{
+    TRACE(world, "h%u-n%u stalls until %.3f", host->id, node, in_ms(until_ns));
+    host->links[node].slow_until_ns = until_ns;
+}
+
+static void forget(struct world *world, struct connection *connection)
+{
+    TRACE(world, "h%u-n%u: a firewall forgets the connection", connection->host->id,
+          connection->node);
+    connection->forgotten = true;
+}
+
+void faults_before_send(struct world *world, struct connection *connection,
+                        const struct command *command)
 {
     const struct plan *plan = &world->plan;
-    const bool rival = client->id == 0;
-    if (!plan->ambush || is_calm(world) || (!rival && kind != ROUND_EXTEND)) {
+    struct host *host = connection->host;
+    const unsigned node = connection->node;
+    const int64_t ttl_ns = command->ttl_ms * MILLISECOND;
+    if (!is_stormy(world)) {
         return;
     }
-    NODES_EACH (node, plan->rules.all & ~plan->shaky) {
-        const int64_t ttl_ns = client->ttl_ns;
-        if (rival) {
-            stall(world, &client->links[node],
-                  world->now_ns + ttl_ns / 4 + up_to(world, ttl_ns / 4));
-        } else if (odds(world, node % 2 == 0 ? 160 : 16)) {
-            stall(world, &client->links[node], world->now_ns + ttl_ns + up_to(world, 2 * ttl_ns));
+    if (odds(world, plan->loss_odds)) {
+        forget(world, connection);
+    }
+    if (!plan->ambush || nodeset_has(plan->shaky, node)) {
+        return;
+    }
+    if (host->id == 0 && verb_places_key(command->verb)) {
+        stall(world, host, node, world->now_ns + ttl_ns / 4 + up_to(world, ttl_ns / 4));
+    } else if (host->id == 1 && command->verb == VERB_EXTEND &&
+               odds(world, node % 2 == 0 ? 160 : 16)) {
+        stall(world, host, node, world->now_ns + ttl_ns + up_to(world, 2 * ttl_ns));
+    }
+}
+
+/* ---- Hosts ---- */
+
+static void interfere(struct world *world, struct host *host)
+{
+    struct actor *actor = &world->actors[below(world, world->actor_count)];
+    if (host->is_closing) {
+        return;
+    }
+    if (odds(world, 176)) {
+        if (actor->value != NULL && !host->breaker.is_pending) {
+            host_break(host, actor->value);
         }
-    }
-}
-
-static void strike(struct world *world, const struct event *event)
-{
-    if (is_calm(world)) {
         return;
     }
+    REACHED(world, CLOSE);
+    host->is_killed = odds(world, 128);
+    TRACE(world, "h%u %s", host->id, host->is_killed ? "is killed" : "is told to stop");
+    host_close(host);
+}
+
+/* ---- When they strike ---- */
+
+static void strike(struct world *world, const struct happening *happening)
+{
     const struct plan *plan = &world->plan;
-    const unsigned node = below(world, plan->rules.node_count);
-    struct client *client = &world->clients[below(world, plan->client_count)];
-    const int64_t until_ns = world->now_ns + up_to(world, client->ttl_ns * 3 / 2);
-    switch (below(world, 8)) {
+    if (!is_stormy(world)) {
+        return;
+    }
+    const unsigned node = below(world, world->server_count);
+    struct host *host = &world->hosts[below(world, plan->host_count)];
+    struct connection *connection = &host->links[node].connections[odds(world, 48)];
+    const int64_t until_ns = world->now_ns + up_to(world, plan_ttl(world) * 3 / 2);
+    switch (below(world, 10)) {
     case 0:
         REACHED(world, PAUSE);
-        client->paused_until_ns = max(client->paused_until_ns, until_ns);
-        TRACE(world, "c%u pauses until %.3f", client->id, in_ms(client->paused_until_ns));
+        host->paused_until_ns = max(host->paused_until_ns, until_ns);
+        TRACE(world, "h%u pauses until %.3f", host->id, in_ms(host->paused_until_ns));
         break;
     case 1:
-        link_reset_at(world, &client->links[node], world->now_ns);
+        network_reset(world, connection);
         break;
     case 2:
-    case 3:
-        stall(world, &client->links[node], until_ns);
+        forget(world, connection);
         break;
+    case 3:
     case 4:
-        expire_counter(world, node);
-        if (client->waiting) {
-            REACHED(world, CALL_SPURIOUS);
-            waiter_call(world, client);
-        }
+        stall(world, host, node, until_ns);
+        break;
+    case 5:
+    case 6:
+        interfere(world, host);
         break;
     default:
-        restart(world, node);
+        harm_node(world, node);
     }
-    world_schedule(world, world->now_ns + up_to(world, 2 * plan->fault_gap_ns), *event);
+    world_schedule(world, world->now_ns + up_to(world, 2 * plan->fault_gap_ns), *happening);
+}
+
+/* One fault at a time, with a few seconds between them. */
+static void test_keeper(struct world *world, const struct happening *happening)
+{
+    const struct plan *plan = &world->plan;
+    if (world->now_ns >= plan->calm_ns) {
+        return;
+    }
+    if (plan->amnesia == AMNESIA_RESTARTS) {
+        restart(world, some_node(world, world->list), up_to(world, SECOND));
+    } else {
+        NODES_EACH (node, world->list) {
+            forget(world, &world->hosts[0].links[node].connections[COMMAND_CONNECTION]);
+        }
+    }
+    world_schedule(world, world->now_ns + plan->fault_gap_ns, *happening);
+}
+
+static void change_delay(struct world *world, const struct happening *happening)
+{
+    struct host *host = &world->hosts[below(world, world->plan.host_count)];
+    const unsigned node = below(world, world->server_count);
+    host->links[node].delay_ns = 1 + up_to(world, world->plan.latency_ns);
+    TRACE(world, "h%u-n%u now takes %.3f ms each way", host->id, node,
+          in_ms(host->links[node].delay_ns));
+    if (world->now_ns < world->plan.calm_ns) {
+        world_schedule(world, world->now_ns + up_to(world, world->plan.calm_ns / 4), *happening);
+    }
 }
 
 void faults_begin(struct world *world)
 {
-    const int64_t first_ns = up_to(world, world->plan.fault_gap_ns);
-    world_schedule(world, first_ns, (struct event){.happen = strike});
+    const struct plan *plan = &world->plan;
+    const int64_t first_ns = up_to(world, plan->fault_gap_ns);
+    if (plan->scene == SCENE_STORM) {
+        world_schedule(world, first_ns, (struct happening){.happen = strike});
+        return;
+    }
+    world_schedule(world, up_to(world, SECOND), (struct happening){.happen = change_delay});
+    if (plan->scene == SCENE_KEEPER) {
+        world_schedule(world, SECOND + first_ns, (struct happening){.happen = test_keeper});
+    }
 }

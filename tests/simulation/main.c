@@ -14,21 +14,8 @@
 
 #include "simulation/world.h"
 
-#ifndef __has_feature
-#define __has_feature(feature)                                                                     \
-    0 /* NOLINT(bugprone-reserved-identifier,cert-dcl*): clang's name                              \
-       */
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) ||                               \
-    __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-enum { DEFAULT_COUNT = 10000 };
-#else
-enum { DEFAULT_COUNT = 100000 };
-#endif
-
 /* Fewer schedules than this say little about how often a corner is reached. */
-enum { COVERAGE_FROM = 10000 };
+enum { COVERAGE_FROM = 10000, DEFAULT_COUNT = 20000 };
 
 static struct world world;
 
@@ -54,7 +41,7 @@ static bool report_corners(uint64_t count)
     bool enough = true;
     for (unsigned i = 0; i < CORNER_COUNT; i++) {
         const bool rare =
-            count >= COVERAGE_FROM && world.corners[i] < corners[i].floor * count / 100000;
+            count >= COVERAGE_FROM && world.corners[i] < corners[i].floor * count / COVERAGE_FROM;
         printf("%12" PRIu64 "  %s%s\n", world.corners[i], corners[i].name,
                rare ? ": TOO FEW for the run to mean anything" : "");
         enough = enough && !rare;

@@ -1,124 +1,185 @@
 /* plan.c: draws a schedule's settings, clocks and weather. Each schedule has only some kinds of
  * trouble, and much of those: with all kinds at once, little gets far enough to go wrong. */
 
-#include "simulation/world.h"
+#include <string.h>
 
-#define ONE_OF(world, type, ...)                                                                   \
-    ((const type[]){__VA_ARGS__}[below(world, sizeof((const type[]){__VA_ARGS__}) / sizeof(type))])
+#include "simulation/world.h"
 
 static nodeset some_of(struct world *world, nodeset nodes)
 {
-    return (nodeset)draw(world) & nodes;
+    return (nodeset)next_random(&world->random) & nodes;
+}
+
+static nodeset some_minority(struct world *world)
+{
+    const nodeset list = world->plan.first_list;
+    const nodeset nodes = some_of(world, list);
+    return 2 * nodeset_count(nodes) < nodeset_count(list) ? nodes : 0;
 }
 
 /* Any two clocks differ in rate by drift_factor at most, and often by just that. */
 static struct clock draw_clock(struct world *world)
 {
-    const int64_t limit = (int64_t)(world->plan.rules.drift_factor * 65536);
+    const int64_t limit = (int64_t)(world->plan.config.drift_factor * 65536);
     const int64_t origin_ns = 1000 * SECOND + up_to(world, 1000 * SECOND);
     const int64_t between = up_to(world, limit);
     return (struct clock){origin_ns, ONE_OF(world, int64_t, 0, limit, between)};
 }
 
-static void draw_settings(struct world *world)
+/* ---- Storms ---- */
+
+static void draw_storm_settings(struct world *world)
 {
     struct plan *plan = &world->plan;
-    redlock_config config = {0};
-    config.nodes.count = ONE_OF(world, unsigned, 1, 2, 3, 3, 3, 3, 3, 3, 4, 5, 5, 6, 7);
-    config.restart_guard = ONE_OF(world, enum guard_mode, GUARD_STRICT, GUARD_STRICT, GUARD_AUTO,
-                                  GUARD_AUTO, GUARD_OFF);
+    redlock_config *config = &plan->config;
+    const unsigned node_count = ONE_OF(world, unsigned, 1, 2, 3, 3, 3, 3, 3, 3, 4, 5, 5, 6, 7);
+    plan->first_list = nodeset_of(node_count) - 1;
+    config->restart_guard = ONE_OF(world, enum guard_mode, GUARD_STRICT, GUARD_STRICT, GUARD_AUTO,
+                                   GUARD_AUTO, GUARD_OFF);
     plan->amnesia = ONE_OF(world, enum amnesia, AMNESIA_NONE, AMNESIA_NONE, AMNESIA_RESTARTS,
                            AMNESIA_RESTARTS, AMNESIA_RESTARTS, AMNESIA_RESTARTS, AMNESIA_KEYS);
-    plan->ambush = plan->amnesia == AMNESIA_RESTARTS && config.nodes.count > 2 && odds(world, 80);
-    config.drift_factor = ONE_OF(world, double, 0, 0.01, 0.01, 0.01, 0.1, 0.1, 0.45);
+    plan->ambush = plan->amnesia == AMNESIA_RESTARTS && node_count > 2 && odds(world, 80);
+    config->drift_factor = ONE_OF(world, double, 0, 0.01, 0.01, 0.01, 0.1, 0.1, 0.45);
 
     const int64_t ttl_ms = ONE_OF(world, int64_t, 12, 100, 600, 2000, 2000, 8000);
-    const bool capped = config.restart_guard == GUARD_STRICT || odds(world, 128);
+    const bool capped = config->restart_guard == GUARD_STRICT || odds(world, 128);
     const bool may_differ = capped || plan->amnesia != AMNESIA_RESTARTS;
     const int64_t spread = may_differ ? ONE_OF(world, int64_t, 1, plan->ambush ? 4 : 2, 6) : 1;
-    config.max_ttl_ms = capped ? ttl_ms * spread : 0;
-    config.timeout_ms = ONE_OF(world, int64_t, ttl_ms / 6, ttl_ms / 2, 3 * ttl_ms, 3 * ttl_ms);
-    config.timeout_ms = plan->ambush ? 3 * ttl_ms : config.timeout_ms;
-    config.retry_delay_ms = max(ttl_ms / 2, 100);
-    plan->rules = redlock__rules_from(&config, nodeset_of((unsigned)config.nodes.count) - 1);
+    config->max_ttl_ms = capped ? ttl_ms * spread : 0;
+    config->timeout_ms = ONE_OF(world, int64_t, ttl_ms / 6, ttl_ms / 2, 3 * ttl_ms, 3 * ttl_ms);
+    config->timeout_ms = plan->ambush ? 3 * ttl_ms : config->timeout_ms;
+    config->connect_timeout_ms = ttl_ms;
+    config->retry_delay_ms = max(ttl_ms / 2, 100);
     plan->shortest_ttl_ns = ttl_ms * MILLISECOND;
     plan->longest_ttl_ns = ttl_ms * spread * MILLISECOND;
 }
 
-static void draw_weather(struct world *world)
+static void draw_storm_weather(struct world *world)
 {
     struct plan *plan = &world->plan;
-    const struct rules *rules = &plan->rules;
     const int64_t ttl_ns = plan->shortest_ttl_ns;
-    plan->client_count = ONE_OF(world, unsigned, 2, 2, 2, 3, 3, CLIENTS_MAX);
+    plan->host_count = ONE_OF(world, unsigned, 2, 2, 2, 3, 3, 4);
+    plan->changes = ONE_OF(world, unsigned, 0, 0, 0, 0, 0, 1, 2);
     plan->latency_ns = ttl_ns / ONE_OF(world, int64_t, 32, 256);
-    plan->skew_ns = plan->amnesia == AMNESIA_RESTARTS ? plan->latency_ns : 100 * SECOND;
-    plan->calm_ns = ttl_ns + up_to(world, 2 * ttl_ns + plan->longest_ttl_ns / 2);
+    const bool counters_last = plan->amnesia != AMNESIA_RESTARTS && plan->changes < 2;
+    plan->skew_ns = counters_last ? 100 * SECOND : plan->latency_ns;
+    plan->calm_ns = ttl_ns + up_to(world, 2 * ttl_ns + plan->longest_ttl_ns / 2) +
+                    plan->changes * plan->longest_ttl_ns;
     plan->fault_gap_ns = plan->calm_ns / ONE_OF(world, int64_t, 1, 2, 6);
     plan->slow_odds = ONE_OF(world, unsigned, 0, 8, 32, 64);
     plan->loss_odds = ONE_OF(world, unsigned, 0, 0, 3, 12);
     plan->crash_odds = ONE_OF(world, unsigned, 0, 8, 48);
-    plan->fence_odds = ONE_OF(world, unsigned, 0, 0, 128, 256);
-    plan->wait_odds = ONE_OF(world, unsigned, 0, 0, 0, 0, 0, 0, 128, 256);
-    plan->detach_odds = ONE_OF(world, unsigned, 0, 0, 64);
-    plan->patient = odds(world, 128);
-    if (plan->amnesia == AMNESIA_KEYS) {
-        plan->fence_odds = 256;
-    }
+    plan->whim_odds = ONE_OF(world, unsigned, 0, 16, 64);
 
-    const nodeset dead = odds(world, 40) ? some_of(world, rules->all) : 0;
-    plan->dead = 2 * nodeset_count(dead) < rules->node_count ? dead : 0;
-    plan->denying = some_of(world, plan->dead);
-    plan->secret = odds(world, 16) ? some_of(world, rules->all) : 0;
-    plan->shaky = odds(world, 128) ? rules->all : nodeset_of(below(world, rules->node_count));
-    if (rules->guard == GUARD_AUTO && plan->amnesia == AMNESIA_RESTARTS) {
-        /* `auto` takes a node that hides its uptime on trust. */
-        plan->shaky &= ~plan->secret;
+    plan->dead = plan->changes == 0 && odds(world, 40) ? some_minority(world) : 0;
+    plan->secret = odds(world, 16) ? some_of(world, plan->first_list) : 0;
+    plan->shaky = odds(world, 128) ? ~(nodeset)0 : nodeset_of(some_node(world, plan->first_list));
+    if (plan->config.restart_guard == GUARD_AUTO && plan->amnesia == AMNESIA_RESTARTS) {
+        plan->shaky &= ~plan->secret; /* `auto` takes a node that hides its uptime on trust */
     }
 }
 
 /* The weather in which one node can vote twice, which chance alone all but never makes: that
- * node restarts after its first yes, client 0 is slow to reach the others, and the extensions of
- * client 1 miss some of them. */
+ * node restarts after its first yes, h0 is slow to reach the others, and the extensions of h1 miss
+ * some of them. */
 static void lay_ambush(struct world *world)
 {
     struct plan *plan = &world->plan;
-    plan->client_count = 2;
-    plan->shaky = nodeset_of(below(world, plan->rules.node_count));
-    plan->dead = plan->denying = plan->secret = 0;
-    plan->crash_odds = plan->loss_odds = plan->wait_odds = 0;
+    plan->host_count = 2;
+    plan->shaky = nodeset_of(some_node(world, plan->first_list));
+    plan->dead = plan->secret = 0;
+    plan->changes = plan->crash_odds = plan->loss_odds = plan->whim_odds = 0;
     plan->slow_odds /= 4;
-    plan->calm_ns = plan->shortest_ttl_ns + plan->longest_ttl_ns / 2;
+    plan->calm_ns = 2 * plan->shortest_ttl_ns + plan->longest_ttl_ns / 2;
     plan->fault_gap_ns = 2 * plan->calm_ns;
 }
 
-void plan_draw(struct world *world)
-{
-    draw_settings(world);
-    draw_weather(world);
-    if (world->plan.ambush) {
-        lay_ambush(world);
-    }
-    const struct plan *plan = &world->plan;
+/* ---- The other scenes: default settings, in availability zones ---- */
 
-    /* Nodes long up, just started together, or about to come of age one by one. */
-    const int64_t ripe_ns = plan->longest_ttl_ns + 2 * SECOND;
-    const unsigned history = below(world, plan->rules.guard == GUARD_AUTO ? 4 : 8);
-    NODES_EACH (node, plan->rules.all) {
+static void draw_zones(struct world *world)
+{
+    struct plan *plan = &world->plan;
+    plan->config.timeout_ms = 500;
+    plan->config.connect_timeout_ms = 1000;
+    plan->config.retry_delay_ms = 100;
+    plan->config.drift_factor = 0.01;
+    plan->config.restart_guard = ONE_OF(world, enum guard_mode, GUARD_AUTO, GUARD_STRICT);
+    plan->first_list = nodeset_of(ONE_OF(world, unsigned, 3, 3, 3, 4, 5, 5)) - 1;
+    plan->latency_ns = ONE_OF(world, int64_t, 1, 15, 30) * MILLISECOND;
+    plan->shortest_ttl_ns = plan->longest_ttl_ns = ONE_OF(world, int64_t, 3, 10, 30) * SECOND;
+    plan->config.max_ttl_ms = plan->longest_ttl_ns / MILLISECOND;
+    plan->host_count = 2 + below(world, HOSTS_MAX - 1);
+    plan->calm_ns = 2 * SECOND;
+    if (plan->scene != SCENE_KEEPER) {
+        plan->dead = odds(world, 64) ? some_minority(world) : 0;
+        return;
+    }
+    plan->host_count = 2;
+    plan->amnesia = ONE_OF(world, enum amnesia, AMNESIA_NONE, AMNESIA_RESTARTS, AMNESIA_RESTARTS);
+    plan->shaky = ~(nodeset)0;
+    plan->changes = ONE_OF(world, unsigned, 0, 0, 2);
+    plan->fault_gap_ns = 4 * SECOND;
+    plan->calm_ns = 3 * plan->fault_gap_ns;
+}
+
+int64_t plan_delay(struct world *world, const struct host *host, unsigned node)
+{
+    const struct plan *plan = &world->plan;
+    if (plan->scene == SCENE_STORM) {
+        return plan->latency_ns;
+    }
+    const bool is_beside = host->id % nodeset_count(plan->first_list) == node;
+    return is_beside ? 100 * MICROSECOND : plan->latency_ns - up_to(world, plan->latency_ns / 2);
+}
+
+/* ---- Every scene ---- */
+
+static void draw_servers(struct world *world)
+{
+    const struct plan *plan = &world->plan;
+    const int64_t ripe_ns = plan->longest_ttl_ns + 3 * SECOND;
+    /* Nodes just started together, about to come of age one by one, or long up. */
+    const unsigned history = plan->scene == SCENE_STORM
+                                 ? below(world, plan->config.restart_guard == GUARD_AUTO ? 4 : 8)
+                                 : 2;
+    world->server_count = nodeset_count(plan->first_list) + plan->changes;
+    for (unsigned node = 0; node < world->server_count; node++) {
         struct server *server = &world->servers[node];
         server->clock = draw_clock(world);
         server->skew_ns = up_to(world, plan->skew_ns);
         server->forgot_ns = LONG_AGO;
-        server->started_ns = history == 0   ? -up_to(world, SECOND)
-                             : history == 1 ? -up_to(world, 2 * ripe_ns)
-                                            : -ripe_ns - up_to(world, 100 * SECOND);
+        server->started_ns = nodeset_has(plan->dead, node) ? NEVER
+                             : history == 0                ? -up_to(world, SECOND)
+                             : history == 1                ? -up_to(world, 2 * ripe_ns)
+                                                           : -ripe_ns - up_to(world, 100 * SECOND);
+        memset(&world->stores[node], 0, sizeof *world->stores);
     }
-    for (unsigned id = 0; id < plan->client_count; id++) {
-        struct client *client = &world->clients[id];
-        client->id = id;
-        client->clock = draw_clock(world);
-        const int64_t role_ttl_ns = id == 0 ? plan->longest_ttl_ns : plan->shortest_ttl_ns;
-        client->ttl_ns = plan->ambush ? role_ttl_ns : plan_ttl(world);
+}
+
+void plan_draw(struct world *world)
+{
+    struct plan *plan = &world->plan;
+    const unsigned lot = below(world, 64);
+    plan->scene = lot < 1   ? SCENE_KEEPER
+                  : lot < 3 ? SCENE_CROWD
+                  : lot < 9 ? SCENE_RACE
+                            : SCENE_STORM;
+    if (plan->scene == SCENE_STORM) {
+        draw_storm_settings(world);
+        draw_storm_weather(world);
+    } else {
+        draw_zones(world);
+    }
+    if (plan->ambush) {
+        lay_ambush(world);
+    }
+    world->list = plan->first_list;
+    draw_servers(world);
+    HOSTS_EACH (host, world) {
+        memset(host, 0, offsetof(struct host, links) + world->server_count * sizeof(struct link));
+        host->world = world;
+        host->id = (unsigned)(host - world->hosts);
+        host->clock = draw_clock(world);
     }
 }
 

@@ -1,36 +1,160 @@
-/* queue.c: what queue.lua keeps on a node, and does. */
+/* queue.c: the model of queue.lua and wake.lua. */
 
-#include "simulation/queue.h"
-
+#include <assert.h>
 #include <string.h>
 
-#include "core/retry.h"
+#include "base/text.h"
+#include "simulation/store.h"
 
-static void remove_at(struct queue *queue, unsigned place)
+static bool is_same(const char *id, const char *other)
 {
-    queue->length--;
-    memmove(queue->waiters + place, queue->waiters + place + 1,
-            (queue->length - place) * sizeof queue->waiters[0]);
+    return memcmp(id, other, WAITER_ID_SIZE) == 0;
 }
 
-struct placing queue_run(struct queue *queue, unsigned waiter, bool stay, int64_t now_ns)
+static unsigned hash_of(const char *id)
 {
-    const unsigned head = queue->length > 0 ? queue->waiters[0] : WAITERS_MAX;
-    queue->alive_until_ns[waiter] = stay ? now_ns + PLACE_KEPT_NS : 0;
-    while (queue->length > 0 && queue->alive_until_ns[queue->waiters[0]] <= now_ns) {
-        remove_at(queue, 0);
+    return (unsigned)redlock__text_hash(id, WAITER_ID_SIZE);
+}
+
+/* Returns the count if it is not there. */
+static unsigned index_of(const struct ids *ids, const char *id)
+{
+    unsigned at = 0;
+    while (at < ids->count && !is_same(ids->items[at], id)) {
+        at++;
     }
-    unsigned place = 0;
-    while (place < queue->length && queue->waiters[place] != waiter) {
-        place++;
+    return at;
+}
+
+static void remove_at(struct ids *ids, unsigned at)
+{
+    memmove(ids->items + at, ids->items + at + 1, (--ids->count - at) * sizeof *ids->items);
+}
+
+static unsigned leading_readers(const struct ids *ids)
+{
+    unsigned count = 0;
+    while (count < ids->count && ids->items[count][0] == READER_ID_MARK) {
+        count++;
     }
-    if (stay && place == queue->length) {
-        queue->waiters[queue->length++] = waiter;
-    } else if (!stay && place < queue->length) {
-        remove_at(queue, place);
+    return count;
+}
+
+bool queue_has_waiters(const struct name_keys *keys, int64_t now_ms)
+{
+    return keys->queue.count > 0 && keys->queue.expires_ms >= now_ms;
+}
+
+void queue_wake(const struct name_keys *keys, unsigned name, struct run *run)
+{
+    for (unsigned i = 0; i < max(leading_readers(&keys->queue), 1); i++) {
+        assert(run->wake_count < IDS_MAX);
+        run->wakes[run->wake_count].name = name;
+        memcpy(run->wakes[run->wake_count++].id, keys->queue.items[i], WAITER_ID_SIZE);
     }
-    return (struct placing){
-        .ahead = place,
-        .calls_head = queue->length > 0 && queue->waiters[0] != head && queue->waiters[0] != waiter,
-    };
+}
+
+static bool is_declared(const struct target *target, const char *id)
+{
+    for (size_t at = WAITER_ID_SIZE; at < target->value_size; at += WAITER_ID_SIZE) {
+        if (is_same(target->value + at, id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int64_t prune(struct name_keys *keys, const struct target *target, int64_t now_ms)
+{
+    int64_t pruned = 0;
+    for (; keys->queue.count > 0 && is_declared(target, keys->queue.items[0]) &&
+           entries_find(&keys->alive, hash_of(keys->queue.items[0]), now_ms) == NULL;
+         pruned++) {
+        remove_at(&keys->queue, 0);
+    }
+    return pruned;
+}
+
+static struct result with_front(struct result result, const struct ids *ids, struct run *run)
+{
+    result.text_size = (size_t)min(ids->count, QUEUE_FRONT) * WAITER_ID_SIZE;
+    result.text = memcpy(run->text, ids->items, result.text_size);
+    return result;
+}
+
+static void save(struct name_keys *keys, int64_t expires_ms)
+{
+    keys->queue.expires_ms = expires_ms;
+    keys->front.count = keys->queue.count > QUEUE_FRONT ? QUEUE_FRONT : 0;
+    keys->front.expires_ms = expires_ms;
+    memcpy(keys->front.items, keys->queue.items, keys->front.count * sizeof *keys->front.items);
+}
+
+/* Returns whether the waiter need not read the queue. */
+static bool sign_in(struct name_keys *keys, const struct command *command, int64_t now_ms)
+{
+    const char *id = command->target.value;
+    const bool was_alive = entries_remove(&keys->alive, hash_of(id), now_ms);
+    if (command->number != QUEUE_LEAVE) {
+        entries_keep(&keys->alive, hash_of(id), now_ms + command->ttl_ms, now_ms);
+    }
+    return command->number == QUEUE_STAY && was_alive && keys->front.count > 0 &&
+           keys->front.expires_ms >= now_ms && index_of(&keys->front, id) == keys->front.count;
+}
+
+/* Joins or leaves, and returns where the waiter is or was. */
+static unsigned take_step(struct name_keys *keys, const struct command *command, int64_t expires_ms)
+{
+    struct ids *queue = &keys->queue;
+    const char *id = command->target.value;
+    const unsigned at = index_of(queue, id);
+    if (command->number == QUEUE_LEAVE) {
+        keys->bar_expires_ms = is_same(keys->bar, id) ? 0 : keys->bar_expires_ms;
+        if (at == queue->count) {
+            return 0;
+        }
+        remove_at(queue, at);
+        return at;
+    }
+    if (at == queue->count) {
+        assert(queue->count < IDS_MAX);
+        memcpy(queue->items[queue->count++], id, WAITER_ID_SIZE);
+    }
+    if ((at == 0 || command->number == QUEUE_ANNOUNCE) && id[0] != READER_ID_MARK &&
+        id[0] != SLOT_ID_MARK) {
+        memcpy(keys->bar, id, WAITER_ID_SIZE);
+        keys->bar_expires_ms = expires_ms;
+    }
+    return at;
+}
+
+struct result queue_run(struct name_keys *keys, const struct command *command, struct run *run)
+{
+    struct ids *queue = &keys->queue;
+    const int64_t expires_ms = run->now_ms + command->ttl_ms;
+    const int64_t left_ms = entries_left_ms(&keys->slots[0].holds, run->now_ms);
+    const bool is_string = left_ms != KEY_ABSENT && !keys->slots[0].shared;
+    struct result result = {.answer = ANSWER_YES, .numbers = {-1, left_ms, is_string}};
+
+    queue->count = queue_has_waiters(keys, run->now_ms) ? queue->count : 0;
+    if (sign_in(keys, command, run->now_ms)) {
+        queue->expires_ms = expires_ms;
+        return with_front(result, &keys->front, run);
+    }
+
+    char old[WAITER_ID_SIZE] = "";
+    memcpy(old, queue->items[0], queue->count > 0 ? WAITER_ID_SIZE : 0);
+    result.numbers[QUEUE_PRUNED] = prune(keys, &command->target, run->now_ms);
+    const unsigned at = take_step(keys, command, expires_ms);
+    result.numbers[QUEUE_PLACE] = at < leading_readers(queue) ? 0 : at;
+    save(keys, expires_ms);
+
+    const char *head = queue->items[0];
+    const bool was_called =
+        old[0] == READER_ID_MARK && head[0] == READER_ID_MARK && result.numbers[QUEUE_PRUNED] == 0;
+    if (queue->count > 0 && !is_same(head, old) && !is_same(head, command->target.value) &&
+        (!is_string || head[0] == SLOT_ID_MARK) && !was_called) {
+        queue_wake(keys, name_of(command->target.keys), run);
+    }
+    return with_front(result, queue, run);
 }

@@ -1,36 +1,101 @@
-/* store.h: what a Redis node keeps for one lock, and what lib/scripts/ does to it. */
+/* store.h: a model of what one Redis node keeps, and of what lib/redis/scripts/ does to it.
+ * fidelity.c compares it with a real node.
+ *
+ * The names are "a" and "b". A value begins with four hex digits, which are its number. */
 
-#ifndef REDLOCK_TESTS_STORE_H
-#define REDLOCK_TESTS_STORE_H
+#ifndef REDLOCK_TESTS_SIMULATION_STORE_H
+#define REDLOCK_TESTS_SIMULATION_STORE_H
 
-#include "core/round.h"
+#include "base/duration.h"
+#include "core/retry.h"
+#include "redis/command.h"
 
-struct store {
-    int value; /* of the key; 0 for none */
-    int64_t expires_ms;
-    int64_t counter;
-    int broken; /* the value of the latest marker that break.lua left */
-    int64_t broken_until_ms;
+enum { NAME_COUNT = 2, SLOT_COUNT = 3, ENTRIES_MAX = 24, IDS_MAX = 48 };
+
+/* Numbers that each expire: the holds on a key, or its break markers. */
+struct entries {
+    unsigned count;
+    struct entry {
+        unsigned value;
+        int64_t expires_ms; /* the last millisecond in which it is there */
+    } items[ENTRIES_MAX];
 };
 
-/* The key's PTTL. */
-int64_t store_left_ms(const struct store *store, int64_t now_ms);
+struct lock_key {
+    bool shared;
+    struct entries holds;
+    struct entries broken;
+    int64_t counter;
+};
 
-void store_break(struct store *store);
+/* A string of waiters' ids under one key. */
+struct ids {
+    unsigned count;
+    int64_t expires_ms;
+    char items[IDS_MAX][WAITER_ID_SIZE];
+};
 
-/* Runs an order for `value`. Keys expire by `now_ms`; `time_us` is what TIME says.
- * The caller fills in the reply's node and started_ns. */
-struct reply store_run(struct store *store, const struct order *order, int value, int64_t now_ms,
-                       int64_t time_us);
+struct name_keys {
+    struct lock_key slots[SLOT_COUNT];
+    struct ids queue;
+    struct ids front;
+    char bar[WAITER_ID_SIZE];
+    int64_t bar_expires_ms;
+    struct entries alive; /* by a hash of the id */
+};
 
-static inline bool creates_key(enum action action)
+/* It starts zeroed. */
+struct store {
+    struct name_keys names[NAME_COUNT];
+};
+
+/* One command's run. The caller sets the first two fields, and zeroes the third. */
+struct run {
+    int64_t now_ms;  /* by which keys expire */
+    int64_t time_us; /* what TIME says */
+    unsigned wake_count;
+    struct channel {
+        unsigned name;
+        char id[WAITER_ID_SIZE];
+    } wakes[IDS_MAX];
+    char text[QUEUE_FRONT * WAITER_ID_SIZE]; /* that the result points to */
+};
+
+static inline unsigned name_of(const char *key)
 {
-    return action == ACTION_SET || action == ACTION_FENCED_SET || action == ACTION_REFILL;
+    return (unsigned)(key[0] - 'a');
 }
 
-static inline bool deletes_key(enum action action)
+/* ---- store.c ---- */
+
+unsigned value_of(const struct target *target);
+struct result store_run(struct store *store, const struct command *command, struct run *run);
+
+/* The last millisecond in which every key of the target has its hold, or 0. */
+int64_t store_expiry_ms(struct store *store, const struct target *target, int64_t now_ms);
+
+/* ---- entries.c ---- */
+
+/* Returns the value's entry if it has not expired, or NULL. */
+struct entry *entries_find(struct entries *entries, unsigned value, int64_t now_ms);
+
+/* Adds the entry, or makes it last at least this long. */
+void entries_keep(struct entries *entries, unsigned value, int64_t expires_ms, int64_t now_ms);
+
+bool entries_remove(struct entries *entries, unsigned value, int64_t now_ms);
+
+/* As PTTL, of the one that lasts longest. */
+int64_t entries_left_ms(const struct entries *entries, int64_t now_ms);
+
+/* ---- queue.c ---- */
+
+struct result queue_run(struct name_keys *keys, const struct command *command, struct run *run);
+bool queue_has_waiters(const struct name_keys *keys, int64_t now_ms);
+void queue_wake(const struct name_keys *keys, unsigned name, struct run *run);
+
+static inline bool queue_bars_readers(const struct name_keys *keys, int64_t now_ms)
 {
-    return action == ACTION_UNDO || action == ACTION_RELEASE;
+    return keys->bar_expires_ms >= now_ms;
 }
 
 #endif

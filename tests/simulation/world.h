@@ -1,59 +1,25 @@
-/* world.h: one simulated deployment, in which clients drive the real core for one lock.
+/* world.h: one simulated deployment. Hosts run the real engine against modelled nodes and links,
+ * and actors on the hosts take locks. docs/simulation.md says what is checked.
  *
- * All that happens follows from the seed. Moments are true time, unless they are the core's,
- * which are on the clock of the client that it serves. */
+ * All that happens follows from the seed. Moments are true time, unless a comment says that they
+ * are on a host's clock. A server's index is also its index in every engine's node table. */
 
-#ifndef REDLOCK_TESTS_WORLD_H
-#define REDLOCK_TESTS_WORLD_H
+#ifndef REDLOCK_TESTS_SIMULATION_WORLD_H
+#define REDLOCK_TESTS_SIMULATION_WORLD_H
 
-#include "core/retry.h"
-#include "simulation/queue.h"
+#include "engine/acquire.h"
+#include "engine/adopt.h"
+#include "engine/break.h"
+#include "engine/engine.h"
+#include "engine/extend.h"
+#include "engine/release.h"
+#include "simulation/corners.h"
 #include "simulation/store.h"
 
-enum { SERVERS_MAX = 7, CLIENTS_MAX = WAITERS_MAX, QUEUE_NODE = 0 };
+enum { SERVERS_MAX = 9, HOSTS_MAX = 6, ACTORS_MAX = 8, CHANNELS_MAX = 32 };
 
 /* Far above what a schedule needs: running out means that something spins. */
-enum { CALLS_MAX = 1 << 13, MESSAGES_MAX = 1 << 17, EVENTS_MAX = 1 << 19, AGENDA_MAX = 1 << 14 };
-
-/* What a run must have reached to mean anything, and how often in 100,000 schedules. */
-#define CORNERS(X)                                                                                 \
-    X(GRANT, "grants", 50000)                                                                      \
-    X(YOUNG_GRANT, "grants on young nodes' votes", 2000)                                           \
-    X(FENCED_GRANT, "fenced grants", 10000)                                                        \
-    X(BUSY, "attempts that were busy", 20000)                                                      \
-    X(TOO_YOUNG, "attempts refused for youth", 2000)                                               \
-    X(TOO_SLOW, "quorums with no validity left", 20)                                               \
-    X(ABORT, "attempts aborted", 1000)                                                             \
-    X(REASK, "nodes asked again", 500)                                                             \
-    X(RERAISE, "tokens raised again", 200)                                                         \
-    X(EXTENSION, "extensions", 20000)                                                              \
-    X(REFILL, "refills", 5000)                                                                     \
-    X(REFILL_VOTE, "extensions won by a refill", 200)                                              \
-    X(YOUNG_REFILL, "refills of young nodes", 1000)                                                \
-    X(WITHHELD, "keys withheld from a node that just started", 500)                                \
-    X(EXPIRED, "leases that ran out", 2000)                                                        \
-    X(TAKEN, "leases that the nodes disowned", 500)                                                \
-    X(BROKEN, "replies that the lock was broken", 100)                                             \
-    X(ADOPTION, "adoptions", 1000)                                                                 \
-    X(RELEASE, "releases", 20000)                                                                  \
-    X(LATE_REPLY, "replies past an open round's deadline", 500)                                    \
-    X(STRAY, "commands run after their connection ended", 2000)                                    \
-    X(RESET, "connections reset", 20000)                                                           \
-    X(PAUSE, "client pauses", 5000)                                                                \
-    X(RESTART_KEPT, "restarts with data", 5000)                                                    \
-    X(RESTART_EMPTY, "restarts empty", 5000)                                                       \
-    X(RESTART_STALE, "restarts from an old snapshot", 2000)                                        \
-    X(FORGOTTEN, "live keys forgotten", 5000)                                                      \
-    X(WAITED, "grants after a wait", 2000)                                                         \
-    X(CALLED, "waiters woken by a release", 1000)                                                  \
-    X(CALL_LOST, "wake-ups lost", 100)                                                             \
-    X(CALL_SPURIOUS, "spurious wake-ups", 100)                                                     \
-    X(UNGUARDED_OVERLAP, "two holders outside the fault model", 200)                               \
-    X(YOUNG_OVERLAP, "two holders in auto: a majority forgot or was silent", 50)                   \
-    X(SHORT_OVERLAP, "two holders in auto: a lease shorter than a rival's round", 9)
-
-#define CORNER_ID(id, name, floor) CORNER_##id,
-enum corner { CORNERS(CORNER_ID) CORNER_COUNT };
+enum { VALUES_MAX = 1 << 14, PACKETS_MAX = 1 << 13, AGENDA_MAX = 1 << 15, STEPS_MAX = 1 << 22 };
 
 /* It reads `origin_ns` at first, and gains `gain` parts in 65,536. */
 struct clock {
@@ -61,209 +27,261 @@ struct clock {
     int64_t gain;
 };
 
+/* ---- The plan ---- */
+
+/* A storm asks only that nothing bad happens. The others ask for more, in milder weather. */
+enum scene {
+    SCENE_STORM,
+    SCENE_RACE,   /* single attempts at one instant on a free lock: it is granted */
+    SCENE_KEEPER, /* a renewing holder, with a standby, through faults that it can survive */
+    SCENE_CROWD,  /* waiters among others who never stop coming: each is served */
+};
+
 /* How nodes lose what they were told. */
 enum amnesia {
     AMNESIA_NONE,
     AMNESIA_RESTARTS, /* empty or from a snapshot, after an outage longer than the clocks' skew */
-    AMNESIA_KEYS,     /* keys vanish from a running node, by a clock step or a break */
+    AMNESIA_KEYS,     /* keys vanish from a running node, as at a step of its clock */
 };
 
-/* The settings and the weather. Odds are in 256. */
+/* Odds are in 256. */
 struct plan {
-    struct rules rules;
-    unsigned client_count;
+    enum scene scene;
+    redlock_config config; /* without its nodes */
+    nodeset first_list;
+    unsigned changes; /* of that list */
+    unsigned host_count;
     enum amnesia amnesia;
     int64_t shortest_ttl_ns;
     int64_t longest_ttl_ns;
-    int64_t latency_ns; /* of a healthy link, at most */
+    int64_t latency_ns; /* of a healthy link, one way, at most */
     int64_t skew_ns;    /* between any two nodes' TIME */
     int64_t calm_ns;    /* no fault begins from then on */
     int64_t fault_gap_ns;
     unsigned slow_odds;
     unsigned loss_odds;
     unsigned crash_odds; /* straight after a node has said yes */
-    unsigned fence_odds;
-    unsigned wait_odds;
-    unsigned detach_odds;
-    bool ambush;     /* see plan.c */
-    bool patient;    /* commands wait for a connection, where they could fail at once */
-    nodeset dead;    /* a minority, for good */
-    nodeset denying; /* among the dead: they reject our credentials */
-    nodeset secret;  /* they deny INFO */
-    nodeset shaky;   /* those that restart */
+    unsigned whim_odds;  /* that an actor cancels, dawdles, extends by hand or detaches */
+    bool ambush;         /* see plan.c */
+    nodeset dead;        /* a minority, for good */
+    nodeset secret;      /* they deny INFO */
+    nodeset shaky;       /* those that restart */
 };
+
+/* ---- Nodes and links ---- */
 
 struct server {
     struct clock clock;
     int64_t skew_ns;
-    struct store store;
-    struct store snapshot;
-    int64_t counted_ns; /* when the counter was last used */
     int64_t started_ns; /* in the future while it is down */
     int64_t forgot_ns;  /* when it last lost data */
     unsigned life;
+    bool has_snapshot;
 };
 
-/* The value of one attempt, and what is known of it from outside the core. */
-struct value {
-    int id;
-    int64_t kept_until_ns[SERVERS_MAX]; /* what each node has promised, kept or not */
-    int64_t claimed_until_ns;           /* someone may act as the holder until then */
-    nodeset strayed;                    /* may have its key through no fault of the core */
-    bool given_up;
-    bool risked_youth; /* the two exceptions of `auto`: see invariants.c */
-    bool risked_short;
-    uint64_t token;
-    int64_t granted_ns;
-};
-
-/* A client's handle on a value. */
-struct handle {
-    struct lease lease;
-    struct lease seen; /* as it was before the core's latest step */
-    struct value *value;
-    bool renews;
-};
-
-/* The replies that a round has had, counted apart from the core. */
-struct tally {
-    int64_t start_ns;
-    int64_t deadline_ns;
-    nodeset pending, yes, no, denied, old;
-    nodeset truly_old;
-    int64_t started_ns[SERVERS_MAX];
-    int64_t number[SERVERS_MAX];
-    nodeset refilling; /* was sent a refill */
-    nodeset confirmed; /* the refill or the current raise */
-    nodeset refused;
-    uint64_t token;
-    int64_t raised_ns; /* in true time */
-    int64_t quorum_ns; /* when an adoption had found its quorum */
-    bool ended;        /* its keys have been accounted for */
-    bool aborted;
-    bool broken; /* a node has said so */
-    bool began_held;
-    bool settled;
-    redlock_status status;
-};
-
-struct call {
-    struct round round;
-    struct tally tally;
-    struct client *client;
-    struct handle *handle;
-    int64_t tick_ns; /* the wake_ns that has an event */
-    bool renewal;
-};
-
-struct message {
-    struct message *next; /* on its link */
-    struct call *call;
-    struct order order;
-    struct reply reply;
-    unsigned life;     /* of the server that it was sent to */
-    int64_t age_ns;    /* of that server when it ran */
-    bool dropped;      /* it will never run */
-    bool abandoned;    /* its connection has ended */
-    bool already_told; /* an owed command, whose failure the core has heard */
-};
-
-/* A client's connection to a server. */
-struct link {
-    struct client *client;
+/* A host's connection to a server. */
+struct connection {
+    struct host *host;
     unsigned node;
-    bool up;
+    enum connection_kind kind;
+
+    /* connection.c: as a node's thread has it. Moments are on the host's clock. */
+    enum { NOT_STARTED, CLOSED, OPENING, OPEN, STOPPED } state;
+    struct node_status status;
+    struct slot_queue inbox, waiting, flying, parked;
+    uint64_t sequence; /* of the inbox, or 0 */
+    int64_t connect_ns, tried_ns, quiet_since_ns, stop_ns;
+    unsigned failures;
+    unsigned dated_life; /* of the server that status.started_ns is for, plus 1 */
+    bool hurry, replace, may_run_late;
+    int64_t wake_ns; /* in true time */
+
+    /* network.c */
+    unsigned epoch;       /* how many times it has ended */
+    uint64_t late_epochs; /* a bit for each whose commands may still run */
+    unsigned life;        /* of the server that it reached */
+    bool forgotten;       /* by a firewall: nothing gets through */
+    int64_t arrives_ns;   /* its latest command */
+    int64_t returns_ns;   /* its latest reply */
+    unsigned channel_count;
+    struct channel channels[CHANNELS_MAX];
+};
+
+struct link {
+    int64_t delay_ns;
+    int64_t slow_until_ns;
+    struct connection connections[CONNECTION_KINDS];
+};
+
+/* A command on its way, which then becomes its reply. */
+struct packet {
+    struct packet *next_free;
+    enum { PACKET_HANDSHAKE, PACKET_COMMAND, PACKET_MESSAGE, PACKET_RESET } type;
+    struct connection *connection;
     unsigned epoch;
     unsigned life;
-    int64_t uptime_s;
-    int64_t started_ns;
-    int64_t arrives_ns; /* its latest command; NEVER once one is lost */
-    int64_t returns_ns; /* its latest reply */
-    int64_t slow_until_ns;
-    struct message *first, *last; /* unanswered, or while it is down unsent */
+    struct command command;
+    struct result result;
+    struct channel channel; /* of a message */
+    char strings[(QUEUE_FRONT + 2) * WAITER_ID_SIZE];
+    char text[QUEUE_FRONT * WAITER_ID_SIZE];
 };
 
-struct client {
-    unsigned id;
-    struct clock clock;
-    struct link links[SERVERS_MAX];
-    int64_t paused_until_ns;
-    int64_t ttl_ns;
-    struct handle *handle; /* that it holds */
-    bool attempting;
-    unsigned renewal_epoch;
-    bool renewing;
-
-    bool waiting;
-    struct retry turn;
-    unsigned question; /* the answer to an earlier check-in is disregarded */
-    unsigned turn_epoch;
-};
+/* ---- Hosts and actors ---- */
 
 struct world;
-struct event;
-typedef void happening(struct world *world, const struct event *event);
+struct task;
+typedef void task_fn(struct world *world, struct task *task);
 
-struct event {
-    happening *happen;
-    struct client *client; /* whose pause holds it back, or NULL */
+/* A request, and what follows its completion. */
+struct task {
     union {
-        struct call *call;
-        struct message *message;
-        struct link *link;
-        struct {
-            int32_t place;
-            int32_t left_ms;
-        };
+        struct request request;
+        struct acquire acquire;
+        struct adopt adopt;
+        struct extend extend;
+        struct release release;
+        struct detach detach;
+        struct lock_break lock_break;
     };
-    unsigned epoch;
+    task_fn *done;
+    bool is_pending;
+    bool is_acquire;
 };
 
-struct appointment {
+struct host {
+    struct world *world;
+    unsigned id;
+    struct clock clock;
+    struct entropy entropy;
+    struct engine *engine;
+    nodeset list;
+    int64_t paused_until_ns;
+    int64_t alarm_ns;
+    unsigned pending_tasks;
+    bool is_closing;
+    bool is_killed; /* it closes, so that its memory is freed, but nothing that it sends arrives */
+    struct task closer;
+    struct task breaker;
+    struct value *victim; /* of the breaker */
+    struct link links[SERVERS_MAX];
+};
+
+/* What an actor does, again and again. */
+struct role {
+    struct terms terms;
+    int64_t wait_ns;
+    int64_t start_ns;
+    int64_t hold_ns;
+    int64_t rest_ns;
+    unsigned turns; /* 0 to go on until the others have had theirs */
+};
+
+struct actor {
+    unsigned id;
+    struct host *host;
+    struct role role;
+    struct task task;
+    unsigned turn;
+    bool has_finished;
+    int64_t asked_ns;
+
+    struct hold *hold; /* that it has a handle on */
+    struct value *value;
+    int64_t give_up_ns;
+    int64_t seen_until_ns; /* the lease's end as last seen, on the host's clock */
+    nodeset seen_list;
+};
+
+/* One round's value, and what is known of it from outside the engine. */
+struct value {
+    unsigned id;
+    struct host *host;
+    struct target target;
+    char strings[64];
+    int64_t ttl_ns;
+    int64_t first_valid_until_ns;
+    int64_t asked_ns;
+    int64_t raised_ns;                  /* when its token was last raised */
+    int64_t kept_until_ns[SERVERS_MAX]; /* what each node has promised, kept or not */
+    nodeset heard_yes;
+    nodeset old_votes;
+    nodeset strayed; /* may have its key through no fault of the engine */
+
+    bool has_won;
+    bool is_handed_on;
+    unsigned handles;
+    int64_t granted_ns;
+    int64_t claimed_until_ns; /* someone may act as its holder until then */
+    uint64_t token;
+    bool is_attacked;
+    int64_t broken_ns;
+    bool risked_youth; /* the two exceptions of `auto`: see safety.c */
+    bool risked_short;
+};
+
+/* ---- The world ---- */
+
+struct happening;
+typedef void happen_fn(struct world *world, const struct happening *happening);
+
+struct happening {
+    happen_fn *happen;
+    struct host *host; /* whose pause holds it back, or NULL */
+    union {
+        struct actor *actor;
+        struct connection *connection;
+        struct packet *packet;
+        struct task *task;
+    };
+    unsigned number;
+
     int64_t at_ns;
-    unsigned event; /* also its rank among those of the same moment */
+    unsigned rank; /* among those of one moment */
 };
 
 struct world {
     uint64_t random;
     bool tracing;
-    bool over;
-    char fault[256]; /* the first broken promise, or "" */
+    char fault[256];        /* the first broken promise, or "" */
+    bool promises_are_void; /* there have been two holders, where that is allowed */
     int64_t now_ns;
     struct plan plan;
+    nodeset list; /* that the hosts have, or are changing to */
+    unsigned server_count;
     struct server servers[SERVERS_MAX];
-    struct client clients[CLIENTS_MAX];
+    unsigned actor_count;
+    struct actor actors[ACTORS_MAX];
     struct value *detached;
-    struct queue queue;
-    unsigned appointment_count, event_count, message_count, call_count, handle_count, value_count;
-    unsigned granted_count;
+    unsigned happening_count, rank, packet_count, value_count, granted_count;
+    struct packet *free_packets;
 
-    /* A new schedule leaves the rest as it is. */
+    /* A new schedule clears only as much of the rest as it uses. */
+    struct host hosts[HOSTS_MAX];
+    struct store stores[SERVERS_MAX];
+    struct store snapshots[SERVERS_MAX];
+    struct happening agenda[AGENDA_MAX];
+    struct packet packets[PACKETS_MAX];
+    struct value values[VALUES_MAX];
+    struct value *granted[VALUES_MAX];
     uint64_t corners[CORNER_COUNT];
     uint64_t steps;
-    struct appointment agenda[AGENDA_MAX];
-    struct event events[EVENTS_MAX];
-    struct message messages[MESSAGES_MAX];
-    struct call calls[CALLS_MAX];
-    struct handle handles[CALLS_MAX];
-    struct value values[CALLS_MAX];
-    struct value *granted[CALLS_MAX];
 };
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is being declared */
+#define HOSTS_EACH(each, world)                                                                    \
+    for (struct host *each = (world)->hosts; each < (world)->hosts + (world)->plan.host_count;     \
+         each++)
+#define ACTORS_EACH(each, world)                                                                   \
+    for (struct actor *each = (world)->actors; each < (world)->actors + (world)->actor_count;      \
+         each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* ---- Chance and time ---- */
 
-static inline uint64_t draw(struct world *world)
-{
-    world->random += UINT64_C(0xa0761d6478bd642f);
-    uint64_t bits = world->random;
-    bits = (bits ^ (bits >> 32)) * UINT64_C(0xd6e8feb86659fd93);
-    bits = (bits ^ (bits >> 32)) * UINT64_C(0xd6e8feb86659fd93);
-    return bits ^ (bits >> 32);
-}
-
 static inline unsigned below(struct world *world, unsigned count)
 {
-    return (unsigned)(((draw(world) >> 32) * count) >> 32);
+    return (unsigned)(((next_random(&world->random) >> 32) * count) >> 32);
 }
 
 static inline bool odds(struct world *world, unsigned in_256)
@@ -276,9 +294,15 @@ static inline int64_t up_to(struct world *world, int64_t span_ns)
     return span_ns * below(world, 1 << 16) >> 16;
 }
 
-static inline bool is_calm(const struct world *world)
+#define ONE_OF(world, type, ...)                                                                   \
+    ((const type[]){__VA_ARGS__}[below(world, sizeof((const type[]){__VA_ARGS__}) / sizeof(type))])
+
+/* One of a set that is not empty. */
+unsigned some_node(struct world *world, nodeset nodes);
+
+static inline bool is_stormy(const struct world *world)
 {
-    return world->now_ns >= world->plan.calm_ns;
+    return world->plan.scene == SCENE_STORM && world->now_ns < world->plan.calm_ns;
 }
 
 static inline int64_t clock_read(const struct clock *clock, int64_t at_ns)
@@ -286,9 +310,14 @@ static inline int64_t clock_read(const struct clock *clock, int64_t at_ns)
     return clock->origin_ns + at_ns + at_ns * clock->gain / 65536;
 }
 
-static inline int64_t client_now(const struct world *world, const struct client *client)
+static inline int64_t host_now(const struct host *host)
 {
-    return clock_read(&client->clock, world->now_ns);
+    return clock_read(&host->clock, host->world->now_ns);
+}
+
+static inline int64_t server_now_ms(const struct world *world, unsigned node)
+{
+    return clock_read(&world->servers[node].clock, world->now_ns) / MILLISECOND;
 }
 
 /* The first moment of the schedule at which the clock reads `reading_ns` or more. */
@@ -298,7 +327,7 @@ int64_t clock_when(const struct clock *clock, int64_t reading_ns);
 
 /* Plays a schedule to its end, and says whether every promise was kept. */
 bool world_run(struct world *world, uint64_t seed, bool tracing);
-void world_schedule(struct world *world, int64_t at_ns, struct event event);
+void world_schedule(struct world *world, int64_t at_ns, struct happening happening);
 
 /* Counts one more in a pool of `capacity`, and gives its index. */
 unsigned world_take(struct world *world, unsigned *count, unsigned capacity);
@@ -309,80 +338,96 @@ unsigned world_take(struct world *world, unsigned *count, unsigned capacity);
 #define REQUIRE(world, promise, ...) ((promise) ? (void)0 : trace_fault(world, __VA_ARGS__))
 #define REACHED(world, corner) ((world)->corners[CORNER_##corner]++)
 
+struct phrase {
+    char text[96];
+};
+
 __attribute__((format(printf, 2, 3))) void trace_line(const struct world *world, const char *format,
                                                       ...);
 __attribute__((format(printf, 2, 3))) void trace_fault(struct world *world, const char *format,
                                                        ...);
-void trace_plan(const struct world *world);
-const char *trace_command(enum action action);
-const char *trace_answer(enum answer answer);
-const char *trace_kind(enum round_kind kind);
+void trace_plan(struct world *world);
+struct phrase trace_nodes(nodeset nodes);
+struct phrase trace_target(const struct target *target);
+struct phrase trace_command(const struct command *command);
+struct phrase trace_result(const struct command *command, const struct result *result);
 
 static inline double in_ms(int64_t ns)
 {
     return (double)ns / MILLISECOND;
 }
 
-/* ---- plan.c ---- */
+/* ---- plan.c and cast.c ---- */
 
 void plan_draw(struct world *world);
 int64_t plan_ttl(struct world *world);
+int64_t plan_delay(struct world *world, const struct host *host, unsigned node);
+void cast_draw(struct world *world);
 
-/* The longest lease that the restart guard allows for. */
-static inline int64_t horizon_ns(const struct plan *plan, int64_t ttl_ns)
-{
-    return plan->rules.max_ttl_ns > 0 ? plan->rules.max_ttl_ns : ttl_ns;
-}
-
-/* ---- faults.c ---- */
+/* ---- faults.c and changes.c ---- */
 
 void faults_begin(struct world *world);
 
 /* Each may strike at a moment when it hurts most. */
 void faults_after_yes(struct world *world, unsigned node);
-void faults_before_round(struct world *world, struct client *client, enum round_kind kind);
+void faults_before_send(struct world *world, struct connection *connection,
+                        const struct command *command);
 
-/* ---- link.c ---- */
+void changes_begin(struct world *world);
 
-void link_begin(struct world *world, struct link *link);
-void link_send(struct world *world, struct link *link, struct call *call,
-               const struct order *order);
-void link_reset_at(struct world *world, struct link *link, int64_t at_ns);
-int64_t link_delay(struct world *world, const struct link *link);
+/* ---- network.c ---- */
 
-/* ---- client.c ---- */
+void network_connect(struct world *world, struct connection *connection);
+void network_send(struct world *world, struct connection *connection,
+                  const struct command *command);
 
-void client_begin(struct world *world, struct client *client);
-void client_attempt(struct world *world, struct client *client);
-void client_hear(struct world *world, const struct message *message);
+/* The host ends the connection. What it has sent runs if `may_run` says so. */
+void network_close(struct connection *connection, bool may_run);
 
-/* ---- waiter.c ---- */
+/* The server, or something on the way, ends it. */
+void network_reset(struct world *world, struct connection *connection);
 
-void waiter_begin(struct world *world, struct client *client);
-void waiter_attempted(struct world *world, struct client *client, redlock_status status);
-void waiter_call(struct world *world, struct client *client);
+/* ---- connection.c ---- */
 
-/* A node has run a RELEASE. */
-void waiter_released(struct world *world, unsigned node);
+/* Has it look at its inbox, and starts it if need be. */
+void connection_wake(struct world *world, struct connection *connection);
+void connection_receive(struct world *world, const struct packet *packet);
 
-/* ---- verdict.c: what a round must decide, and when ---- */
+/* ---- host.c ---- */
 
-void verdict_begin(struct call *call);
-void verdict_count(struct world *world, struct call *call, const struct message *message);
-void verdict_check(struct world *world, struct call *call, const struct order *order);
+void host_begin(struct world *world, struct host *host);
+void host_step(struct host *host, const struct event *event);
+void host_submit(struct host *host, struct task *task, task_fn *done);
 
-/* ---- invariants.c: what must hold of leases, keys and tokens ---- */
+/* Returns false if the engine is not ready for it. */
+bool host_reconfigure(struct host *host, nodeset list);
+bool host_has_left_last_list(const struct host *host);
 
-void invariants_step(struct world *world, struct call *call, const struct order *order);
-/* An acquire has its votes; a fenced one has yet to raise its token. */
-void invariants_won(struct world *world, const struct call *call);
-void invariants_ran(struct world *world, const struct message *message);
-void invariants_end(struct world *world);
+void host_break(struct host *host, struct value *value);
+void host_close(struct host *host);
 
-/* Whether the lease was held before the core's latest step, and has a millisecond left. */
-static inline bool was_held(const struct handle *handle, int64_t now_ns)
-{
-    return handle->seen.state == LEASE_HELD && now_ns + MILLISECOND <= handle->seen.valid_until_ns;
-}
+/* ---- actor.c ---- */
+
+void actor_begin(struct world *world, struct actor *actor);
+
+/* ---- safety.c: what must never happen ---- */
+
+struct value *safety_value(struct world *world, const struct target *target);
+void safety_sending(struct world *world, const struct host *host, const struct command *command);
+void safety_ran(struct world *world, const struct packet *packet);
+void safety_won(struct world *world, const struct hold *hold);
+void safety_granted(struct world *world, const struct actor *actor);
+
+/* After every step of the actor's host, while it has a handle. */
+void safety_observe(struct world *world, struct actor *actor);
+
+/* ---- progress.c: what must happen ---- */
+
+void progress_acquired(struct world *world, const struct actor *actor, redlock_status status);
+void progress_released(struct world *world, const struct actor *actor, redlock_status status);
+
+/* The connection has had a reply to all that it was given. */
+void progress_drained(struct world *world, const struct connection *connection);
+void progress_end(struct world *world);
 
 #endif

@@ -5,7 +5,7 @@
 #ifndef REDLOCK_TESTS_STORY_H
 #define REDLOCK_TESTS_STORY_H
 
-#include "simulation/store.h"
+#include "unit/store.h"
 #include "unit/unit.h"
 
 enum { STORY_NODES = 7, STORY_ROUNDS = 8, STORY_ORDERS = 32 };

@@ -1,0 +1,149 @@
+/* fidelity.c: the simulation's model of a node answers as a real node does to the real scripts. */
+
+#include <stdio.h>
+#include <string.h>
+
+#include "redis/decode.h"
+#include "redis/encode.h"
+#include "simulation/store.h"
+#include "support/nodes.h"
+#include "support/suite.h"
+
+enum { COMMANDS = 4000, VALUES = 4, WAITERS = 12 };
+
+/* Every ttl is a multiple of this, so the time that the test takes does not matter. */
+enum { TTL_STEP_MS = 1000000 };
+
+static uint64_t random_state;
+
+static unsigned below(unsigned count)
+{
+    return (unsigned)(next_random(&random_state) % count);
+}
+
+static void add_waiter_id(char *ids, unsigned waiter)
+{
+    sprintf(ids + strlen(ids), "%c%014dx", "0rr0s0"[waiter % 6], waiter);
+}
+
+static struct command draw_command(char value[VALUE_SIZE_MAX])
+{
+    static const enum verb verbs[] = {VERB_SET,    VERB_SET,       VERB_FENCED_SET, VERB_RAISE,
+                                      VERB_EXTEND, VERB_TIME_LEFT, VERB_UNDO,       VERB_RELEASE,
+                                      VERB_BREAK,  VERB_FIND_SLOT, VERB_QUEUE,      VERB_QUEUE,
+                                      VERB_QUEUE};
+    struct command command = {.verb = verbs[below(COUNT_OF(verbs))],
+                              .target = redlock__target_of(below(4) == 0 ? "b" : "a"),
+                              .ttl_ms = (int64_t)(1 + below(3)) * TTL_STEP_MS};
+    struct target *target = &command.target;
+    sprintf(value, "%04x@fidelity", 1 + below(VALUES));
+    if (command.verb == VERB_QUEUE) {
+        command.number = below(5) == 0 ? QUEUE_LEAVE : QUEUE_LOOK + below(3);
+        value[0] = '\0';
+        for (unsigned count = 1 + below(3); count > 0; count--) {
+            add_waiter_id(value, below(WAITERS));
+        }
+    } else if (command.verb == VERB_FIND_SLOT) {
+        target->slots = SLOT_COUNT;
+        value[below(2) == 0 ? 0 : strlen(value)] = '\0';
+    } else if (below(4) == 0) {
+        target->slot = (uint16_t)below(SLOT_COUNT);
+    } else if (command.verb != VERB_BREAK) {
+        target->shared = command.verb != VERB_FENCED_SET && command.verb != VERB_RAISE && below(2);
+        command.number = command.verb == VERB_SET && below(2);
+        if (below(3) == 0) {
+            target->keys = "a\0b";
+            target->keys_size = sizeof "a\0b";
+            target->key_count = 2;
+        }
+    }
+    target->value = value;
+    target->value_size = (uint16_t)strlen(value);
+    return command;
+}
+
+/* Returns the reply that *result may point into. */
+static redisReply *ask_node(redisContext *node, struct command *command, struct result *result)
+{
+    static union result_storage storage;
+    struct slot slot = {.message = &command->message};
+    struct slot_queue ready = {&slot, &slot};
+    struct slot_queue batch = {0};
+    char *bytes = NULL;
+    void *reply = NULL;
+    const size_t size = redlock__encode(&ready, &batch, false, &bytes);
+    ck_assert_int_eq(redisAppendFormattedCommand(node, bytes, size), REDIS_OK);
+    ck_assert_int_eq(redisGetReply(node, &reply), REDIS_OK);
+    redisFreeCommand(bytes);
+    *result = redlock__decode(&(struct delivery){{.slot = &slot}, .reply = reply}, &storage);
+    return reply;
+}
+
+/* Leaves out what depends on the clock, or on how a value is hashed. */
+static void describe(const struct command *command, struct result result, char out[256])
+{
+    int64_t *numbers = result.numbers;
+    if (command->verb == VERB_TIME_LEFT || command->verb == VERB_QUEUE) {
+        int64_t *left_ms = &numbers[command->verb == VERB_QUEUE ? QUEUE_KEY_LEFT : 0];
+        *left_ms = (*left_ms + TTL_STEP_MS / 2) / TTL_STEP_MS;
+    } else if (command->verb == VERB_UNDO) {
+        numbers[0] = numbers[0] != 0;
+    }
+    snprintf(out, 256, "verb %d: answer %d, %lld %lld %lld %lld, \"%.*s\"", command->verb,
+             result.answer, (long long)numbers[0], (long long)numbers[1], (long long)numbers[2],
+             (long long)numbers[3], (int)result.text_size, result.text != NULL ? result.text : "");
+}
+
+START_TEST(the_model_answers_as_the_scripts_do)
+{
+    static struct store store;
+    nodes_start(1);
+    redisContext *node = cluster_connect(cluster, 0);
+    random_state = (uint64_t)_i;
+    int64_t token = 1;
+    int64_t published = 0;
+
+    for (int i = 0; i < COMMANDS; i++) {
+        char value[VALUE_SIZE_MAX];
+        struct command command = draw_command(value);
+        command.number = command.verb == VERB_RAISE ? token + below(3) : command.number;
+        struct result real;
+        redisReply *reply = ask_node(node, &command, &real);
+
+        /* The node's clock is the one thing that the model has to be told. */
+        struct run run = {.now_ms = 1, .time_us = real.numbers[0]};
+        if (command.verb == VERB_FENCED_SET && real.answer == ANSWER_YES) {
+            ck_assert_int_gt(real.numbers[0], INT64_C(1000000000000000));
+            token = real.numbers[0];
+        }
+        char expected[256];
+        char modelled[256];
+        describe(&command, real, expected);
+        describe(&command, store_run(&store, &command, &run), modelled);
+        ck_assert_msg(strcmp(expected, modelled) == 0, "command %d: the node: %s; the model: %s", i,
+                      expected, modelled);
+        freeReplyObject(reply);
+
+        /* Watchers are told too, on a channel that the model leaves out. */
+        published += run.wake_count + (command.verb == VERB_QUEUE && command.number == QUEUE_LEAVE);
+        KEYS_EACH (key, &command.target) {
+            published +=
+                command.verb == VERB_RELEASE && queue_has_waiters(&store.names[name_of(key)], 1);
+        }
+        if (i % 200 == 199) { /* break markers and dead waiters pile up */
+            nodes_do(0, 0, "FLUSHALL");
+            memset(&store, 0, sizeof store);
+        }
+    }
+    ck_assert_int_eq(node_calls(0, "publish"), published);
+    redisFree(node);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("fidelity");
+    suite_use_fixture(NULL, nodes_stop);
+    suite_add_loop(suite, the_model_answers_as_the_scripts_do, 0, 3);
+    return suite;
+}

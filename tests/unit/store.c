@@ -1,0 +1,67 @@
+/* store.c: what a Redis node keeps for one lock, and what the scripts do to it. */
+
+#include "unit/store.h"
+
+#include "core/retry.h"
+
+int64_t store_left_ms(const struct store *store, int64_t now_ms)
+{
+    return store->value != 0 && now_ms < store->expires_ms ? store->expires_ms - now_ms
+                                                           : KEY_ABSENT;
+}
+
+void store_break(struct store *store)
+{
+    store->broken = store->value;
+    store->broken_until_ms = store->expires_ms;
+    store->value = 0;
+}
+
+struct reply store_run(struct store *store, const struct order *order, int value, int64_t now_ms,
+                       int64_t time_us)
+{
+    const int64_t left_ms = store_left_ms(store, now_ms);
+    const int64_t expires_ms = now_ms + order->ttl_ns / MILLISECOND;
+    const bool vacant = left_ms == KEY_ABSENT;
+    const bool creates_key = order->action == ACTION_SET || order->action == ACTION_FENCED_SET ||
+                             order->action == ACTION_REFILL;
+    const bool yes = creates_key ? vacant : !vacant && store->value == value;
+    struct reply reply = {
+        .action = order->action,
+        .token = order->token,
+        .answer = yes ? ANSWER_YES : ANSWER_NO,
+    };
+    if (order->action == ACTION_RAISE) {
+        store->counter = max(store->counter, (int64_t)order->token);
+    }
+    if (!yes) {
+        const bool broken = store->broken == value && now_ms < store->broken_until_ms;
+        reply.number = broken && order->action == ACTION_EXTEND ? KEY_BROKEN : 0;
+        return reply;
+    }
+    switch (order->action) {
+    case ACTION_FENCED_SET:
+        store->counter = max(store->counter + 1, time_us);
+        reply.number = store->counter;
+        __attribute__((fallthrough));
+    case ACTION_SET:
+    case ACTION_REFILL:
+        store->value = value;
+        store->expires_ms = expires_ms;
+        break;
+    case ACTION_RAISE:
+        reply.number = store->counter;
+        break;
+    case ACTION_EXTEND:
+        store->expires_ms = max(store->expires_ms, expires_ms);
+        break;
+    case ACTION_TIME_LEFT:
+        reply.number = left_ms;
+        break;
+    case ACTION_UNDO:
+    case ACTION_RELEASE:
+        store->value = 0;
+        break;
+    }
+    return reply;
+}

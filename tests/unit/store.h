@@ -1,0 +1,26 @@
+/* store.h: what a Redis node keeps for one lock, and what the scripts do to it. */
+
+#ifndef REDLOCK_TESTS_STORE_H
+#define REDLOCK_TESTS_STORE_H
+
+#include "core/round.h"
+
+struct store {
+    int value; /* of the key; 0 for none */
+    int64_t expires_ms;
+    int64_t counter;
+    int broken; /* the value of the latest marker that break.lua left */
+    int64_t broken_until_ms;
+};
+
+/* The key's PTTL. */
+int64_t store_left_ms(const struct store *store, int64_t now_ms);
+
+void store_break(struct store *store);
+
+/* Runs an order for `value`. Keys expire by `now_ms`; `time_us` is what TIME says.
+ * The caller fills in the reply's node and started_ns. */
+struct reply store_run(struct store *store, const struct order *order, int value, int64_t now_ms,
+                       int64_t time_us);
+
+#endif
