@@ -63,8 +63,8 @@ static void complete_unheard(redlock_client *client, struct completion *completi
 redlock_status redlock_release_async(redlock_dispatcher *dispatcher, redlock_lock *lock,
                                      redlock_done_fn *done, void *context)
 {
-    if (lock == NULL && done == NULL) {
-        return REDLOCK_OK;
+    if (lock == NULL) {
+        return done != NULL ? redlock__check_lock(lock) : REDLOCK_OK;
     }
     redlock_status status = redlock__check_lock(lock);
     if (status != REDLOCK_OK) {

@@ -97,6 +97,9 @@ bool redlock__exchange_send(struct engine *engine, struct exchange *exchange,
     if (sent == NULL) {
         return false;
     }
+    if (queued != NULL) {
+        *queued = going;
+    }
     const struct target *target = &command->target;
     sent->command = *command;
     sent->command.message.size = COMMAND_OVERHEAD + target->value_size +
@@ -124,10 +127,7 @@ bool redlock__exchange_send(struct engine *engine, struct exchange *exchange,
     } else {
         sent->references--;
     }
-    if (queued != NULL) {
-        *queued = going;
-    }
-    return true;
+    return true; /* NOLINT(clang-analyzer-unix.Malloc): its slots are in the nodes' queues */
 }
 
 static struct fault why_refused(const struct engine *engine, unsigned node,

@@ -277,8 +277,17 @@ static enum queue_step next_step(struct place *place)
     return place->skipped++ < place->ahead / QUEUE_FRONT ? QUEUE_STAY : QUEUE_LOOK;
 }
 
+/* Returns false when out of memory. */
 static bool ask(struct engine *engine, struct queue_entry *entry, unsigned node)
 {
+    if (entry->pending > 0 && node == entry->node) {
+        /* The last answer is still to come, on a long link. Our sign of life must not run out. */
+        entry->is_outdated = true;
+        PLACES_EACH (place, entry) {
+            tell_nodes(engine, place, QUEUE_STAY, nodeset_of(node));
+        }
+        return true;
+    }
     redlock__queue_disregard(engine, entry);
     redlock__window_enter(engine, &entry->flight);
     entry->node = node;
@@ -300,16 +309,8 @@ void redlock__queue_check_in(struct engine *engine, struct queue_entry *entry)
     unsigned node = 0;
     if (engine->now_ns < engine->nodes.opened_ns + SETTLING_NS && engine->nodes.starting != 0) {
         redlock__retry_checking_in(entry->retry, engine->now_ns, MILLISECOND);
-    } else if (engine->now_ns < entry->absent_until_ns || !redlock__queue_node(engine, &node)) {
-        do_without(engine, entry, 0);
-    } else if (entry->pending > 0 && node == entry->node) {
-        /* The answer is still to come, on a long link. Our sign of life must not run out. */
-        entry->is_outdated = true;
-        PLACES_EACH (place, entry) {
-            tell_nodes(engine, place, QUEUE_STAY, nodeset_of(node));
-        }
-        redlock__retry_checking_in(entry->retry, engine->now_ns, entry->retry->interval_ns);
-    } else if (ask(engine, entry, node)) {
+    } else if (engine->now_ns >= entry->absent_until_ns && redlock__queue_node(engine, &node) &&
+               ask(engine, entry, node)) {
         redlock__retry_checking_in(entry->retry, engine->now_ns, entry->retry->interval_ns);
     } else {
         do_without(engine, entry, 0);

@@ -188,7 +188,7 @@ bool redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int6
     bool sound = true;
     pipeline->narrow = pipeline->narrow || too_wide;
     pipeline->quiet_since_ns = now_ns;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && pipeline->flying.first != NULL; i++) {
         struct slot *slot = queue_pop(&pipeline->flying);
         const redisReply *part = part_of(reply, i, count);
         const bool curable = part != NULL && part->type == REDIS_REPLY_ERROR &&

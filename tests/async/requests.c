@@ -172,8 +172,8 @@ START_TEST(requests_beyond_the_window_wait_and_their_validity_starts_when_they_a
     struct batch batch;
     batch_start(&batch, loop_client, "job", COUNT, (redlock_options){.ttl_ms = LONG_MS});
     struct result last = {0};
-    ck_assert_ok(submit("last", (redlock_options){.ttl_ms = 2 * SHORT_MS}, &last));
-    ASSERT_STAYS(node_calls(0, "set") < COUNT, 2 * SHORT_MS);
+    ck_assert_ok(submit("last", (redlock_options){.ttl_ms = INT64_C(2) * SHORT_MS}, &last));
+    ASSERT_STAYS(node_calls(0, "set") < COUNT, INT64_C(2) * SHORT_MS);
     ck_assert_int_eq(count_threads(), threads);
 
     links_each(links, relay_heal, 0, 2);

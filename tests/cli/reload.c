@@ -23,7 +23,7 @@ static void replace_file(const char *text)
 static struct program start_job(void)
 {
     const struct program run = START_REDLOCK("--config", "locks.conf", "run", "--reload", "--ttl",
-                                             "10m", "job", "-c", WATCHED READY UNTIL_GO);
+                                             "10m", "job", "-c", (WATCHED READY UNTIL_GO));
     command_await();
     return run;
 }

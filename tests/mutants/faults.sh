@@ -3,7 +3,7 @@
 
 simulation=simulation/simulate
 story=unit/unit
-scripts=simulation/fidelity:the_model_of_a_lock_answers_as_the_scripts_do
+scripts=simulation/fidelity:the_model_answers_as_the_scripts_do
 
 # ---- Votes and validity
 
@@ -39,14 +39,14 @@ fault "busy is said without a quorum of answers" lib/core/acquire.c \
 
 # ---- Release
 
-fault "release deletes without the compare" lib/scripts/release.lua \
-    "redis.call('get', KEYS[1]) == ARGV[1]" 'true' \
+fault "release deletes without the compare" lib/redis/scripts/exclusive_remove.lua \
+    'get(key) == value' 'get(key)' \
     $scripts nodes/validity:a_holder_whose_keys_went_early_cannot_touch_its_successor
-fault "undo deletes without the compare" lib/scripts/undo.lua \
-    "redis.call('get', KEYS[1]) == ARGV[1]" 'true' $scripts
+fault "undo deletes without the compare" lib/redis/scripts/undo.lua \
+    'remove(KEYS[i], ARGV[a + 1])' "redis.call('del', KEYS[i]) == 1" $scripts
 fault "a release after the validity succeeds" lib/core/release.c \
-    '!redlock__lease_check(round->lease, round->start_ns)' 'false' \
-    $simulation $story:a_release_after_the_validity_is_lost_and_still_deletes
+    '!redlock__lease_finish(round->lease, round->start_ns)' 'false' \
+    $story:a_release_after_the_validity_is_lost_and_still_deletes
 
 # ---- Extension, refill and adoption
 
@@ -56,15 +56,15 @@ fault "a lease is extended after its validity" lib/core/lease.c \
 fault "votes after the validity extend a lease" lib/core/extend.c \
     'redlock__lease_check(lease, now_ns) &&' 'lease->state == LEASE_HELD &&' \
     $simulation $story:votes_after_the_validity_do_not_revive_a_lease
-fault "extend runs without the compare" lib/scripts/extend.lua \
-    "redis.call('get', KEYS[1]) ~= ARGV[1]" 'false' $scripts
-fault "an extension shortens the key's life" lib/scripts/extend.lua \
-    "redis.call('pttl', KEYS[1]) < tonumber(ARGV[2])" 'true' $scripts
-fault "a refill follows a release" lib/core/release.c \
-    'round->lease->state = LEASE_FINISHED;' '' \
+fault "extend runs without the compare" lib/redis/scripts/exclusive_lease.lua \
+    'get(key) == value' 'get(key)' $scripts
+fault "an extension shortens the key's life" lib/redis/scripts/extend.lua \
+    'left < tonumber(ARGV[a + 2])' 'true' $scripts
+fault "a refill follows a release" lib/core/lease.c \
+    'lease->state = LEASE_FINISHED;' 'return true;' \
     $simulation $story:a_late_reply_does_not_revive_a_released_lock
 fault "a refill needs no node to confirm the key" lib/core/extend.c \
-    'nodes == 0 || round->yes == 0' 'nodes == 0' \
+    'nodes == 0 || (round->yes & rules->all) == 0' 'nodes == 0' \
     $simulation $story:nothing_is_refilled_until_some_node_confirms_the_key
 fault "a refill hides that a majority lacked the key" lib/core/extend.c \
     'is_veto(rules, round->no))' 'is_veto(rules, round->no & ~round->confirmed))' \
@@ -72,7 +72,7 @@ fault "a refill hides that a majority lacked the key" lib/core/extend.c \
 fault "a broken lock is refilled" lib/core/round.c \
     'reply->number == KEY_BROKEN' 'false' \
     $simulation $story:one_node_where_the_lock_was_broken_ends_the_lease_however_late_it_says_so
-fault "a break leaves no marker" lib/scripts/break.lua 'left > 0' 'false' $scripts
+fault "a break leaves no marker" lib/redis/scripts/break.lua 'left > 0' 'false' $scripts
 fault "adoption refills" lib/core/round.c \
     'redlock__adopt_judge(round, now_ns);' \
     'redlock__adopt_judge(round, now_ns);
@@ -125,12 +125,12 @@ fault "a short lease is refilled on a node that just restarted" lib/core/extend.
 
 # ---- Fencing
 
-fault "the token is not raised" lib/core/acquire.c \
+fault "the token is not raised" lib/core/round.c \
     'redlock__fence_begin(round, now_ns)' \
     '(redlock__fence_begin(round, now_ns), redlock__acquire_win(round, now_ns))' \
     $simulation $story:a_token_stands_only_once_a_majority_has_it
-fault "a raise confirms without our key" lib/scripts/raise.lua \
-    "redis.call('get', KEYS[1]) ~= ARGV[1]" 'false' \
+fault "a raise confirms without our key" lib/redis/scripts/raise.lua \
+    'get(KEYS[i]) == ARGV[a + 1]' 'true' \
     $scripts nodes/fence:a_node_that_no_longer_holds_our_value_does_not_confirm
 fault "a raise confirms with a counter above the token" lib/core/fence.c \
     '(uint64_t)reply->number == round->token' 'true' \
@@ -138,12 +138,83 @@ fault "a raise confirms with a counter above the token" lib/core/fence.c \
 fault "a reply to an earlier raise is counted" lib/core/fence.c \
     'reply->token != round->token' 'false' \
     $simulation $story:a_reply_to_an_earlier_raise_is_not_taken_for_the_latest
-fault "the counter ignores the clock" lib/scripts/fenced_set.lua \
+fault "the counter ignores the clock" lib/redis/scripts/fenced_set.lua \
     'time[1] * 1000000 + time[2]' '0' \
     $scripts nodes/fence:tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot
 
 # ---- Waiting
 
-fault "the head of the queue waits for a call that was lost" lib/core/turn.c \
-    'turn->attempted_ns + jittered(turn->backoff_ns, random)' 'now_ns + 1000 * SECOND' \
+fault "the head of the queue waits for a call that was lost" lib/core/retry.c \
+    'retry->attempted_ns + jittered(retry->backoff_ns, random)' 'now_ns + 1000 * SECOND' \
     $simulation $story:the_head_backs_off_from_a_lock_that_only_looks_free
+fault "a waiter stays in the other nodes' queues" lib/engine/queue.c \
+    'entry->joined |= others;' '' $simulation
+fault "a waiter leaves no queue" lib/engine/queue.c \
+    'tell_nodes(engine, place, QUEUE_LEAVE, entry->joined);' '' $simulation
+fault "a waiter that found no quorum never tries again" lib/engine/waiting.c \
+    'waiter->must_step_back = true;' 'waiter->attempting = true;' $simulation
+
+# ---- Requests and holds
+
+fault "a failed acquire is not undone on a node that is down" lib/engine/vote.c \
+    'command, nodes, hold->queued_to, NULL' 'command, nodes, 0, NULL' $simulation
+fault "a cancelled acquire is not undone" lib/core/round.c \
+    'is_acquire(round) ? redlock__acquire_undo(round) : NO_ORDER' 'NO_ORDER' $simulation
+fault "a grant that nobody claims is kept" lib/engine/acquire.c \
+    'redlock__release_unclaimed(engine, acquire->hold);' '' $simulation
+fault "a grant that has lapsed is delivered" lib/engine/acquire.c \
+    '} else if (!redlock__hold_check(engine, hold)) {' '} else if (false) {' $simulation
+fault "closing leaves a waiter waiting" lib/engine/close.c \
+    'redlock__requests_cancel_all(engine);' \
+    'if (engine->wait_queues_by_keys.count > 0) {
+         return;
+     }
+     redlock__requests_cancel_all(engine);' $simulation
+fault "a break ignores silent nodes" lib/engine/break.c \
+    '} else if (lock_break->silent != 0) {' '} else if (false) {' $simulation
+
+# ---- Availability
+
+fault "a split vote is taken for busy" lib/core/split.c \
+    'return granted_nothing ||' 'return true ||' \
+    $simulation nodes/split:of_simultaneous_single_attempts_exactly_one_wins
+fault "a restarted node is not repaired" lib/engine/engine.c \
+    'redlock__renewal_repair_all(engine); /* it may' '/* it may' $simulation
+fault "a silent connection is not replaced in time" lib/engine/renewal.c \
+    'valid_until_ns - engine->now_ns < patience_ns' 'false' \
+    $simulation nodes/repair:a_lock_outlives_a_firewall_that_forgets_its_connections
+fault "a lock on a bare quorum is not repaired" lib/engine/renewal.c \
+    'round->status == REDLOCK_OK && vote->hold->renews' 'false' \
+    nodes/repair:a_lock_on_a_bare_quorum_takes_the_last_node_once_that_is_free
+
+# ---- Kinds of lock
+
+fault "several names are set although one is taken" lib/redis/scripts/set_all.lua \
+    '(get(KEYS[i]) or value) ~= value' 'i == k + 1 and (get(KEYS[i]) or value) ~= value' \
+    $scripts kinds/names:opposite_orders_neither_deadlock_nor_overlap_and_each_names_tokens_rise
+fault "a token counts only the first name's counter" lib/redis/scripts/fenced_set.lua \
+    'counter_in(KEYS[i + n])' 'counter_in(KEYS[k + 1 + n])' \
+    kinds/names:its_token_is_above_each_names_last_and_below_each_names_next
+fault "a reader's release removes every reader" lib/redis/scripts/shared_remove.lua \
+    'if left < 0 then' 'if true then' $scripts kinds/shared:readers_overlap_and_never_with_a_writer
+fault "a waiting writer bars nobody" lib/redis/scripts/set_shared.lua \
+    "ARGV[a + 3] == '0'" 'false' \
+    $scripts kinds/shared:a_waiting_writer_bars_new_readers_and_a_dead_one_for_under_a_second
+fault "a contender that loses one slot tries no other" lib/engine/attempt.c \
+    'is_held && attempt->terms->target.slots > 1' 'false' \
+    $simulation kinds/slots:as_many_simultaneous_single_attempts_as_slots_all_win
+fault "a lost hold is entered again" lib/engine/acquire.c \
+    '    if (!redlock__hold_check(engine, hold)) {
+        end(' '    if (false) {
+        end(' \
+    kinds/reentry:entering_never_shortens_the_lease_and_a_loss_reaches_every_handle
+
+# ---- Changing the node list
+
+fault "a hold moves without a quorum of the new list" lib/engine/renewal.c \
+    'is_quorum(engine_rules(engine), round->yes | round->confirmed)' 'true' $simulation
+fault "a hold moves on a renewal shorter than its validity" lib/engine/renewal.c \
+    'round->valid_until_ns >= hold->lease.valid_until_ns' 'true' \
+    nodes/reconfigure:a_further_change_is_busy_until_an_extension_covers_the_whole_validity
+fault "a node that is joining votes" lib/core/rules.h \
+    'nodeset_count(nodes & rules->all)' 'nodeset_count(nodes)' $simulation

@@ -209,6 +209,7 @@ static void finish(struct world *world, struct actor *actor)
             return;
         }
     }
+    world->finished_ns = world->now_ns;
     world_schedule(world, world->now_ns + up_to(world, 8 * world->plan.latency_ns),
                    (struct happening){.happen = close_hosts});
 }

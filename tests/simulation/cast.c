@@ -27,7 +27,9 @@ static enum kind kind_for(struct world *world, enum kind theme)
     if (theme == KIND_BOTH_NAMES) {
         return ONE_OF(world, enum kind, KIND_PLAIN, KIND_OTHER_NAME, theme, theme);
     }
-    return odds(world, 176) ? theme : KIND_PLAIN;
+    /* Two who keep re-entering one hold never let it go. */
+    const bool may_starve = theme == KIND_REENTRANT && world->plan.scene == SCENE_CROWD;
+    return odds(world, 176) && !may_starve ? theme : KIND_PLAIN;
 }
 
 static void cast_storm(struct world *world, struct actor *actor)

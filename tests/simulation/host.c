@@ -72,7 +72,7 @@ static void complete(struct host *host, struct task *task)
     struct world *world = host->world;
     const bool dawdles = is_stormy(world) && odds(world, world->plan.whim_odds);
     if (task->is_acquire && task->request.status == REDLOCK_OK) {
-        safety_won(world, task->acquire.hold);
+        safety_won(world, safety_value(world, &task->acquire.hold->target));
     }
     world_schedule(world, world->now_ns + (dawdles ? up_to(world, 2 * plan_ttl(world)) : 0),
                    (struct happening){finish_task, host, .task = task});

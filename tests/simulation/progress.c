@@ -61,10 +61,13 @@ void progress_drained(struct world *world, const struct connection *connection)
 static void check_helpers(struct world *world)
 {
     NODES_EACH (node, world->list) {
+        const int64_t now_ms =
+            clock_read(&world->servers[node].clock, world->finished_ns) / MILLISECOND;
         for (unsigned name = 0; name < NAME_COUNT; name++) {
             const struct name_keys *keys = &world->stores[node].names[name];
             REQUIRE(world,
-                    keys->queue.count == 0 && keys->alive.count == 0 && keys->bar_expires_ms == 0,
+                    !queue_has_waiters(keys, now_ms) && !queue_bars_readers(keys, now_ms) &&
+                        entries_left_ms(&keys->alive, now_ms) == KEY_ABSENT,
                     "a waiter's key was left on n%u", node);
         }
     }

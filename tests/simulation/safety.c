@@ -8,8 +8,7 @@
  *   - the guard is `auto`, and one of the two put its key on a node that had lost data so
  *     lately that a round begun before then, with a longer ttl, could outlast the lease. */
 
-#include <string.h>
-
+#include "engine/nodes.h"
 #include "simulation/world.h"
 
 static bool is_majority(nodeset nodes, nodeset list)
@@ -47,8 +46,9 @@ struct value *safety_value(struct world *world, const struct target *target)
 
 /* ---- What the nodes are sent, and promise ---- */
 
-static void judge_votes(struct world *world, struct value *value, nodeset list)
+void safety_won(struct world *world, struct value *value)
 {
+    const nodeset list = value->list;
     const struct plan *plan = &world->plan;
     const bool is_news = !value->has_won;
     value->has_won = true;
@@ -71,25 +71,21 @@ static void judge_votes(struct world *world, struct value *value, nodeset list)
         forgot != 0 && 2 * unheard + (plan->changes > 0 ? 2 : 0) > nodeset_count(list);
 }
 
-void safety_won(struct world *world, const struct hold *hold)
-{
-    if (hold->version != NULL) {
-        judge_votes(world, safety_value(world, &hold->target), hold->version->rules.all);
-    }
-}
-
 void safety_sending(struct world *world, const struct host *host, const struct command *command)
 {
-    if (command->verb > VERB_RAISE) {
+    if (command->verb > VERB_RAISE && command->verb != VERB_RELEASE) {
         return;
     }
     struct value *value = safety_value(world, &command->target);
-    if (command->verb == VERB_RAISE) {
+    if (command->verb == VERB_RELEASE) {
+        value->claimed_until_ns = value->handles > 0 ? value->claimed_until_ns : 0;
+    } else if (command->verb == VERB_RAISE) {
         value->raised_ns = world->now_ns;
-        safety_won(world, CONTAINER_OF(command->target.keys, struct hold, strings));
+        safety_won(world, value);
     } else if (value->ttl_ns == 0) {
         value->target = redlock__target_copy(&command->target, value->strings);
         value->ttl_ns = command->ttl_ms * MILLISECOND;
+        value->list = host->list;
         value->asked_ns = world->now_ns;
         value->first_valid_until_ns =
             clock_when(&host->clock,

@@ -204,6 +204,7 @@ struct value {
     int64_t asked_ns;
     int64_t raised_ns;                  /* when its token was last raised */
     int64_t kept_until_ns[SERVERS_MAX]; /* what each node has promised, kept or not */
+    nodeset list;                       /* that it was tried on */
     nodeset heard_yes;
     nodeset old_votes;
     nodeset strayed; /* may have its key through no fault of the engine */
@@ -252,6 +253,7 @@ struct world {
     struct server servers[SERVERS_MAX];
     unsigned actor_count;
     struct actor actors[ACTORS_MAX];
+    int64_t finished_ns; /* when the last of them had had its turns */
     struct value *detached;
     unsigned happening_count, rank, packet_count, value_count, granted_count;
     struct packet *free_packets;
@@ -415,7 +417,7 @@ void actor_begin(struct world *world, struct actor *actor);
 struct value *safety_value(struct world *world, const struct target *target);
 void safety_sending(struct world *world, const struct host *host, const struct command *command);
 void safety_ran(struct world *world, const struct packet *packet);
-void safety_won(struct world *world, const struct hold *hold);
+void safety_won(struct world *world, struct value *value);
 void safety_granted(struct world *world, const struct actor *actor);
 
 /* After every step of the actor's host, while it has a handle. */
