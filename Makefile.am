@@ -169,13 +169,14 @@ JUDGE_SOURCES = \
 
 redlock_lab_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/tools/lab $(HIREDIS_CFLAGS) $(JANSSON_CFLAGS)
 redlock_lab_LDFLAGS = -static
-redlock_lab_LDADD = liblab.la libredlock.la $(JANSSON_LIBS) -lm
+redlock_lab_LDADD = liblab.la libredlock.la $(JANSSON_LIBS) -lm -ldl
 redlock_lab_SOURCES = $(JUDGE_SOURCES) \
 	tools/lab/bench/bench.c tools/lab/bench/cases.c tools/lab/bench/cases.h \
 	tools/lab/bench/command.c tools/lab/bench/cycles.c tools/lab/bench/direct.c \
 	tools/lab/bench/direct.h tools/lab/bench/figures.c tools/lab/bench/figures.h \
 	tools/lab/bench/floor.c tools/lab/bench/histogram.c tools/lab/bench/histogram.h \
-	tools/lab/bench/idle.c tools/lab/bench/nodes.c tools/lab/bench/nodes.h \
+	tools/lab/bench/idle.c tools/lab/bench/library.c tools/lab/bench/library.h \
+	tools/lab/bench/loop.c tools/lab/bench/nodes.c tools/lab/bench/nodes.h \
 	tools/lab/bench/plan.c tools/lab/bench/plan.h tools/lab/bench/report.c \
 	tools/lab/bench/report.h tools/lab/bench/scale.c tools/lab/bench/table.c \
 	tools/lab/bench/trial.c tools/lab/bench/trial.h tools/lab/bench/worker.c \
@@ -197,7 +198,8 @@ redlock_lab_SOURCES = $(JUDGE_SOURCES) \
 	tools/lab/sandbox/node.c tools/lab/sandbox/sandbox.c tools/lab/sandbox/sandbox.h \
 	tools/lab/testbed/certificate.c tools/lab/testbed/certificate.h tools/lab/testbed/network.c \
 	tools/lab/testbed/network.h tools/lab/testbed/testbed.c tools/lab/testbed/testbed.h
-EXTRA_DIST += tools/lab/bench/npm-redlock.js tests/lab/homemade.sh docs/your-program.md \
+EXTRA_DIST += tools/lab/bench/npm-redlock.js tools/lab/bench/plot.py \
+	tests/lab/homemade.sh docs/your-program.md \
 	docs/your-program.svg docs/examples/chaos/compare.sh docs/examples/chaos/job.sh \
 	docs/examples/chaos/npm-redlock.js docs/examples/chaos/redis-py.py \
 	docs/examples/chaos/redlock-run.sh

@@ -25,8 +25,9 @@ static const struct {
     size_t ratios;
     size_t skipped;
 } TIMED[] = {
-    {"single", 2, 1, 1}, {"threads", 3, 2, 1},    {"fence", 4, 2, 0},   {"faults", 6, 6, 0},
-    {"delay", 4, 3, 0},  {"contention", 3, 2, 1}, {"command", 2, 1, 0},
+    {"single", 2, 1, 2}, {"threads", 3, 2, 2},    {"loop", 5, 3, 0},
+    {"fence", 4, 2, 0},  {"kinds", 7, 5, 0},      {"faults", 6, 6, 0},
+    {"delay", 8, 7, 0},  {"contention", 3, 2, 1}, {"command", 2, 1, 0},
 };
 
 START_TEST(every_default_case_gives_possible_figures)
@@ -89,6 +90,7 @@ static const struct {
     {{"--r", "0"}, 64, "--repeats must be"},
     {{"--rtt=1ms", "--nodes=127.0.0.1:1"}, 64, "does not go with --nodes"},
     {{"--npm", "/dev/null"}, 64, "make npm-packages"},
+    {{"--baseline", "/dev/null/libredlock.so"}, 64, "--baseline"},
     {{"--set", "nodes=127.0.0.1:1"}, 64, "--nodes"},
     {{"--set", "colour=red"}, 78, "colour"},
     {{"--nodes", "three nodes"}, 78, "--nodes"},

@@ -23,10 +23,10 @@ static void find_skip_reasons(const struct nodes *nodes, const struct bench_case
             common = runs->skip_reasons[i];
         }
     }
-    /* A baseline is of no use without the disturbed trial that it is for. */
+    /* A healthy trial is of no use without the disturbed one that it is compared with. */
     for (size_t i = 0; common != NULL && i < count; i++) {
-        runs->skip_reasons[i] =
-            runs->skip_reasons[i] != NULL ? runs->skip_reasons[i] : "it is a baseline";
+        runs->skip_reasons[i] = runs->skip_reasons[i] != NULL ? runs->skip_reasons[i]
+                                                              : "it is there only for comparison";
     }
 }
 
@@ -52,7 +52,7 @@ static bool run_case(struct nodes *nodes, const struct bench_case *bench_case, s
 {
     size_t count = case_trial_count(bench_case);
     bool well = true;
-    runs->repeats = bench_case->slow ? 1 : nodes->plan->repeats;
+    runs->repeats = bench_case->once ? 1 : nodes->plan->repeats;
     find_skip_reasons(nodes, bench_case, runs);
     for (int repeat = 0; repeat < runs->repeats; repeat++) {
         for (size_t step = 0; step < count; step++) {
@@ -85,7 +85,7 @@ static bool run_cases(struct nodes *nodes)
     for (int i = 0; i < CASE_COUNT; i++) {
         if (plan->cases[i]) {
             fflush(stdout);
-            struct runs runs = {0};
+            static struct runs runs;
             well &= run_case(nodes, &CASES[i], &runs);
             json_t *report = report_case(&CASES[i], &runs);
             if (!plan->json) {

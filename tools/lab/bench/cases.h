@@ -8,11 +8,11 @@
 
 #include "figures.h"
 
-enum { CASE_COUNT = 9, TRIALS_MAX = 6, RATIOS_MAX = 6, PROCESSES_MAX = 64, THREADS_MAX = 640 };
+enum { CASE_COUNT = 14, TRIALS_MAX = 18, RATIOS_MAX = 8, PROCESSES_MAX = 64, LANES_MAX = 1024 };
 
 enum workload {
-    WORKLOAD_CYCLES, /* libredlock acquires and releases */
-    WORKLOAD_FENCED,
+    WORKLOAD_THREADS, /* libredlock acquires and releases, with the blocking calls */
+    WORKLOAD_LOOP,    /* the same from one thread, without blocking */
     WORKLOAD_FLOOR,
     WORKLOAD_PING,
     WORKLOAD_NPM,
@@ -20,9 +20,12 @@ enum workload {
     WORKLOAD_WAITING,
     WORKLOAD_RUN,
     WORKLOAD_FLOCK,
-    WORKLOAD_SCALE_TENTH,
+    WORKLOAD_BURST,
+    WORKLOAD_RENEWAL,
     WORKLOAD_SCALE
 };
+
+enum kind { PLAIN, FENCED, TWO_NAMES, SHARED, SLOTS, REENTRANT };
 
 /* What is done to the nodes. All but the delay begin once the workers have connected. */
 enum condition { HEALTHY, ONE_FROZEN, TWO_DEAD, ONE_RESTARTED, DELAYED };
@@ -30,10 +33,14 @@ enum condition { HEALTHY, ONE_FROZEN, TWO_DEAD, ONE_RESTARTED, DELAYED };
 struct trial {
     const char *name;
     enum workload workload;
-    int threads;
+    int lanes; /* threads, or requests in flight */
     enum condition condition;
-    int contenders; /* so many processes share one name and hold it 1 ms; 0 is one that does not
-                       hold */
+    enum kind kind;
+    int size;         /* how many slots; or how many other readers hold the lanes' one name */
+    int contenders;   /* so many processes share one name and hold it 1 ms; 0 is one that does not
+                         hold */
+    bool is_tenth;    /* of --locks */
+    bool is_baseline; /* it runs the library that --baseline names */
 };
 
 struct ratio {
@@ -46,7 +53,8 @@ struct ratio {
 struct bench_case {
     const char *name;
     const char *title;
-    bool slow; /* it runs only on request, and only once */
+    bool on_request;
+    bool once; /* whatever --repeats says */
     struct trial trials[TRIALS_MAX + 1];
     struct ratio ratios[RATIOS_MAX + 1];
 };

@@ -20,7 +20,7 @@ struct lane {
 
 static unsigned flags_of(const struct trial *trial)
 {
-    return trial->workload == WORKLOAD_FENCED ? REDLOCK_FENCE : 0;
+    return trial->kind == FENCED ? REDLOCK_FENCE : 0;
 }
 
 /* Returns whether the cycle was completed. */
@@ -34,7 +34,7 @@ static bool cycle(const struct lane *lane, const char *name, int64_t now_us)
 
     redlock_lock *lock;
     redlock_status status =
-        redlock_acquire(lane->client, name, lane->job->ttl_ms, wait_ms, flags_of(trial), &lock);
+        library.acquire(lane->client, name, lane->job->ttl_ms, wait_ms, flags_of(trial), &lock);
     /* A wait that the end of the trial cuts short counts too, or starvation would not show. */
     histogram_add(&meter->times, clock_now_us() - now_us, 1);
     if (status == REDLOCK_BUSY && has_rivals) {
@@ -44,10 +44,10 @@ static bool cycle(const struct lane *lane, const char *name, int64_t now_us)
         if (has_rivals) {
             clock_sleep_ms(HOLD_MS);
         }
-        status = redlock_release(lock);
+        status = library.release(lock);
     }
     if (status != REDLOCK_OK && meter->failed++ == 0) {
-        warnx("%s: %s", trial->name, redlock_last_error());
+        warnx("%s: %s", trial->name, library.last_error());
     }
     return status == REDLOCK_OK;
 }
@@ -78,19 +78,19 @@ static void warm_up(const struct job *job, redlock_client *client)
     snprintf(name, sizeof name, "%s:warm:%d", job->name, getpid());
     redlock_lock *lock;
     worker_check(
-        redlock_acquire(client, name, job->ttl_ms, PATIENCE_MS, flags_of(job->trial), &lock));
-    redlock_release(lock);
+        library.acquire(client, name, job->ttl_ms, PATIENCE_MS, flags_of(job->trial), &lock));
+    library.release(lock);
 }
 
 void cycles_work(const struct job *job, struct meter *meter)
 {
-    int threads = job->trial->threads;
+    int threads = job->trial->lanes;
     redlock_client *client = worker_open(job);
     warm_up(job, client);
 
     pthread_barrier_t gate;
     pthread_barrier_init(&gate, NULL, (unsigned)threads + 1);
-    struct lane lanes[THREADS_MAX];
+    struct lane lanes[LANES_MAX];
     for (int i = 0; i < threads; i++) {
         lanes[i] =
             (struct lane){.job = job, .meter = meter, .client = client, .gate = &gate, .index = i};
@@ -115,5 +115,5 @@ void cycles_work(const struct job *job, struct meter *meter)
         pthread_join(lanes[i].thread, NULL);
     }
     pthread_barrier_destroy(&gate);
-    redlock_close(client);
+    library.close(client);
 }

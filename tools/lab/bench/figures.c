@@ -22,10 +22,12 @@ const struct figure_kind FIGURES[FIGURE_COUNT] = {
     [FIGURE_REFILLED] = {"refilled", "refilled", 0, FOLD_MIN},
     [FIGURE_THREADS] = {"threads", "threads", 0, FOLD_MAX},
     [FIGURE_LOCK_BYTES] = {"bytes_per_lock", "bytes/lock", 0, FOLD_MEDIAN},
+    [FIGURE_REQUEST_BYTES] = {"bytes_per_request", "bytes/request", 0, FOLD_MEDIAN},
     [FIGURE_ACQUIRE_TIME] = {"acquire_s", "acquire s", 2, FOLD_MEDIAN},
     [FIGURE_REFILL_TIME] = {"refill_s", "refill s", 2, FOLD_MEDIAN},
     [FIGURE_RELEASE_TIME] = {"release_s", "release s", 2, FOLD_MEDIAN},
     [FIGURE_RENEWAL_CPU] = {"renewal_cpu_s", "CPU s", 2, FOLD_MEDIAN},
+    [FIGURE_RENEWAL_NODE_CPU] = {"renewal_nodes_cpu_s", "nodes s", 2, FOLD_MEDIAN},
 };
 
 static int compare(const void *left, const void *right)

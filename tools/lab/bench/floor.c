@@ -31,10 +31,10 @@ struct loop {
 
     /* The SETs, the releases and the SETs again: any L commands in a row are one slice. */
     char *commands;
-    size_t offsets[3 * THREADS_MAX + 1];
+    size_t offsets[3 * LANES_MAX + 1];
 
     int64_t sent;
-    int64_t sent_us[THREADS_MAX];
+    int64_t sent_us[LANES_MAX];
 };
 
 /* Returns the release script's digest. */
@@ -55,11 +55,11 @@ static redisReply *connect_nodes(struct loop *loop)
 
 static int format_command(char **text, const struct job *job, const char *digest, int index)
 {
-    int lane = index % job->trial->threads;
+    int lane = index % job->trial->lanes;
     if (job->trial->workload == WORKLOAD_PING) {
         return redisFormatCommand(text, "PING");
     }
-    if (index / job->trial->threads % 2 == 0) {
+    if (index / job->trial->lanes % 2 == 0) {
         return redisFormatCommand(text, "SET %s:%d %s NX PX %lld", job->name, lane, VALUE,
                                   (long long)job->ttl_ms);
     }
@@ -171,7 +171,7 @@ static void run(struct loop *loop, struct meter *meter)
 
 void floor_work(const struct job *job, struct meter *meter)
 {
-    struct loop loop = {.addresses = &job->addresses, .lanes = job->trial->threads};
+    struct loop loop = {.addresses = &job->addresses, .lanes = job->trial->lanes};
     redisReply *digest = connect_nodes(&loop);
     if (digest == NULL || loop.lanes < 1) {
         worker_fail("the floor has nothing to do");

@@ -126,6 +126,9 @@ const char *nodes_skip_reason(const struct nodes *nodes, const struct trial *tri
     if (trial->workload == WORKLOAD_NPM && nodes->plan->npm_directory == NULL) {
         return "it needs --npm";
     }
+    if (trial->is_baseline && nodes->plan->baseline == NULL) {
+        return "it needs --baseline";
+    }
     if ((trial->workload == WORKLOAD_NPM || trial->workload == WORKLOAD_FLOOR) && !nodes->direct) {
         return "it needs every node up, listed as HOST:PORT, and without a password";
     }
@@ -156,7 +159,9 @@ static bool await_age(struct nodes *nodes, int64_t ttl_ms)
 
 bool nodes_prepare(struct nodes *nodes, const struct trial *trial, struct job *job)
 {
-    int64_t usual_ttl_ms = trial->condition == ONE_RESTARTED ? SCALE_TTL_MS : TTL_MS;
+    const bool holds_many =
+        trial->workload == WORKLOAD_SCALE || trial->workload == WORKLOAD_RENEWAL;
+    int64_t usual_ttl_ms = holds_many ? SCALE_TTL_MS : TTL_MS;
     *job = (struct job){.plan = nodes->plan,
                         .trial = trial,
                         .addresses = nodes->addresses,

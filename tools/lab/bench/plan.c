@@ -12,13 +12,13 @@
 
 #include "common/flags.h"
 
-enum { DURATION, REPEATS, TTL, LOCKS, NODES, SET, NPM, JSON, RTT, R };
+enum { DURATION, REPEATS, TTL, LOCKS, NODES, SET, NPM, JSON, RTT, BASELINE, R };
 
 static const struct flag FLAGS[] = {
     [DURATION] = {"duration", 0, "DURATION", "of each trial (1s)"},
     [REPEATS] = {"repeats", 0, "N", "of each trial, interleaved (3)"},
-    [TTL] = {"ttl", 0, "DURATION", "of every lock (10s; 60s in scale)"},
-    [LOCKS] = {"locks", 0, "N", "that scale holds (100000)"},
+    [TTL] = {"ttl", 0, "DURATION", "of every lock (10s; 60s in renewal and scale)"},
+    [LOCKS] = {"locks", 0, "N", "in burst, renewal and scale (100000)"},
     [NODES] = {"nodes", 0, "LIST",
                "load these nodes, not five throwaway ones; it locks only\n"
                "names of its own, and skips the cases that disturb nodes"},
@@ -29,6 +29,7 @@ static const struct flag FLAGS[] = {
     [JSON] = {"json", 0, NULL, "print JSON, with every repeat's figures"},
     [RTT] = {"rtt", 0, "DURATION",
              "put each process beside one node, and this\nround trip from the others (0)"},
+    [BASELINE] = {"baseline", 0, "FILE", "also run this other build of libredlock.so"},
     [R] = {"r", 0, "N", NULL}, /* short for --repeats, although --rtt begins the same */
     {NULL, 0, NULL, NULL},
 };
@@ -38,7 +39,7 @@ static void list_cases(char *text, size_t size)
     size_t used = (size_t)snprintf(text, size, "Cases:");
     for (int i = 0; i < CASE_COUNT && used < size; i++) {
         used += (size_t)snprintf(text + used, size - used, "\n  %-12s%s%s", CASES[i].name,
-                                 CASES[i].title, CASES[i].slow ? " (on request)" : "");
+                                 CASES[i].title, CASES[i].on_request ? " (on request)" : "");
     }
 }
 
@@ -82,6 +83,12 @@ static void apply_flag(struct plan *plan, int flag, const char *argument)
     case RTT:
         plan->rtt_ms = flags_rtt_ms(argument);
         break;
+    case BASELINE:
+        if (access(argument, R_OK) != 0) {
+            err(EX_USAGE, "--baseline: %s", argument);
+        }
+        plan->baseline = argument;
+        break;
     case REPEATS:
     case R:
         plan->repeats = (int)flags_number("--repeats", argument, 1, REPEATS_MAX);
@@ -122,13 +129,13 @@ void plan_read(struct plan *plan, int argc, char **argv)
     /* Else the fencing counters of our scratch names would stay on the nodes for a day. */
     add_setting(plan, "fence_ttl=1m");
 
-    char cases[1024];
+    char cases[2048];
     list_cases(cases, sizeof cases);
     const struct usage usage = {
         .command = "bench",
         .operands = "[CASE...]",
         .about = "Measures libredlock beside the least that any Redlock client has to do.\n"
-                 "With no CASE it takes about two minutes.",
+                 "With no CASE it takes about three minutes.",
         .flags = FLAGS,
         .notes = cases};
     for (int flag; (flag = flags_next(&usage, argc, argv)) >= 0;) {
@@ -141,6 +148,6 @@ void plan_read(struct plan *plan, int argc, char **argv)
         choose_case(plan, argv[i]);
     }
     for (int i = 0; optind == argc && i < CASE_COUNT; i++) {
-        plan->cases[i] = !CASES[i].slow;
+        plan->cases[i] = !CASES[i].on_request;
     }
 }

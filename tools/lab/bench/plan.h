@@ -22,8 +22,9 @@ struct plan {
     int locks;
     const char *nodes;         /* NULL for nodes of our own */
     const char *npm_directory; /* NULL leaves npm redlock out */
+    const char *baseline;      /* another build of the shared library, or NULL */
     redlock_config *config;
-    const char *settings[SETTINGS_MAX + 1]; /* what went into config, for `redlock run` */
+    const char *settings[SETTINGS_MAX + 1]; /* what went into config, for the workers */
     const char *prefix;                     /* as among the settings, or "" */
     bool json;
 };

@@ -1,10 +1,12 @@
-/* scale.c: one client renews many locks while the first node restarts empty. */
+/* scale.c: one client renews many locks: on healthy nodes, or while the first restarts empty. */
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/array.h"
 #include "common/clock.h"
+#include "common/numbers.h"
 #include "direct.h"
 #include "workloads.h"
 
@@ -30,7 +32,7 @@ static void *acquire_some(void *argument)
     for (int i = hoard->next++; i < hoard->count; i = hoard->next++) {
         char name[NAME_SIZE];
         name_lock(hoard, i, name);
-        worker_check(redlock_acquire(hoard->client, name, hoard->job->ttl_ms, PATIENCE_MS,
+        worker_check(library.acquire(hoard->client, name, hoard->job->ttl_ms, PATIENCE_MS,
                                      REDLOCK_RENEW, &hoard->locks[i]));
     }
     return NULL;
@@ -40,7 +42,7 @@ static void *release_some(void *argument)
 {
     struct hoard *hoard = argument;
     for (int i = hoard->next++; i < hoard->count; i = hoard->next++) {
-        hoard->lost += redlock_release(hoard->locks[i]) == REDLOCK_LOST;
+        hoard->lost += library.release(hoard->locks[i]) == REDLOCK_LOST;
     }
     return NULL;
 }
@@ -48,9 +50,9 @@ static void *release_some(void *argument)
 /* Returns the seconds that it took. */
 static double go_through(struct hoard *hoard, void *(*run)(void *))
 {
-    int count = hoard->job->trial->threads;
+    int count = hoard->job->trial->lanes;
     int64_t start_us = clock_now_us();
-    pthread_t threads[THREADS_MAX];
+    pthread_t threads[LANES_MAX];
     hoard->next = 0;
     for (int i = 0; i < count; i++) {
         threads[i] = worker_thread(run, hoard);
@@ -77,12 +79,18 @@ static long long count_keys(redisContext *node)
     return count;
 }
 
-/* Holds on until every lock has outlived its first lease. Returns the largest footprint seen. */
+/* For --duration, and at least until every lock has outlived its first lease. */
+static int64_t hold_until_us(const struct job *job, const struct meter *meter)
+{
+    return max64(meter->end_us, meter->start_us + job->ttl_ms * 1000);
+}
+
+/* Returns the largest footprint seen. */
 static struct footprint hold(const struct hoard *hoard, struct meter *meter, redisContext *node)
 {
     struct footprint peak = {0};
     bool refilled = false;
-    while (clock_now_us() < meter->start_us + hoard->job->ttl_ms * 1000) {
+    while (clock_now_us() < hold_until_us(hoard->job, meter)) {
         if (!refilled && count_keys(node) >= hoard->count) {
             refilled = true;
             meter_set(meter, FIGURE_REFILL_TIME, meter_seconds(meter));
@@ -104,21 +112,38 @@ static int count_refilled(const struct hoard *hoard, redisContext *node)
         name_lock(hoard, i, name);
         redisReply *reply = answer(redisCommand(node, "GET %s%s", hoard->job->plan->prefix, name));
         refilled += reply->type == REDIS_REPLY_STRING &&
-                    strcmp(reply->str, redlock_value(hoard->locks[i])) == 0;
+                    strcmp(reply->str, library.value(hoard->locks[i])) == 0;
         freeReplyObject(reply);
     }
     return refilled;
 }
 
+static struct hoard open_hoard(const struct job *job)
+{
+    const int count = worker_lock_count(job);
+    return (struct hoard){job, worker_open(job), count,
+                          .locks = array_new((size_t)count, sizeof(redlock_lock *))};
+}
+
+void renewal_work(const struct job *job, struct meter *meter)
+{
+    struct hoard hoard = open_hoard(job);
+    go_through(&hoard, acquire_some);
+    meter_start(meter, job);
+    clock_sleep_until_us(hold_until_us(job, meter));
+    meter_set(meter, FIGURE_RENEWAL_CPU, meter_cpu_s(meter));
+    meter_set(meter, FIGURE_LOCKS, hoard.count);
+    meter_set(meter, FIGURE_LOST, (double)library.count(hoard.client, REDLOCK_COUNT_LOST));
+    meter_report(meter, 0);
+    library.close(hoard.client);
+    free(hoard.locks);
+}
+
 void scale_work(const struct job *job, struct meter *meter)
 {
-    int count = job->plan->locks / (job->trial->workload == WORKLOAD_SCALE_TENTH ? 10 : 1);
-    struct hoard hoard = {.job = job, .client = worker_open(job), .count = count};
+    struct hoard hoard = open_hoard(job);
+    const int count = hoard.count;
     double empty_kib = worker_footprint().memory_kib;
-    hoard.locks = calloc((size_t)count, sizeof(redlock_lock *));
-    if (hoard.locks == NULL) {
-        worker_fail("out of memory");
-    }
     double acquire_s = go_through(&hoard, acquire_some);
 
     meter_start(meter, job);
@@ -138,6 +163,6 @@ void scale_work(const struct job *job, struct meter *meter)
     meter_report(meter, 0);
 
     redisFree(node);
-    redlock_close(hoard.client);
+    library.close(hoard.client);
     free(hoard.locks);
 }

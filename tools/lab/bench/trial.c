@@ -37,7 +37,7 @@ static noreturn void become_npm_worker(const struct job *job)
 {
     char words[5][PATH_MAX];
     snprintf(words[0], PATH_MAX, "%s/" NPM_SCRIPT, job->plan->npm_directory);
-    snprintf(words[1], PATH_MAX, "%d", job->trial->threads);
+    snprintf(words[1], PATH_MAX, "%d", job->trial->lanes);
     snprintf(words[2], PATH_MAX, "%d", job->trial->contenders);
     snprintf(words[3], PATH_MAX, "%" PRId64, job->ttl_ms);
     snprintf(words[4], PATH_MAX, "%" PRId64, job->plan->duration_ms);
@@ -51,11 +51,20 @@ static noreturn void become_worker(const struct job *job, int channel)
     if (dup2(channel, STDIN_FILENO) < 0 || dup2(channel, STDOUT_FILENO) < 0) {
         worker_fail("dup2: %s", strerror(errno));
     }
+    const char *problem = job->trial->is_baseline ? library_load(job->plan->baseline) : NULL;
+    if (problem != NULL) {
+        worker_fail("--baseline: %s", problem);
+    }
     static struct meter meter;
     switch (job->trial->workload) {
-    case WORKLOAD_CYCLES:
-    case WORKLOAD_FENCED:
+    case WORKLOAD_THREADS:
         cycles_work(job, &meter);
+        break;
+    case WORKLOAD_LOOP:
+        loop_work(job, &meter);
+        break;
+    case WORKLOAD_BURST:
+        burst_work(job, &meter);
         break;
     case WORKLOAD_FLOOR:
     case WORKLOAD_PING:
@@ -69,7 +78,9 @@ static noreturn void become_worker(const struct job *job, int channel)
     case WORKLOAD_FLOCK:
         command_work(job, &meter);
         break;
-    case WORKLOAD_SCALE_TENTH:
+    case WORKLOAD_RENEWAL:
+        renewal_work(job, &meter);
+        break;
     case WORKLOAD_SCALE:
         scale_work(job, &meter);
         break;
@@ -192,14 +203,19 @@ static void derive(double *figures, const struct totals *totals, double nodes_cp
     }
 }
 
-static bool measure(struct nodes *nodes, const struct workers *workers, struct result *result)
+static bool measure(struct nodes *nodes, const struct trial *trial, const struct workers *workers,
+                    struct result *result)
 {
     struct totals totals = {.start_us = INFINITY, .fewest_cycles = INFINITY};
     double nodes_cpu_before_s = nodes_cpu_s(nodes);
     if (!begin_work(workers) || !gather(workers, &totals, result)) {
         return false;
     }
-    derive(result->figures, &totals, nodes_cpu_s(nodes) - nodes_cpu_before_s);
+    const double nodes_used_s = nodes_cpu_s(nodes) - nodes_cpu_before_s;
+    derive(result->figures, &totals, nodes_used_s);
+    if (trial->workload == WORKLOAD_RENEWAL) {
+        result->figures[FIGURE_RENEWAL_NODE_CPU] = nodes_used_s;
+    }
     return true;
 }
 
@@ -211,7 +227,7 @@ bool trial_run(struct nodes *nodes, const struct trial *trial, struct result *re
     if (ran) {
         start_workers(&workers, nodes, &job);
         ran = await_ready(&workers) && nodes_begin_condition(nodes, trial->condition) &&
-              measure(nodes, &workers, result);
+              measure(nodes, trial, &workers, result);
     }
     ran = end_workers(&workers, ran);
     return nodes_end_condition(nodes, trial->condition) && ran;

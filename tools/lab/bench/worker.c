@@ -82,16 +82,37 @@ void worker_fail(const char *format, ...)
 void worker_check(redlock_status status)
 {
     if (status != REDLOCK_OK) {
-        worker_fail("%s", redlock_last_error());
+        worker_fail("%s", library.last_error());
     }
+}
+
+int worker_lock_count(const struct job *job)
+{
+    return job->plan->locks / (job->trial->is_tenth ? 10 : 1);
+}
+
+/* Each build of the library needs a config of its own making. */
+static redlock_config *make_config(const struct plan *plan)
+{
+    redlock_config *config;
+    worker_check(library.config_new(&config));
+    for (const char *const *setting = plan->settings; *setting != NULL; setting++) {
+        const int size = (int)strcspn(*setting, "=");
+        char key[64];
+        snprintf(key, sizeof key, "%.*s", size, *setting);
+        worker_check(library.config_set(config, key, *setting + size + 1));
+    }
+    return config;
 }
 
 redlock_client *worker_open(const struct job *job)
 {
+    redlock_config *config = make_config(job->plan);
     redlock_client *client;
-    worker_check(redlock_open(job->nodes, job->plan->config, &client));
+    worker_check(library.open(job->nodes, config, &client));
+    library.config_free(config);
     int64_t deadline_us = clock_now_us() + PATIENCE_MS * INT64_C(1000);
-    while (redlock_count(client, REDLOCK_COUNT_CONNECTED_NOW) < (uint64_t)job->usable_nodes) {
+    while (library.count(client, REDLOCK_COUNT_CONNECTED_NOW) < (uint64_t)job->usable_nodes) {
         if (clock_now_us() > deadline_us) {
             worker_fail("cannot connect to the %d nodes that answered before", job->usable_nodes);
         }

@@ -13,6 +13,7 @@
 #include <stdnoreturn.h>
 
 #include "histogram.h"
+#include "library.h"
 #include "plan.h"
 
 enum { NAME_SIZE = 128, NODES_LIMIT = 31, ADDRESS_SIZE = 320, PATIENCE_MS = 30000 };
@@ -40,7 +41,7 @@ struct meter {
     double cpu_at_start_s;
     struct histogram times;
     _Atomic int64_t failed;
-    int64_t cycles[THREADS_MAX];
+    int64_t cycles[LANES_MAX];
     json_t *figures;
 };
 
@@ -58,6 +59,9 @@ void worker_check(redlock_status status);
 
 /* Returns a client that is connected to every usable node. */
 redlock_client *worker_open(const struct job *job);
+
+/* How many locks the trial holds. */
+int worker_lock_count(const struct job *job);
 
 pthread_t worker_thread(void *(*run)(void *), void *argument);
 

@@ -6,9 +6,12 @@
 #include "worker.h"
 
 void cycles_work(const struct job *job, struct meter *meter);
+void loop_work(const struct job *job, struct meter *meter);
+void burst_work(const struct job *job, struct meter *meter);
 void floor_work(const struct job *job, struct meter *meter);
 void idle_work(const struct job *job, struct meter *meter);
 void command_work(const struct job *job, struct meter *meter);
+void renewal_work(const struct job *job, struct meter *meter);
 void scale_work(const struct job *job, struct meter *meter);
 
 #endif

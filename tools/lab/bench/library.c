@@ -1,0 +1,28 @@
+/* library.c: the blocking calls of this build of libredlock, or of another to compare it with. */
+
+#include "library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#define OWN(name) .name = redlock_##name,
+struct library library = {LIBRARY_FUNCTIONS(OWN)};
+
+const char *library_load(const char *path)
+{
+#define ROW(name) {"redlock_" #name, offsetof(struct library, name)},
+    static const struct {
+        const char *name;
+        size_t offset;
+    } functions[] = {LIBRARY_FUNCTIONS(ROW)};
+
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
+        void *function = handle != NULL ? dlsym(handle, functions[i].name) : NULL;
+        if (function == NULL) {
+            return dlerror();
+        }
+        memcpy((char *)&library + functions[i].offset, &function, sizeof function);
+    }
+    return NULL;
+}
