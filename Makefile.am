@@ -9,10 +9,11 @@ dist_man_MANS = docs/man/redlock.3 docs/man/redlock.conf.5
 EXTRA_DIST = LICENSE debian tools/quickstart
 
 # Installed in the same tree as here, so that the pages' links to one another hold.
-nobase_dist_doc_DATA = README.md \
+nobase_dist_doc_DATA = README.md NEWS.md \
 	docs/architecture.md docs/chaos.md docs/chaos.svg docs/guarantees.md docs/installing.md \
 	docs/keys.md docs/operating.md docs/performance.md docs/testing.md \
-	docs/cpp.md docs/python.md \
+	docs/cpp.md docs/event-loops.md docs/kinds.md docs/python.md docs/recipes.md \
+	docs/simulation.md \
 	docs/examples/fencing.c docs/examples/libuv.c docs/examples/poll.c docs/examples/worker.c
 
 ## The library
@@ -239,9 +240,9 @@ endif
 
 # The slowest come first, so that the rest fill in beside them.
 TESTS = tests/released/run.sh $(SUITES) tests/bench/npm.sh tests/interop/npm-redlock.sh tests/interop/redis-py.sh \
-	tests/packaging/abi.sh tests/packaging/version.sh tests/structure/calls.sh
+	tests/manual/run.sh tests/packaging/abi.sh tests/packaging/version.sh tests/structure/calls.sh
 check_PROGRAMS = $(SUITES) tests/interop/contender docs/examples/poll docs/examples/worker
-EXTRA_DIST += tests/bench/npm.sh tests/mutants/faults.sh tests/mutants/run \
+EXTRA_DIST += tests/bench/npm.sh tests/manual/run.sh tests/mutants/faults.sh tests/mutants/run \
 	tests/packaging/abi.sh tests/packaging/install.sh tests/packaging/promised.c \
 	tests/packaging/code-block.sh tests/packaging/use.sh tests/packaging/version.sh \
 	tests/interop/contender.js tests/interop/contender.py tests/interop/missing.sh \
@@ -340,7 +341,7 @@ endif
 ## C++ and Python
 
 TESTS += tests/cpp/run.sh bindings/python/tests/run.sh
-AM_TESTS_ENVIRONMENT = export CFLAGS='$(CFLAGS)' CHECK_FLAGS='$(CHECK_CFLAGS) $(CHECK_LIBS)';
+AM_TESTS_ENVIRONMENT = export CC='$(CC)' CFLAGS='$(CFLAGS)' CHECK_FLAGS='$(CHECK_CFLAGS) $(CHECK_LIBS)';
 EXTRA_DIST += tests/cpp/run.sh tests/cpp/wrapper.cpp tests/packaging/python.sh \
 	bindings/python/LICENSE bindings/python/bench.py bindings/python/pyproject.toml \
 	bindings/python/redlock bindings/python/tests

@@ -1,15 +1,102 @@
-/* recipes.c: docs/operating.md and the notes on adopting are true. */
+/* recipes.c: docs/recipes.md, docs/operating.md and the notes on adopting are true. */
 
 #include <stdlib.h>
 
 #include "cli.h"
+
+/* Returns the manual's first block in `language` that has `part`, with this test's paths. */
+static const char *recipe(const char *page, const char *language, const char *part)
+{
+    const struct outcome block =
+        program_run(ARGV(source_path("tests/packaging/code-block.sh"),
+                         source_path(format("docs/%s", page)), language, part));
+    ck_assert_exit(block, 0);
+    return program_finish(program_start(ARGV("sed", "s,/usr/local/bin/,,g; s,/etc/,,g"), block.out))
+        .out;
+}
+
+static struct program start_job(const char *name)
+{
+    const struct program run =
+        START_REDLOCK("run", "--reload", "--ttl", "10m", name, "-c", (WATCHED READY UNTIL_GO));
+    command_await();
+    return run;
+}
+
+static void finish_job(struct program run)
+{
+    scratch_file("go", "");
+    ck_assert_exit(program_finish(run), 0);
+}
+
+/* ---- Cron ---- */
+
+START_TEST(three_hosts_in_zones_and_a_late_one_make_one_backup)
+{
+    nodes_start(3);
+    scratch_file("redlock.conf", "timeout = 10s\nconnect_timeout = 10s\n");
+    scratch_file("backup", "#!/bin/sh\necho made >>backups\n");
+    scratch_file("crontab", recipe("recipes.md", "crontab", "cooldown"));
+    const char *job =
+        shell("chmod +x backup; sed 's/^REDLOCK/export &/; s/^0 [* ]*//' crontab").out;
+
+    struct program hosts[3];
+    for (int zone = 0; zone < COUNT_OF(hosts); zone++) {
+        setenv("REDLOCK_NODES", links_start_in_zone(zone, 30)->nodes, 1);
+        hosts[zone] = program_start(ARGV("sh", "-c", job), NULL);
+    }
+    for (int zone = 0; zone < COUNT_OF(hosts); zone++) {
+        const struct outcome outcome = program_finish(hosts[zone]);
+        ck_assert_exit(outcome, 0);
+        ck_assert_str_eq(outcome.err, "");
+    }
+    ck_assert_exit(shell(job), 0);
+    ck_assert_str_eq(file_text("backups"), "made\n");
+}
+END_TEST
+
+/* ---- Probes and reports ---- */
+
+START_TEST(the_readiness_probe_succeeds_only_on_the_leaders_host)
+{
+    cli_nodes(3);
+    const char *probe = recipe("recipes.md", "sh", "--owner");
+    ck_assert_exit(shell(probe), 1);
+    const struct program leader = start_job("scheduler");
+    ck_assert_exit(shell(probe), 0);
+    finish_job(leader);
+
+    ck_assert_exit(REDLOCK("acquire", "--ttl", "10m", "--set", "owner=other-pod:1", "scheduler"),
+                   0);
+    ck_assert_exit(shell(probe), 1);
+}
+END_TEST
+
+START_TEST(the_reports_show_the_leader_and_the_metrics_reach_their_file)
+{
+    cli_nodes(3);
+    cli_acquire("scheduler", "10m");
+    const struct outcome reports = shell(recipe("recipes.md", "sh", "redlock list"));
+    ck_assert_exit(reports, 0);
+    ck_assert_int_eq(count_in(reports.out, "scheduler"), 2);
+
+    const struct program watch = program_start(
+        ARGV("sh", "-c", format("exec %s", recipe("recipes.md", "sh", "redlock watch"))), NULL);
+    WAIT_UNTIL(strstr(file_text(watch.out_path), "held") != NULL);
+    kill(watch.pid, SIGTERM);
+    program_finish(watch);
+
+    ck_assert_exit(shell(recipe("recipes.md", "sh", "--prometheus")), 0);
+    ck_assert_contains(file_text("redlock.prom"), "\nredlock_fit 1\n");
+}
+END_TEST
 
 /* ---- Leader and standby under systemd ---- */
 
 /* Returns a setting of the manual's unit, with this test's paths and shorter times. */
 static const char *unit_setting(const char *key)
 {
-    setenv("manual", source_path("docs/operating.md"), 1);
+    setenv("manual", source_path("docs/recipes.md"), 1);
     const struct outcome outcome = shell(format(
         "sed -n '/^```ini/,/^```$/p' \"$manual\" | sed -e :a -e '/\\\\$/{N; s/\\\\\\n//; ba}' | "
         "sed -n 's/^%s=//p' | sed 's,/usr/local/bin/,,g; s,/etc/redlock.conf,timeouts.conf,; "
@@ -86,6 +173,64 @@ START_TEST(a_dead_node_is_removed_first_and_a_live_one_last)
 }
 END_TEST
 
+/* Runs a block of the manual, in which db1:6379 stands for node 0, and db4:6379 for node 3. */
+static void change_the_list(const char *part)
+{
+    scratch_file("change", recipe("operating.md", "sh", part));
+    ck_assert_exit(shell(format("sed 's/db1:6379/%s/; s/db4:6379/%s/' change | sh -e",
+                                cluster_address(cluster, 0), cluster_address(cluster, 3))),
+                   0);
+}
+
+START_TEST(a_node_is_replaced_under_a_job)
+{
+    nodes_start(4);
+    setenv("REDLOCK_CONFIG",
+           scratch_file("redlock.conf",
+                        format("timeout = 10s\n%s\n%s\n%s\n", cluster_address(cluster, 0),
+                               cluster_address(cluster, 1), cluster_address(cluster, 2))),
+           1);
+    const struct program job = start_job("job");
+    change_the_list("db4");
+    WAIT_UNTIL(nodes_with_key("job") == 4);
+    change_the_list("db1");
+    WAIT_UNTIL(node_info(0, "connected_clients") == 1);
+
+    /* Two nodes are a quorum of the last list alone. */
+    nodes_each(cluster_kill, 0, 1);
+    finish_job(job);
+    ck_assert_int_eq(nodes_with_key("job"), 0);
+}
+END_TEST
+
+/* ---- Rotating a password ---- */
+
+static void tell_every_node(const char *part)
+{
+    const char *line = recipe("operating.md", "redis", part);
+    nodes_do(0, 2, format("%.*s", (int)strcspn(line, "\n"), line));
+}
+
+START_TEST(a_password_is_rotated_under_a_job)
+{
+    cli_nodes(3);
+    tell_every_node(" on ");
+    scratch_file("redlock.password", "PASSWORD\n");
+    scratch_file("new-password", "NEW-PASSWORD\n");
+    scratch_file("timeouts.conf", "timeout = 10s\nusername = locks\nprefix = locks:\n"
+                                  "password_file = redlock.password\n");
+    const struct program job = start_job("job");
+
+    tell_every_node(">NEW-PASSWORD");
+    ck_assert_exit(shell(recipe("operating.md", "sh", "new-password")), 0);
+    tell_every_node("<PASSWORD");
+    nodes_do(0, 2, "CLIENT KILL USER locks");
+    WAIT_UNTIL(strstr(node_says(0, "CLIENT LIST"), "user=locks") != NULL);
+    finish_job(job);
+    WAIT_UNTIL(nodes_with_key("locks:job") < 2);
+}
+END_TEST
+
 /* ---- Restarts ---- */
 
 START_TEST(restarting_faster_than_the_ttl_gives_an_unrenewed_lock_a_second_holder)
@@ -125,8 +270,13 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *suite = cli_suite("recipes");
+    suite_add(suite, three_hosts_in_zones_and_a_late_one_make_one_backup);
+    suite_add(suite, the_readiness_probe_succeeds_only_on_the_leaders_host);
+    suite_add(suite, the_reports_show_the_leader_and_the_metrics_reach_their_file);
     suite_add(suite, a_standby_takes_over_from_a_hung_leader_and_a_stop_is_a_success);
     suite_add(suite, a_dead_node_is_removed_first_and_a_live_one_last);
+    suite_add(suite, a_node_is_replaced_under_a_job);
+    suite_add(suite, a_password_is_rotated_under_a_job);
     suite_add(suite, restarting_faster_than_the_ttl_gives_an_unrenewed_lock_a_second_holder);
     suite_add(suite, an_adopted_handle_has_no_token_and_is_valid_beside_the_first);
     return suite;

@@ -41,10 +41,52 @@ static void use_every_operation(const char *settings)
     ck_assert_status(redlock_release(waiter.lock), REDLOCK_LOST);
 }
 
-START_TEST(the_acl_rule_in_the_manual_is_enough_for_everything)
+static int count_lock(void *count, const char *name, const redlock_view *view)
 {
+    (void)name;
+    (void)view;
+    ++*(int *)count;
+    return 0;
+}
+
+START_TEST(the_acl_rule_in_the_manual_is_enough_for_every_kind_of_lock_and_for_a_list)
+{
+    static const struct {
+        const char *names[2];
+        redlock_options options;
+    } kinds[] = {
+        {{"a", "b"}, {.flags = REDLOCK_FENCE}},
+        {{"shared", "shared"}, {.flags = REDLOCK_SHARED}},
+        {{"slots", "slots"}, {.slots = 3}},
+        {{"cooled", "cooled"}, {.cooldown_ms = LONG_MS}},
+    };
     nodes_start(1);
     follow_the_manual();
+    redlock_client *client = testbed_client(AS_IN_THE_MANUAL);
+    redlock_lock *locks[COUNT_OF(kinds)];
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        redlock_options options = kinds[i].options;
+        options.size = sizeof options;
+        options.ttl_ms = LONG_MS / 2;
+        ck_assert_ok(redlock_acquire_all(client, kinds[i].names, 2, &options, &locks[i]));
+        ck_assert_ok(redlock_extend(locks[i], LONG_MS));
+    }
+    int listed = 0;
+    ck_assert_ok(redlock_list(client, NULL, count_lock, &listed));
+    ck_assert_int_eq(listed, 5);
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        ck_assert_ok(redlock_release(locks[i]));
+    }
+    ck_assert_str_eq(node_says(0, "ACL LOG"), "");
+}
+END_TEST
+
+START_TEST(the_acl_rule_of_the_first_release_is_enough_for_all_that_it_could_do)
+{
+    nodes_start(1);
+    nodes_do(0, 0,
+             "ACL SETUSER locks on >PASSWORD ~locks:* resetchannels &locks:* +set +get +del "
+             "+pexpire +pttl +eval +time +publish +subscribe +unsubscribe +info +ping +config|get");
     use_every_operation(AS_IN_THE_MANUAL " restart_guard=auto");
     ck_assert_str_eq(log_line("warning: "), "");
     ck_assert_int_gt(node_calls(0, "publish"), 0);
@@ -278,7 +320,8 @@ static bool has_ipv6_loopback(void)
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("access");
-    suite_add(suite, the_acl_rule_in_the_manual_is_enough_for_everything);
+    suite_add(suite, the_acl_rule_in_the_manual_is_enough_for_every_kind_of_lock_and_for_a_list);
+    suite_add(suite, the_acl_rule_of_the_first_release_is_enough_for_all_that_it_could_do);
     suite_add(suite, a_user_without_info_or_channels_can_still_do_everything);
     suite_add(suite, a_user_who_may_touch_only_the_lock_itself_can_lock_wait_and_release);
     suite_add(suite, a_name_outside_the_acl_is_refused_with_the_cause_and_not_waited_for);

@@ -1,4 +1,4 @@
-"""The examples in docs/python.md do what the page says."""
+"""The examples in the README and docs/python.md do what those pages say."""
 
 import re
 import subprocess
@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 from conftest import PATIENCE_S, wait_until
 
-PAGE = (Path(__file__).parents[3] / "docs/python.md").read_text()
-BLOCKS = re.findall(r"(?ms)^```python\n(.*?)^```", PAGE)
+SOURCE = Path(__file__).parents[3]
+PAGES = (SOURCE / "docs/python.md").read_text() + (SOURCE / "README.md").read_text()
+BLOCKS = re.findall(r"(?ms)^```python\n(.*?)^```", PAGES)
 ENDLESS = ("leader", "watch")
 
 
