@@ -185,13 +185,15 @@ redlock_lab_SOURCES = $(JUDGE_SOURCES) \
 	tools/lab/chaos/options.c tools/lab/chaos/options.h tools/lab/chaos/report/jsonl.c \
 	tools/lab/chaos/report/report.h tools/lab/chaos/report/story.c tools/lab/chaos/report/svg.c \
 	tools/lab/chaos/report/verdict.c tools/lab/chaos/run/inject.c tools/lab/chaos/run/inject.h \
-	tools/lab/chaos/run/monitor.c tools/lab/chaos/run/monitor.h tools/lab/chaos/run/run.h \
+	tools/lab/chaos/run/monitor.c tools/lab/chaos/run/monitor.h \
+	tools/lab/chaos/run/node_list.c tools/lab/chaos/run/node_list.h tools/lab/chaos/run/run.h \
 	tools/lab/chaos/run/runner.c tools/lab/chaos/run/runner.h tools/lab/chaos/run/sampler.c \
 	tools/lab/chaos/run/sampler.h tools/lab/chaos/run/scenario.c tools/lab/chaos/run/scenario.h \
 	tools/lab/chaos/shared.h tools/lab/chaos/workers/builtin.c tools/lab/chaos/workers/builtin.h \
 	tools/lab/chaos/workers/events_file.c tools/lab/chaos/workers/events_file.h \
 	tools/lab/chaos/workers/launcher.c tools/lab/chaos/workers/launcher.h \
 	tools/lab/chaos/workers/program.c tools/lab/chaos/workers/program.h \
+	tools/lab/chaos/workers/turn.c tools/lab/chaos/workers/turn.h \
 	tools/lab/chaos/workers/workers.c tools/lab/chaos/workers/workers.h tools/lab/commands.h \
 	tools/lab/common/array.h tools/lab/common/child.c tools/lab/common/child.h \
 	tools/lab/common/descendants.c tools/lab/common/descendants.h tools/lab/common/flags.c \

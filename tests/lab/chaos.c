@@ -149,6 +149,20 @@ START_TEST(in_zones_every_grant_takes_a_round_trip)
 }
 END_TEST
 
+static const char *const kinds[] = {"names", "shared", "slots", "reentry"};
+
+/* The mutants of each kind rely on this run. */
+START_TEST(each_kind_of_lock_passes_while_the_list_changes)
+{
+    const struct outcome outcome =
+        program_run(LAB("chaos", "--kind", kinds[_i], "--seed", "1", "--duration", "4s", "--ttl",
+                        "400ms", "--faults", "change-list,reset,flush-scripts"));
+    ck_assert_msg(outcome.status == 0, "%.3000s\n%.500s", outcome.out, outcome.err);
+    ck_assert_contains(outcome.out, format("kind %s", kinds[_i]));
+    ck_assert_contains(outcome.out, "lists   changed");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("chaos runs");
@@ -157,5 +171,6 @@ Suite *test_suite(void)
     suite_add(suite, nothing_is_left_when_a_run_is_killed_with_a_worker_paused);
     suite_add(suite, a_worker_that_dies_unplanned_fails_an_interrupted_run);
     suite_add(suite, in_zones_every_grant_takes_a_round_trip);
+    suite_add_loop(suite, each_kind_of_lock_passes_while_the_list_changes, 0, COUNT_OF(kinds));
     return suite;
 }

@@ -8,7 +8,7 @@
 
 /* Times are in milliseconds here. Hold N belongs to worker N. */
 #define MS(time) ((int64_t)(time)*1000)
-#define OF(n) .worker = (n), .hold = (n)
+#define OF(n) .worker = (n), .hold = (n), .resources = 1
 #define EVENT(kind, at, ...)                                                                       \
     {                                                                                              \
         .type = (kind), .at_us = MS(at), __VA_ARGS__                                               \
@@ -17,6 +17,10 @@
     EVENT(EVENT_GRANT, at, OF(n), .since_us = MS(asked), .until_us = MS(until), .token = (number))
 #define GRANT(n, at, until) ASKED(n, at, at, until, 0)
 #define FENCED(n, at, number) ASKED(n, 0, at, (at) + 10, number)
+#define HOLDS(n, at, set, flags, number)                                                           \
+    EVENT(EVENT_GRANT, at, .worker = (n), .hold = (n), .until_us = MS((at) + 100),                 \
+          .resources = (set), .detail = (flags), .token = (number))
+#define READER(n, at) HOLDS(n, at, 1, GRANT_SHARED, 0)
 #define EXTEND(n, at, until) EVENT(EVENT_EXTEND, at, OF(n), .until_us = MS(until))
 #define RELEASE(n, at) EVENT(EVENT_RELEASE, at, OF(n))
 #define LOSS(n, at) EVENT(EVENT_LOSS, at, OF(n))
@@ -55,6 +59,17 @@ static const struct story {
     {"an overlap with the last lease but one",
      RULE_EXCLUSION,
      {GRANT(0, 1, 100), GRANT(1, 10, 10), GRANT(2, 20, 120)}},
+
+    {"readers side by side", NONE, {READER(0, 1), READER(1, 2), GRANT(2, 102, 200)}},
+    {"a writer beside a reader", RULE_EXCLUSION, {READER(0, 1), READER(1, 2), GRANT(2, 101, 200)}},
+    {"a reader beside a writer", RULE_EXCLUSION, {GRANT(0, 1, 50), READER(1, 49), READER(2, 50)}},
+    {"other names or slots, with tokens of their own",
+     NONE,
+     {HOLDS(0, 1, 3, 0, 9), HOLDS(1, 2, 4, 0, 5)}},
+    {"one name in common", RULE_EXCLUSION, {HOLDS(0, 1, 3, 0, 0), HOLDS(1, 2, 6, 0, 0)}},
+    {"a token below that of its second name",
+     RULE_TOKENS,
+     {HOLDS(0, 1, 4, 0, 9), HOLDS(1, 200, 5, 0, 5)}},
 
     {"rising tokens, and a grant with none",
      NONE,

@@ -2,6 +2,7 @@
 # faults.sh: the faults that `run` puts in, one at a time, and the tests that must catch each.
 
 simulation=simulation/simulate
+chaos=lab/chaos:each_kind_of_lock_passes_while_the_list_changes
 story=unit/unit
 scripts=simulation/fidelity:the_model_answers_as_the_scripts_do
 
@@ -19,10 +20,10 @@ fault "validity is counted from the reply" lib/core/acquire.c \
     $simulation $story:validity_counts_from_the_send_less_drift
 fault "a quorum wins with no validity left" lib/core/acquire.c \
     'now_ns + MILLISECOND > round->valid_until_ns' 'false' \
-    $simulation $story:a_quorum_with_no_validity_left_is_undone
+    $story:a_quorum_with_no_validity_left_is_undone
 fault "a reply after the deadline is counted" lib/core/round.c \
     'return redlock__round_tick(round, now_ns);' '' \
-    $simulation $story:a_vote_after_the_deadline_does_not_count
+    $story:a_vote_after_the_deadline_does_not_count
 fault "a late reply is counted for a later request" lib/node/pipeline.c \
     'struct slot *slot = queue_pop(&pipeline->flying);' \
     'for (struct slot *newest = pipeline->flying.last; pipeline->flying.first != newest;) {
@@ -35,7 +36,7 @@ fault "a silent node is not undone" lib/core/acquire.c \
     $simulation $story:a_failed_attempt_is_undone_on_a_silent_node_too
 fault "busy is said without a quorum of answers" lib/core/acquire.c \
     'round->no != 0 && is_quorum(rules, answered)' 'round->no != 0' \
-    $simulation $story:held_by_a_lone_reachable_node_is_not_busy
+    $story:held_by_a_lone_reachable_node_is_not_busy
 
 # ---- Release
 
@@ -52,7 +53,7 @@ fault "a release after the validity succeeds" lib/core/release.c \
 
 fault "a lease is extended after its validity" lib/core/lease.c \
     'now_ns >= redlock__lease_ends_at(lease)' 'false' \
-    $simulation $story:an_extension_after_the_validity_is_not_sent
+    $story:an_extension_after_the_validity_is_not_sent
 fault "votes after the validity extend a lease" lib/core/extend.c \
     'redlock__lease_check(lease, now_ns) &&' 'lease->state == LEASE_HELD &&' \
     $simulation $story:votes_after_the_validity_do_not_revive_a_lease
@@ -191,18 +192,23 @@ fault "a lock on a bare quorum is not repaired" lib/engine/renewal.c \
 
 fault "several names are set although one is taken" lib/redis/scripts/set_all.lua \
     '(get(KEYS[i]) or value) ~= value' 'i == k + 1 and (get(KEYS[i]) or value) ~= value' \
-    $scripts kinds/names:opposite_orders_neither_deadlock_nor_overlap_and_each_names_tokens_rise
+    $scripts $chaos kinds/names:opposite_orders_neither_deadlock_nor_overlap_and_each_names_tokens_rise
 fault "a token counts only the first name's counter" lib/redis/scripts/fenced_set.lua \
     'counter_in(KEYS[i + n])' 'counter_in(KEYS[k + 1 + n])' \
     kinds/names:its_token_is_above_each_names_last_and_below_each_names_next
 fault "a reader's release removes every reader" lib/redis/scripts/shared_remove.lua \
-    'if left < 0 then' 'if true then' $scripts kinds/shared:readers_overlap_and_never_with_a_writer
+    'if left < 0 then' 'if true then' \
+    $scripts $chaos kinds/shared:readers_overlap_and_never_with_a_writer
 fault "a waiting writer bars nobody" lib/redis/scripts/set_shared.lua \
     "ARGV[a + 3] == '0'" 'false' \
     $scripts kinds/shared:a_waiting_writer_bars_new_readers_and_a_dead_one_for_under_a_second
 fault "a contender that loses one slot tries no other" lib/engine/attempt.c \
     'is_held && attempt->terms->target.slots > 1' 'false' \
     $simulation kinds/slots:as_many_simultaneous_single_attempts_as_slots_all_win
+fault "every holder is told that it has slot 0" lib/api/handle.c \
+    'lock->hold->target.slot : 0' '0 : 0' $chaos
+fault "the first release ends a lock that was entered twice" lib/engine/release.c \
+    '--hold->handles == 0 &&' '--hold->handles < 2 &&' $chaos
 fault "a lost hold is entered again" lib/engine/acquire.c \
     '    if (!redlock__hold_check(engine, hold)) {
         end(' '    if (false) {

@@ -3,7 +3,6 @@
 #include "library.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 #define OWN(name) .name = redlock_##name,
 struct library library = {LIBRARY_FUNCTIONS(OWN)};
@@ -22,7 +21,7 @@ const char *library_load(const char *path)
         if (function == NULL) {
             return dlerror();
         }
-        memcpy((char *)&library + functions[i].offset, &function, sizeof function);
+        *(void **)((char *)&library + functions[i].offset) = function; /* as POSIX allows */
     }
     return NULL;
 }

@@ -5,10 +5,11 @@
 
 #include "redlock.h"
 
-#define LIBRARY_FUNCTIONS(X)                                                                       \
-    X(config_new)                                                                                  \
-    X(config_set) X(config_free) X(open) X(close) X(count) X(acquire) X(release) X(value)          \
-        X(last_error)
+/* clang-format off */
+#define LIBRARY_FUNCTIONS(X) \
+    X(config_new) X(config_set) X(config_free) X(open) X(close) X(count) X(acquire) X(release) \
+    X(value) X(last_error)
+/* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared */
 #define LIBRARY_FIELD(name) __typeof__(redlock_##name) *name;

@@ -21,7 +21,7 @@ def draw(curves: dict[str, dict[int, float]]) -> Iterator[str]:
     """Each curve maps a number of requests in flight to a rate."""
     counts = sorted(curves["loop"])
     highest = max(rate for curve in curves.values() for rate in curve.values())
-    step = 2 * 10 ** math.floor(math.log10(highest / 4))
+    step: int = 2 * 10 ** math.floor(math.log10(highest / 4))
     top = math.ceil(highest / step) * step
 
     def x_of(count: int) -> float:

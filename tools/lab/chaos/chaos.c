@@ -6,6 +6,7 @@
 #include "options.h"
 #include "report/report.h"
 #include "run/monitor.h"
+#include "run/node_list.h"
 #include "run/runner.h"
 #include "run/sampler.h"
 #include "run/scenario.h"
@@ -97,6 +98,7 @@ static int run_and_judge(struct run *run)
     run->journal = history_create(cluster_directory(run->testbed.cluster));
     run->shared = child_share(sizeof *run->shared);
     run->shared->origin_us = clock_now_us();
+    node_list_start(run);
     run->shared->last_exit_status = -1;
     monitor_start(run);
     (run->plan->scenario != NULL ? scenario_run : runner_follow_schedule)(run);
@@ -124,7 +126,7 @@ static int carry_out(const struct plan *plan)
     sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt, .sa_flags = SA_RESTART},
               NULL);
     struct run run = {.plan = plan, .interrupted = &interrupted};
-    const struct testbed_options options = {plan->nodes, plan->workers, plan->rtt_ms,
+    const struct testbed_options options = {plan_servers(plan), plan->workers, plan->rtt_ms,
                                             .durable = true};
     int status = EX_UNAVAILABLE;
     if (testbed_start(&run.testbed, &options)) {

@@ -19,6 +19,7 @@ const struct fault_traits fault_traits[FAULT_KINDS] = {
     [FAULT_PAUSE_WORKER] = {"pause-worker", TARGET_WORKER, .lasts = true},
     [FAULT_KILL_WORKER] = {"kill-worker", TARGET_WORKER, .lasts = true},
     [FAULT_SILENCE] = {"silence", TARGET_WORKER, .lasts = true},
+    [FAULT_CHANGE_LIST] = {"change-list", TARGET_NODE, .lasts = false},
     [FAULT_FORGET] = {"forget", TARGET_NODE, .lasts = false},
 };
 

@@ -10,8 +10,9 @@
 
 /* Each comment names the fields that it fills in, beside at_us. */
 enum event_type {
-    /* worker, hold, token; since_us is when it asked, until_us the end of the validity, and detail
-     * may be GRANT_KEPT_ALIVE. For a program it comes with a hold's first line, at the same time */
+    /* worker, hold, token, resources; since_us is when it asked, until_us the end of the validity,
+     * and detail has GRANT_ flags. For a program it comes with a hold's first line, at the same
+     * time */
     EVENT_GRANT,
     EVENT_REFUSAL,  /* worker; since_us is when it asked; detail is the redlock_status */
     EVENT_EXTEND,   /* worker, hold; until_us is the new end of the validity */
@@ -20,7 +21,9 @@ enum event_type {
     EVENT_RELEASED, /* worker, hold: a majority has confirmed the release */
     EVENT_LINE,     /* worker, hold, token: a program wrote line number `amount` */
     EVENT_EXIT,     /* worker: a program that began at since_us ended; detail is its status */
-    EVENT_WRITE,    /* worker, hold, token; it began at since_us; detail is 1 if it was accepted */
+    EVENT_WRITE,    /* worker, hold, token, one of resources; it began at since_us; detail is 1 if
+                       accepted */
+    EVENT_LIST,     /* worker, nodes: it has changed its list to these */
     EVENT_FAULT,    /* worker, nodes, until_us; detail is the fault_kind, amount the delay in ms */
     EVENT_KEY,      /* nodes; detail is the key_kind, amount its ttl in ms or -1 for none */
     EVENT_USAGE,    /* worker; amount is its resident kB, detail its descriptors */
@@ -32,7 +35,10 @@ enum event_type {
 
 enum key_kind { KEY_LOCK, KEY_HELPER, KEY_LEFT_OVER };
 enum { WORKER_HUNG = -1 };
-enum { GRANT_KEPT_ALIVE = 1 }; /* by renewal or extension */
+enum {
+    GRANT_KEPT_ALIVE = 1, /* by renewal or extension */
+    GRANT_SHARED = 2
+};
 
 /* Times count from the start of the run. Holds count from 0. */
 struct event {
@@ -46,7 +52,7 @@ struct event {
     uint32_t hold;
     uint32_t nodes;
     int detail;
-    int padding;
+    uint32_t resources; /* a bit for each */
 };
 
 /* What a program called a hold, escaped and perhaps cut short. */

@@ -19,6 +19,7 @@ enum {
     FLAG_DURATION,
     FLAG_NODES,
     FLAG_WORKERS,
+    FLAG_KIND,
     FLAG_TTL,
     FLAG_RTT,
     FLAG_FAULTS,
@@ -37,6 +38,7 @@ static const struct flag flags[FLAGS + 1] = {
     [FLAG_DURATION] = {"duration", 0, "DURATION", "how long to run (20s)"},
     [FLAG_NODES] = {"node-count", 'N', "N", "how many nodes (5)"},
     [FLAG_WORKERS] = {"workers", 0, "N", "how many processes want the lock (4)"},
+    [FLAG_KIND] = {"kind", 0, "KIND", "plain, names, shared, slots or reentry (plain)"},
     [FLAG_TTL] = {"ttl", 0, "DURATION", "the lock's ttl (500ms; with a PROGRAM, 1s)"},
     [FLAG_RTT] = {"rtt", 0, "DURATION",
                   "put each worker beside one node, and this\nround trip from the others (0)"},
@@ -65,11 +67,14 @@ static const struct usage usage = {
              "fencing token if it has one.\n\n"
              "Faults of a node:    kill restart-empty restart-data freeze flush-scripts forget\n"
              "       of links:     cut blackhole delay reset outage\n"
-             "       of a worker:  pause-worker kill-worker silence\n\n"
+             "       of a worker:  pause-worker kill-worker silence\n"
+             "       of the list:  change-list\n\n"
              "To see it fail:\n"
              "  redlock-lab chaos --scenario restart --set restart_guard=off\n"
              "  redlock-lab chaos --scenario forget",
 };
+
+const char *const lock_kind_names[LOCK_KINDS] = {"plain", "names", "shared", "slots", "reentry"};
 
 struct request {
     struct plan *plan;
@@ -96,6 +101,16 @@ static uint32_t read_faults(const char *list)
         list += length;
     } while (list[strspn(list, ", ")] != '\0');
     return faults;
+}
+
+static enum lock_kind read_kind(const char *name)
+{
+    for (int kind = 0; kind < LOCK_KINDS; kind++) {
+        if (strcmp(name, lock_kind_names[kind]) == 0) {
+            return (enum lock_kind)kind;
+        }
+    }
+    errx(EX_USAGE, "--kind must be plain, names, shared, slots or reentry, not \"%s\"", name);
 }
 
 static void read_setting(struct request *request, const char *assignment)
@@ -137,6 +152,9 @@ static void read_flag(struct request *request, int flag)
         break;
     case FLAG_WORKERS:
         plan->workers = (int)flags_number("--workers", optarg, 2, MAX_WORKERS);
+        break;
+    case FLAG_KIND:
+        plan->kind = read_kind(optarg);
         break;
     case FLAG_TTL:
         plan->ttl_ms = flags_duration_ms("--ttl", optarg, 100, MINUTE_MS);
@@ -187,8 +205,8 @@ static int64_t default_ttl_ms(const struct plan *plan)
 
 static void plan_scenario(const struct request *request)
 {
-    static const int useless[] = {FLAG_SEED, FLAG_DURATION, FLAG_WORKERS, FLAG_FAULTS,
-                                  FLAG_DRY_RUN};
+    static const int useless[] = {FLAG_SEED, FLAG_DURATION, FLAG_WORKERS,
+                                  FLAG_KIND, FLAG_FAULTS,   FLAG_DRY_RUN};
     for (size_t i = 0; i < sizeof useless / sizeof *useless; i++) {
         refuse(request, useless[i], "is for a schedule, and does not go with --scenario");
     }
@@ -210,8 +228,14 @@ static void plan_schedule(const struct request *request)
     if (plan->faults == 0) {
         plan->faults = schedule_default_faults(plan);
     }
+    if (has_bit(plan->faults, FAULT_CHANGE_LIST) && !plan_can_change_list(plan)) {
+        errx(EX_USAGE,
+             "change-list needs the lab's own workers, and an odd number of nodes from 3 to %d",
+             LAB_MAX_NODES - 2);
+    }
     plan->min_grants = 10 + plan->duration_ms / plan->ttl_ms / 2;
     plan->min_faults = 3;
+    plan->min_overlaps = plan->kind != KIND_PLAIN && plan->kind != KIND_REENTRY;
 }
 
 static void read_program(const struct request *request, int argc, char **argv)
@@ -223,6 +247,7 @@ static void read_program(const struct request *request, int argc, char **argv)
     if (optind < argc) {
         request->plan->program = argv + optind;
         refuse(request, FLAG_SET, "is for the lab's own workers; give a program its own settings");
+        refuse(request, FLAG_KIND, "is for the lab's own workers");
     } else {
         refuse(request, FLAG_LOG, "keeps the output of a program, which goes after --");
     }

@@ -3,15 +3,25 @@
 #ifndef CHAOS_PLAN_H
 #define CHAOS_PLAN_H
 
+#include "common/flags.h"
 #include "fault.h"
 
 #include <redlock.h>
 
 enum { MAX_WORKERS = 16 };
 
+/* How the built-in workers use the lock. */
+enum lock_kind { KIND_PLAIN, KIND_NAMES, KIND_SHARED, KIND_SLOTS, KIND_REENTRY, LOCK_KINDS };
+
+extern const char *const lock_kind_names[LOCK_KINDS];
+
+/* A resource is what one holder at a time may have: a name, or a slot of one. */
+enum { RESOURCES = 3, SLOTS = 2 };
+
 struct plan {
     char *const *program;   /* a user's, with its arguments; NULL for the built-in workers */
     redlock_config *config; /* of the built-in workers */
+    enum lock_kind kind;
     int nodes;
     int workers;
 
@@ -28,6 +38,7 @@ struct plan {
     int64_t bound_ms; /* the longest that a healthy majority may go without a grant */
     int64_t min_grants;
     int64_t min_faults;
+    int64_t min_overlaps;
 
     /* Each may be NULL. */
     const char *history_path;
@@ -38,6 +49,19 @@ struct plan {
 static inline int plan_majority(const struct plan *plan)
 {
     return plan->nodes / 2 + 1;
+}
+
+/* Changing the list needs a spare node. */
+static inline int plan_servers(const struct plan *plan)
+{
+    return plan->nodes + has_bit(plan->faults, FAULT_CHANGE_LIST);
+}
+
+/* With an even number, the schedule's restarts would be more than two lists can bear. */
+static inline bool plan_can_change_list(const struct plan *plan)
+{
+    return plan->program == NULL && plan->nodes % 2 == 1 && plan->nodes >= 3 &&
+           plan->nodes < LAB_MAX_NODES;
 }
 
 #endif

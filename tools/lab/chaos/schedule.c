@@ -158,6 +158,9 @@ uint32_t schedule_default_faults(const struct plan *plan)
     if (plan->program != NULL) {
         outside |= 1U << FAULT_PAUSE_WORKER; /* only a program with tokens survives it */
     }
+    if (!plan_can_change_list(plan)) {
+        outside |= 1U << FAULT_CHANGE_LIST;
+    }
     if (plan->nodes == 1) {
         outside |= 1U << FAULT_KILL | 1U << FAULT_RESTART_EMPTY; /* one node is a majority */
     }

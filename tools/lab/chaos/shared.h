@@ -5,6 +5,7 @@
 #define CHAOS_SHARED_H
 
 #include "common/clock.h"
+#include "plan.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -22,7 +23,11 @@ struct shared {
 
     /* From the built-in workers. */
     atomic_uint refusals;
-    _Atomic uint64_t store; /* the fenced store: the largest token that it has accepted */
+    _Atomic uint64_t store[RESOURCES]; /* the largest token that each has accepted */
+
+    /* A bit for each node that the built-in workers should list, and that each of them does. */
+    atomic_uint listed;
+    atomic_uint listed_by[MAX_WORKERS];
 
     /* About a user's program. */
     atomic_uint paused; /* a bit for each worker whose processes have all been stopped */

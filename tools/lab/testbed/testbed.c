@@ -4,6 +4,7 @@
 
 #include "certificate.h"
 #include "common/child.h"
+#include "common/numbers.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -107,12 +108,20 @@ struct address testbed_address(const struct testbed *testbed, int host, int node
     return address;
 }
 
-struct node_list testbed_nodes(const struct testbed *testbed, int host)
+struct node_list testbed_some_nodes(const struct testbed *testbed, int host, uint32_t nodes)
 {
     struct node_list list = {""};
     char *end = list.text;
     for (int node = 0; node < cluster_size(testbed->cluster); node++) {
-        end = stpcpy(stpcpy(end, node > 0 ? "," : ""), testbed_address(testbed, host, node).text);
+        if (has_bit(nodes, node)) {
+            end = stpcpy(end, end > list.text ? "," : "");
+            end = stpcpy(end, testbed_address(testbed, host, node).text);
+        }
     }
     return list;
+}
+
+struct node_list testbed_nodes(const struct testbed *testbed, int host)
+{
+    return testbed_some_nodes(testbed, host, UINT32_MAX);
 }

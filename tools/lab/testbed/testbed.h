@@ -45,5 +45,6 @@ struct node_list {
 /* Where a host finds one node, and all of them with commas. */
 struct address testbed_address(const struct testbed *testbed, int host, int node);
 struct node_list testbed_nodes(const struct testbed *testbed, int host);
+struct node_list testbed_some_nodes(const struct testbed *testbed, int host, uint32_t nodes);
 
 #endif

@@ -72,7 +72,8 @@ struct findings *checker_judge(const struct plan *plan, const struct history *hi
     if (findings->violation_count > 0) {
         findings->outcome = OUTCOME_FAIL;
     } else if (findings->events[EVENT_GRANT] < plan->min_grants ||
-               findings->events[EVENT_FAULT] < plan->min_faults) {
+               findings->events[EVENT_FAULT] < plan->min_faults ||
+               findings->overlaps < plan->min_overlaps) {
         findings->outcome = OUTCOME_INCONCLUSIVE;
     }
     return findings;

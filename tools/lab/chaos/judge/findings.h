@@ -45,6 +45,7 @@ struct findings {
     int64_t events[EVENT_TYPES];
     int64_t faults[FAULT_KINDS];
     int64_t tokens;
+    int64_t overlaps; /* leases that began during another, as some kinds of lock allow */
     int64_t rejected_writes;
     int64_t stalled_holds; /* of a program: they overlapped another when the machine stood still */
     int64_t needless_refusals;

@@ -22,27 +22,53 @@ static void gather_leases(struct findings *findings, const struct history *histo
     }
 }
 
-static void check_exclusion(struct findings *findings, const struct history *history)
+/* A grant whose lease, of some so far, ends last. */
+struct holder {
+    const struct event *grant;
+    int64_t until_us;
+};
+
+static void note_holder(struct holder *holder, const struct event *grant, int64_t until_us)
 {
-    const struct event *holder = NULL; /* the grant of the lease so far that ends last */
-    int64_t held_until_us = 0;
+    if (until_us > holder->until_us) {
+        *holder = (struct holder){grant, until_us};
+    }
+}
+
+/* Of any lease, whatever its resources. */
+static void count_overlaps(struct findings *findings, const struct history *history)
+{
+    struct holder last = {0};
     for (const struct event *event = history->events; event < history_end(history); event++) {
-        if (event->type != EVENT_GRANT) {
+        if (event->type == EVENT_GRANT) {
+            const int64_t until_us = findings->leases[event->hold].until_us;
+            findings->overlaps += min64(last.until_us, until_us) > event->at_us;
+            note_holder(&last, event, until_us);
+        }
+    }
+}
+
+static void check_exclusion(struct findings *findings, const struct history *history, int resource)
+{
+    struct holder any = {0};
+    struct holder exclusive = {0};
+    for (const struct event *event = history->events; event < history_end(history); event++) {
+        if (event->type != EVENT_GRANT || !has_bit(event->resources, resource)) {
             continue;
         }
+        const bool is_shared = (event->detail & GRANT_SHARED) != 0;
+        const struct holder *rival = is_shared ? &exclusive : &any;
         const int64_t until_us = findings->leases[event->hold].until_us;
-        const int64_t shared_until_us = min64(held_until_us, until_us);
-        if (holder != NULL && shared_until_us > event->at_us) {
+        const int64_t both_until_us = min64(rival->until_us, until_us);
+        if (rival->grant != NULL && both_until_us > event->at_us) {
             findings_add(findings,
-                         (struct violation){RULE_EXCLUSION, event->at_us, shared_until_us,
-                                            .grants = {holder, event}},
-                         "two holders: workers %d and %d, for %.1f ms", holder->worker + 1,
-                         event->worker + 1, (double)(shared_until_us - event->at_us) / 1000);
+                         (struct violation){RULE_EXCLUSION, event->at_us, both_until_us,
+                                            .grants = {rival->grant, event}},
+                         "two holders: workers %d and %d, for %.1f ms", rival->grant->worker + 1,
+                         event->worker + 1, (double)(both_until_us - event->at_us) / 1000);
         }
-        if (until_us > held_until_us) {
-            holder = event;
-            held_until_us = until_us;
-        }
+        note_holder(&any, event, until_us);
+        note_holder(&exclusive, event, is_shared ? 0 : until_us);
     }
 }
 
@@ -90,11 +116,12 @@ static int64_t follows_us(const struct event *grant)
     return grant->until_us > grant->at_us ? grant->at_us : grant->since_us;
 }
 
-static void check_tokens(struct findings *findings, const struct history *history)
+static void check_tokens(struct findings *findings, const struct history *history, int resource)
 {
     struct record tokens = {0, array_new(findings->lease_count, sizeof(struct mark))};
     for (const struct event *event = history->events; event < history_end(history); event++) {
-        if (event->type != EVENT_GRANT || event->token == 0) {
+        if (event->type != EVENT_GRANT || event->token == 0 ||
+            !has_bit(event->resources, resource)) {
             continue;
         }
         const uint64_t earlier = largest_before(&tokens, follows_us(event));
@@ -106,19 +133,19 @@ static void check_tokens(struct findings *findings, const struct history *histor
         }
         add_mark(&tokens, event->at_us, event->token);
     }
-    findings->tokens = (int64_t)tokens.count;
+    findings->tokens += (int64_t)tokens.count;
     free(tokens.marks);
 }
 
 /* The store goes by tokens, so this goes by the order of the grants alone. */
-static void check_store(struct findings *findings, const struct history *history)
+static void check_store(struct findings *findings, const struct history *history, int resource)
 {
     struct record writers = {0,
                              array_new((size_t)findings->events[EVENT_WRITE], sizeof(struct mark))};
     for (const struct event *event = history->events; event < history_end(history); event++) {
         const struct event *grant =
             event->type == EVENT_WRITE ? findings->leases[event->hold].grant : NULL;
-        if (grant == NULL) {
+        if (grant == NULL || !has_bit(event->resources, resource)) {
             continue;
         }
         if (event->detail == 0) {
@@ -141,7 +168,10 @@ static void check_store(struct findings *findings, const struct history *history
 void check_leases(struct findings *findings, const struct history *history)
 {
     gather_leases(findings, history);
-    check_exclusion(findings, history);
-    check_tokens(findings, history);
-    check_store(findings, history);
+    count_overlaps(findings, history);
+    for (int resource = 0; resource < RESOURCES; resource++) {
+        check_exclusion(findings, history, resource);
+        check_tokens(findings, history, resource);
+        check_store(findings, history, resource);
+    }
 }

@@ -133,7 +133,7 @@ void count_needless(struct findings *findings, const struct plan *plan,
                                            !faults_explain(&context, event, event->since_us);
         } else if (event->type == EVENT_LOSS) {
             const struct event *grant = findings->leases[event->hold].grant;
-            findings->needless_losses += grant != NULL && grant->detail == GRANT_KEPT_ALIVE &&
+            findings->needless_losses += grant != NULL && (grant->detail & GRANT_KEPT_ALIVE) != 0 &&
                                          !faults_explain(&context, event, grant->at_us);
         }
     }

@@ -28,16 +28,22 @@ static void set_text(json_t *line, const char *key, const char *text)
     json_object_set_new(line, key, json_string(text));
 }
 
+/* Lists the numbers of the bits, from 1. */
+static void set_bits(json_t *line, const char *key, uint32_t bits)
+{
+    json_t *numbers = json_array();
+    for (int bit = 0; bit < 32; bit++) {
+        if (has_bit(bits, bit)) {
+            json_array_append_new(numbers, json_integer(bit + 1));
+        }
+    }
+    json_object_set_new(line, key, numbers);
+}
+
 static void add_fault(json_t *line, const struct event *event)
 {
     set_text(line, "fault", fault_traits[event->detail].name);
-    json_t *nodes = json_array();
-    for (int node = 0; node < 32; node++) {
-        if (has_bit(event->nodes, node)) {
-            json_array_append_new(nodes, json_integer(node + 1));
-        }
-    }
-    json_object_set_new(line, "nodes", nodes);
+    set_bits(line, "nodes", event->nodes);
     if (event->detail == FAULT_DELAY) {
         set_number(line, "delay_ms", event->amount);
     }
@@ -47,6 +53,12 @@ static void add_details(json_t *line, const struct history *history, const struc
 {
     static const char *const key_kinds[] = {"lock", "helper", "left-over"};
     switch (event->type) {
+    case EVENT_GRANT:
+        json_object_set_new(line, "shared", json_boolean(event->detail & GRANT_SHARED));
+        break;
+    case EVENT_LIST:
+        set_bits(line, "nodes", event->nodes);
+        break;
     case EVENT_REFUSAL:
         set_text(line, "status", event->detail == REDLOCK_BUSY ? "busy" : "no-quorum");
         break;
@@ -94,6 +106,7 @@ static json_t *event_line(const struct history *history, const struct event *eve
         [EVENT_LINE] = {"line", WORKER | HOLD},
         [EVENT_EXIT] = {"exit", WORKER | SINCE},
         [EVENT_WRITE] = {"write", WORKER | HOLD | SINCE},
+        [EVENT_LIST] = {"list", WORKER},
         [EVENT_FAULT] = {"fault", WORKER | UNTIL},
         [EVENT_KEY] = {"key", 0},
         [EVENT_USAGE] = {"usage", WORKER},
@@ -119,6 +132,9 @@ static json_t *event_line(const struct history *history, const struct event *eve
     if (event->token != 0) {
         set_number(line, "token", (int64_t)event->token);
     }
+    if (event->resources != 0) {
+        set_bits(line, "resources", event->resources);
+    }
     add_details(line, history, event);
     return line;
 }
@@ -128,11 +144,11 @@ void report_jsonl(const struct report *report, FILE *out)
     const struct plan *plan = report->plan;
     const struct history *history = report->history;
     const struct findings *findings = report->findings;
-    print_line(json_pack("{ss sI ss? si si sI sI sI sb}", "event", "run", "seed",
+    print_line(json_pack("{ss sI ss? si si sI sI sI sb ss}", "event", "run", "seed",
                          (json_int_t)plan->seed, "scenario", plan->scenario, "node_count",
                          plan->nodes, "workers", plan->workers, "ttl_ms", (json_int_t)plan->ttl_ms,
                          "bound_ms", (json_int_t)plan->bound_ms, "rtt_ms", (json_int_t)plan->rtt_ms,
-                         "program", plan->program != NULL),
+                         "program", plan->program != NULL, "kind", lock_kind_names[plan->kind]),
                out);
     for (const struct event *event = history->events; event < history_end(history); event++) {
         print_line(event_line(history, event), out);

@@ -15,6 +15,9 @@ void report_plan(const struct plan *plan, FILE *out)
     }
     fprintf(out, ", %d node%s, %d workers, ttl %" PRId64 "ms", plan->nodes,
             plan->nodes == 1 ? "" : "s", plan->workers, plan->ttl_ms);
+    if (plan->kind != KIND_PLAIN) {
+        fprintf(out, ", kind %s", lock_kind_names[plan->kind]);
+    }
     if (plan->rtt_ms > 0) {
         fprintf(out, ", rtt %" PRId64 "ms", plan->rtt_ms);
     }
@@ -45,6 +48,12 @@ static void print_lock_counts(const struct report *report, FILE *out)
             "        needless refusals %" PRId64 ", needless losses %" PRId64 "\n",
             events[EVENT_GRANT], events[EVENT_REFUSAL], events[EVENT_EXTEND], events[EVENT_LOSS],
             findings->needless_refusals, findings->needless_losses);
+    if (report->plan->min_overlaps > 0) {
+        fprintf(out, "        granted beside another holder %" PRId64 "\n", findings->overlaps);
+    }
+    if (events[EVENT_LIST] > 0) {
+        fprintf(out, "lists   changed by a worker %" PRId64 "\n", events[EVENT_LIST]);
+    }
 }
 
 static void print_program_counts(const struct report *report, FILE *out)
@@ -216,8 +225,9 @@ void report_verdict(const struct report *report, FILE *out)
     if (findings->outcome == OUTCOME_INCONCLUSIVE) {
         fprintf(out,
                 "Too little happened to mean anything: it takes %" PRId64 " grants and %" PRId64
-                " faults.\n",
-                report->plan->min_grants, report->plan->min_faults);
+                " faults%s.\n",
+                report->plan->min_grants, report->plan->min_faults,
+                report->plan->min_overlaps > 0 ? ", and two holders side by side" : "");
     }
     if (report->plan->program != NULL) {
         print_program_advice(report, out);

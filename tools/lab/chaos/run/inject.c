@@ -48,6 +48,8 @@ static void act(struct run *run, const struct fault *fault, bool begin)
         (begin ? workers_pause : workers_resume)(run, fault->worker);
     } else if (fault->kind == FAULT_KILL_WORKER) {
         (begin ? workers_kill : workers_start)(run, fault->worker);
+    } else if (fault->kind == FAULT_CHANGE_LIST) {
+        run->unwanted_nodes = fault->nodes;
     } else if (fault_traits[fault->kind].target != TARGET_NODE) {
         act_on_links(&run->testbed, fault, begin);
     } else {

@@ -20,6 +20,8 @@ struct run {
     pid_t monitor;
     pid_t workers[MAX_WORKERS]; /* 0 for one that is not running */
     int workers_started;
+    uint32_t unwanted_nodes;   /* to be left out of the workers' list */
+    int64_t lists_differed_us; /* when the workers last did not all have the same list */
 };
 
 /* Whether to end the run before its time. */

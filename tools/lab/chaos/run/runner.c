@@ -6,6 +6,7 @@
 #include "chaos/workers/program.h"
 #include "chaos/workers/workers.h"
 #include "inject.h"
+#include "node_list.h"
 #include "sampler.h"
 
 #include <stdio.h>
@@ -67,6 +68,7 @@ static void tick(struct runner *runner)
 {
     struct run *run = runner->run;
     workers_reap(run);
+    node_list_advance(run);
     sample_keys(run);
     if (run->plan->program == NULL && runner->now_ms / TICK_MS % TICKS_PER_USAGE == 0) {
         sample_usage(run);

@@ -62,7 +62,7 @@ static int sample_nodes(const struct run *run, enum pass pass)
 {
     const struct cluster *cluster = run->testbed.cluster;
     int found = 0;
-    for (int node = 0; node < run->plan->nodes; node++) {
+    for (int node = 0; node < cluster_size(cluster); node++) {
         redisContext *connection =
             cluster_is_frozen(cluster, node) ? NULL : cluster_connect(cluster, node);
         /* All of a lock's few keys, and a sample of a program that keeps many. */

@@ -4,35 +4,31 @@
 
 #include "common/child.h"
 #include "common/descriptors.h"
-#include "common/random.h"
+#include "turn.h"
 
 #include <err.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sysexits.h>
 #include <unistd.h>
 
-#define LOCK_NAME "chaos"
+enum { LIST_DELAY_MAX_MS = 200 };
 
 struct worker {
     const struct plan *plan;
+    const struct testbed *testbed;
+    redlock_client *client;
     struct shared *shared;
     struct journal journal;
     int index;
     int serial; /* differs each time that a worker is started */
 };
 
-/* How one turn at the lock goes. */
-struct turn {
-    int64_t wait_ms;
-    unsigned flags;
-    int64_t work_ms;
-    bool extends;
-};
-
 struct hold {
     const struct worker *worker;
     redlock_lock *lock;
     uint32_t number;
+    uint32_t resources;
     int64_t until_us;
 };
 
@@ -65,16 +61,38 @@ static struct event read_validity(const struct hold *hold, enum event_type type)
     return (struct event){.type = type, .at_us = at_us, .until_us = at_us + left_us};
 }
 
-static bool acquire(struct hold *hold, const struct turn *turn, redlock_client *client)
+/* Takes the lock again and releases the first handle, after which the second must still hold it. */
+static void reenter(struct hold *hold, const struct turn *turn)
+{
+    redlock_lock *inner = NULL;
+    const redlock_status status =
+        redlock_acquire_with(hold->worker->client, LOCK_NAME, &turn->options, &inner);
+    if (status == REDLOCK_OK) {
+        checked(hold->worker, redlock_release(hold->lock));
+        hold->lock = inner;
+    } else if (status != REDLOCK_LOST) {
+        errx(EX_SOFTWARE, "worker %d cannot re-enter: %s", hold->worker->index + 1,
+             redlock_last_error());
+    }
+}
+
+static uint32_t resources_of(const struct hold *hold, const struct turn *turn)
+{
+    const unsigned slot = redlock_slot(hold->lock);
+    if (slot >= SLOTS) {
+        errx(EX_SOFTWARE, "worker %d got slot %u of %d", hold->worker->index + 1, slot, SLOTS);
+    }
+    return turn->resources << slot;
+}
+
+static bool acquire(struct hold *hold, const struct turn *turn)
 {
     const struct worker *worker = hold->worker;
-    const redlock_options options = {.size = sizeof options,
-                                     .ttl_ms = worker->plan->ttl_ms,
-                                     .wait_ms = turn->wait_ms,
-                                     .flags = turn->flags};
+    const unsigned flags = turn->options.flags;
     const int64_t asked_us = now_us(worker);
     const redlock_status status =
-        checked(worker, redlock_acquire_with(client, LOCK_NAME, &options, &hold->lock));
+        checked(worker, redlock_acquire_all(worker->client, turn->names, turn->name_count,
+                                            &turn->options, &hold->lock));
     if (status != REDLOCK_OK) {
         record(hold, (struct event){.type = EVENT_REFUSAL,
                                     .since_us = asked_us,
@@ -85,9 +103,11 @@ static bool acquire(struct hold *hold, const struct turn *turn, redlock_client *
     }
     struct event grant = read_validity(hold, EVENT_GRANT);
     grant.since_us = asked_us;
-    grant.detail = turn->extends || (turn->flags & REDLOCK_RENEW) != 0 ? GRANT_KEPT_ALIVE : 0;
+    grant.detail = turn->extends || (flags & REDLOCK_RENEW) != 0 ? GRANT_KEPT_ALIVE : 0;
+    grant.detail |= (flags & REDLOCK_SHARED) != 0 ? GRANT_SHARED : 0;
+    grant.resources = hold->resources = resources_of(hold, turn);
     grant.token = redlock_fence(hold->lock);
-    if ((turn->flags & REDLOCK_FENCE) != 0 && grant.token == 0) {
+    if ((flags & REDLOCK_FENCE) != 0 && grant.token == 0) {
         errx(EX_SOFTWARE, "worker %d: a fenced grant has no token", worker->index + 1);
     }
     hold->number = worker->shared->grants++;
@@ -112,23 +132,31 @@ static bool still_held(struct hold *hold)
     return true;
 }
 
-/* It does not ask whether the lock is still held: a pause could always come just after. */
-static void write_to_store(const struct hold *hold)
+static void write_to_resource(const struct hold *hold, int resource)
 {
     struct shared *shared = hold->worker->shared;
-    struct event event = {
-        .type = EVENT_WRITE, .since_us = now_us(hold->worker), .token = redlock_fence(hold->lock)};
-    if (event.token == 0) {
-        return;
-    }
-    uint64_t largest = shared->store;
+    struct event event = {.type = EVENT_WRITE,
+                          .since_us = now_us(hold->worker),
+                          .token = redlock_fence(hold->lock),
+                          .resources = 1U << resource};
+    uint64_t largest = shared->store[resource];
     while (event.token > largest &&
-           !atomic_compare_exchange_weak(&shared->store, &largest, event.token)) {
+           !atomic_compare_exchange_weak(&shared->store[resource], &largest, event.token)) {
     }
     event.detail = event.token >= largest;
     event.at_us = now_us(hold->worker);
     record(hold, event);
     shared->writes++;
+}
+
+/* It does not ask whether the lock is still held: a pause could always come just after. */
+static void write_to_store(const struct hold *hold)
+{
+    for (int resource = 0; resource < RESOURCES; resource++) {
+        if (redlock_fence(hold->lock) != 0 && has_bit(hold->resources, resource)) {
+            write_to_resource(hold, resource);
+        }
+    }
 }
 
 static void work(struct hold *hold, const struct turn *turn)
@@ -148,13 +176,16 @@ static void work(struct hold *hold, const struct turn *turn)
     } while (still_held(hold) && now_us(worker) < end_us && !worker->shared->stopping);
 }
 
-static bool take_turn(const struct worker *worker, redlock_client *client, const struct turn *turn)
+static bool take_turn(const struct worker *worker, const struct turn *turn)
 {
     struct hold hold = {.worker = worker};
-    if (!acquire(&hold, turn, client)) {
+    if (!acquire(&hold, turn)) {
         return false;
     }
-    const unsigned bit = (turn->flags & REDLOCK_FENCE) != 0 ? 1U << worker->index : 0;
+    if (turn->options.reentry != 0) {
+        reenter(&hold, turn);
+    }
+    const unsigned bit = redlock_fence(hold.lock) != 0 ? 1U << worker->index : 0;
     write_to_store(&hold);
     worker->shared->writers |= bit;
     work(&hold, turn);
@@ -167,51 +198,67 @@ static bool take_turn(const struct worker *worker, redlock_client *client, const
     return true;
 }
 
-static bool chance(struct random *random, int percent)
-{
-    return random_between(random, 1, 100) <= percent;
-}
-
-/* Most turns are short, for many handovers. A few outlast the ttl, and must be kept alive. */
-static struct turn draw_turn(struct random *random, int64_t ttl_ms)
-{
-    struct turn turn = {.wait_ms = chance(random, 60) ? 4 * ttl_ms : 0};
-    turn.flags = chance(random, 70) ? REDLOCK_FENCE : 0;
-    turn.work_ms = random_between(random, 0, ttl_ms / 25);
-    if (chance(random, 30)) {
-        turn.extends = chance(random, 50);
-        turn.flags |= turn.extends ? 0 : REDLOCK_RENEW;
-        turn.work_ms =
-            chance(random, 8) ? random_between(random, ttl_ms, 3 * ttl_ms / 2) : turn.work_ms;
-    }
-    return turn;
-}
-
-static void take_turns(const struct worker *worker, redlock_client *client)
+static void take_turns(const struct worker *worker)
 {
     struct random random = random_new(worker->plan->seed, 2 + worker->serial);
     while (!worker->shared->stopping) {
-        const struct turn turn = draw_turn(&random, worker->plan->ttl_ms);
-        take_turn(worker, client, &turn);
+        const struct turn turn = turn_draw(worker->plan, &random);
+        take_turn(worker, &turn);
         clock_sleep_ms(random_between(&random, 0, worker->plan->ttl_ms / 8));
     }
 }
 
 /* Told to stop, it tries on for the bound, as the other worker is only then releasing. */
-static void take_one_turn(const struct worker *worker, redlock_client *client)
+static void take_one_turn(const struct worker *worker)
 {
-    const struct turn turn = {.flags = REDLOCK_FENCE, .work_ms = INT32_MAX};
+    struct turn turn = turn_plain(worker->plan);
+    turn.options.flags = REDLOCK_FENCE;
+    turn.work_ms = INT32_MAX;
     int64_t left_ms = worker->plan->bound_ms;
-    while (left_ms > 0 && !take_turn(worker, client, &turn)) {
+    while (left_ms > 0 && !take_turn(worker, &turn)) {
         clock_sleep_ms(SCENARIO_RETRY_MS);
         left_ms -= worker->shared->stopping ? SCENARIO_RETRY_MS : 0;
     }
 }
 
+/* A thread that follows each change of the list at a moment of its own, whatever the turn. */
+static void *follow_the_list(void *argument)
+{
+    const struct worker *worker = argument;
+    struct shared *shared = worker->shared;
+    struct random random = random_new(worker->plan->seed, -1 - worker->serial);
+    while (!shared->stopping) {
+        const uint32_t listed = shared->listed;
+        clock_sleep_ms(random_between(&random, 1, LIST_DELAY_MAX_MS));
+        if (listed == shared->listed_by[worker->index]) {
+            continue;
+        }
+        const struct node_list nodes = testbed_some_nodes(worker->testbed, worker->index, listed);
+        if (checked(worker, redlock_reconfigure(worker->client, nodes.text, NULL)) == REDLOCK_OK) {
+            shared->listed_by[worker->index] = listed;
+            record(&(struct hold){.worker = worker},
+                   (struct event){.type = EVENT_LIST, .at_us = now_us(worker), .nodes = listed});
+        }
+    }
+    return NULL;
+}
+
+static void take_turns_and_follow_the_list(struct worker *worker)
+{
+    pthread_t follower;
+    if (pthread_create(&follower, NULL, follow_the_list, worker) != 0) {
+        errx(EX_OSERR, "worker %d cannot start a thread", worker->index + 1);
+    }
+    take_turns(worker);
+    pthread_join(follower, NULL);
+}
+
 pid_t builtin_start(const struct run *run, int index)
 {
     enum { JOURNAL = 3 };
-    const struct node_list nodes = testbed_nodes(&run->testbed, index);
+    const uint32_t listed = run->shared->listed;
+    const struct node_list nodes = testbed_some_nodes(&run->testbed, index, listed);
+    run->shared->listed_by[index] = listed;
     const pid_t pid = child_fork();
     if (pid != 0) {
         return pid;
@@ -219,12 +266,19 @@ pid_t builtin_start(const struct run *run, int index)
     /* So that the descriptors that are counted are its own. */
     descriptor_move(run->journal.events, JOURNAL);
     descriptors_close_from(JOURNAL + 1);
-    const struct worker worker = {
-        run->plan, run->shared, {JOURNAL, -1}, index, run->workers_started};
-    redlock_client *client = NULL;
-    checked(&worker, redlock_open(nodes.text, run->plan->config, &client));
-    (run->plan->scenario == NULL ? take_turns : take_one_turn)(&worker, client);
-    redlock_close(client);
+    struct worker worker = {.plan = run->plan,
+                            .testbed = &run->testbed,
+                            .shared = run->shared,
+                            .journal = {JOURNAL, -1},
+                            .index = index,
+                            .serial = run->workers_started};
+    checked(&worker, redlock_open(nodes.text, run->plan->config, &worker.client));
+    if (run->plan->scenario == NULL) {
+        take_turns_and_follow_the_list(&worker);
+    } else {
+        take_one_turn(&worker);
+    }
+    redlock_close(worker.client);
     exit(EXIT_SUCCESS);
 }
 
