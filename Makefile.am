@@ -92,7 +92,7 @@ endif
 
 LUA_NAMES = \
 	break counter exclusive_lease exclusive_obstacle exclusive_remove extend fenced_set \
-	find_slot get inspect longest queue raise readers release run_alone run_batch run_narrow \
+	find_slot get inspect pttls queue raise readers release run_alone run_batch run_narrow \
 	scan set_all set_shared shared shared_obstacle shared_prolong shared_remove start time_left \
 	undo wake
 LUA_FILES = $(LUA_NAMES:%=lib/redis/scripts/%.lua)
@@ -343,7 +343,7 @@ endif
 ## C++ and Python
 
 TESTS += tests/cpp/run.sh bindings/python/tests/run.sh
-AM_TESTS_ENVIRONMENT = export CC='$(CC)' CFLAGS='$(CFLAGS)' CHECK_FLAGS='$(CHECK_CFLAGS) $(CHECK_LIBS)';
+AM_TESTS_ENVIRONMENT = export SHELL=/bin/sh CC='$(CC)' CFLAGS='$(CFLAGS)' CHECK_FLAGS='$(CHECK_CFLAGS) $(CHECK_LIBS)';
 EXTRA_DIST += tests/cpp/run.sh tests/cpp/wrapper.cpp tests/packaging/python.sh \
 	bindings/python/LICENSE bindings/python/bench.py bindings/python/pyproject.toml \
 	bindings/python/redlock bindings/python/tests

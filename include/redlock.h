@@ -149,7 +149,8 @@ typedef struct redlock_options {
     uint64_t reentry;
 
     /* The acquire is REDLOCK_BUSY, however long it may wait, if one with a cooldown was
-     * granted within that one's cooldown. Not with REDLOCK_SHARED. */
+     * granted within that one's cooldown. Not with REDLOCK_SHARED. A new client first waits
+     * until it has connected to each node, or failed to. */
     int64_t cooldown_ms;
 } redlock_options;
 
@@ -251,7 +252,8 @@ int redlock_dispatcher_fd(const redlock_dispatcher *dispatcher);
 size_t redlock_dispatch(redlock_dispatcher *dispatcher, int64_t wait_ms);
 
 /* Runs every outstanding callback, those of unfinished requests with REDLOCK_CANCELLED,
- * and frees the dispatcher; ignores NULL. Releases still go out, and handles stay held. */
+ * and frees the dispatcher; ignores NULL. Releases still go out, and handles stay held.
+ * A callback may call it, but no other thread's call on the dispatcher may overlap it. */
 void redlock_dispatcher_free(redlock_dispatcher *dispatcher);
 
 /* As redlock_acquire_all. The callback owns the handle. A grant that is cancelled or

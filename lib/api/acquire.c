@@ -147,9 +147,17 @@ static void run_callback(redlock_client *client, struct callback *callback)
     if (request->status == REDLOCK_OK) {
         callback->completion.complete = NULL;
         lock = claim(&call->acquire, &call->cancellation);
-        if (lock == NULL) {
-            redlock__client_step(client, &(struct event){EVENT_ABANDON, .request = request});
-        }
+    }
+    /* A grant that was given up is reported once its release has been written, which takes no round
+     * trip. All those of one dispatch wait for that together. */
+    if (request->state == REQUEST_ENDED && redlock__dispatcher_is_ending(callback->dispatcher)) {
+        redlock__client_step(client, &(struct event){EVENT_ABANDON, .request = request});
+    } else if (request->state == REQUEST_ENDED && callback->was_put_off) {
+        redlock__wait_for_writes(client, request);
+    } else if (request->state == REQUEST_ENDED) {
+        redlock__dispatcher_put_off(callback);
+        redlock__client_unlock(client);
+        return;
     }
     redlock__client_unlock(client);
     redlock__cancellation_end(&call->cancellation);

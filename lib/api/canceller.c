@@ -3,7 +3,9 @@
 #include "api/canceller.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "runtime/client.h"
 #include "runtime/step.h"
@@ -11,6 +13,7 @@
 struct redlock_canceller {
     atomic_uint references; /* its maker's, and each request's */
     atomic_bool fired;
+    _Atomic pid_t pid;     /* whose mutex and list these are; negative while it makes them */
     pthread_mutex_t mutex; /* for the list */
     struct list cancellations;
 };
@@ -27,9 +30,25 @@ redlock_status redlock_canceller_new(redlock_canceller **out)
     }
     atomic_init(&canceller->references, 1);
     atomic_init(&canceller->fired, false);
+    atomic_init(&canceller->pid, getpid());
     pthread_mutex_init(&canceller->mutex, NULL);
     list_init(&canceller->cancellations);
     return REDLOCK_OK;
+}
+
+/* A forked child starts afresh. The parent's threads are gone, and with them whoever held the mutex
+ * and the stacks that the list led through. */
+static void lock(redlock_canceller *canceller)
+{
+    const pid_t ours = getpid();
+    for (pid_t pid; (pid = atomic_load(&canceller->pid)) != ours; sched_yield()) {
+        if (pid != -ours && atomic_compare_exchange_strong(&canceller->pid, &pid, -ours)) {
+            pthread_mutex_init(&canceller->mutex, NULL);
+            list_init(&canceller->cancellations);
+            atomic_store(&canceller->pid, ours);
+        }
+    }
+    pthread_mutex_lock(&canceller->mutex);
 }
 
 void redlock_canceller_free(redlock_canceller *canceller)
@@ -45,16 +64,14 @@ void redlock_cancel(redlock_canceller *canceller)
     if (canceller == NULL) {
         return;
     }
-    pthread_mutex_lock(&canceller->mutex);
+    lock(canceller);
     atomic_store(&canceller->fired, true);
     LIST_EACH (link, &canceller->cancellations) {
         const struct cancellation *cancellation = CONTAINER_OF(link, struct cancellation, link);
-        if (redlock__client_is_ours(cancellation->client)) {
-            const struct event event = {.type = EVENT_CANCEL, .request = cancellation->request};
-            redlock__client_lock(cancellation->client);
-            redlock__client_step(cancellation->client, &event);
-            redlock__client_unlock(cancellation->client);
-        }
+        const struct event event = {.type = EVENT_CANCEL, .request = cancellation->request};
+        redlock__client_lock(cancellation->client);
+        redlock__client_step(cancellation->client, &event);
+        redlock__client_unlock(cancellation->client);
     }
     pthread_mutex_unlock(&canceller->mutex);
 }
@@ -66,7 +83,7 @@ void redlock__cancellation_begin(struct cancellation *cancellation, redlock_canc
         (struct cancellation){.canceller = canceller, .client = client, .request = request};
     if (canceller != NULL) {
         atomic_fetch_add(&canceller->references, 1);
-        pthread_mutex_lock(&canceller->mutex);
+        lock(canceller);
         list_append(&canceller->cancellations, &cancellation->link);
         pthread_mutex_unlock(&canceller->mutex);
     }

@@ -18,7 +18,7 @@ struct redlock_dispatcher {
 
     struct list waiting; /* for their requests */
     struct list due;
-    size_t due_count;
+    struct list running; /* those that were due when this dispatch began */
     bool is_readable;
     bool is_dispatching;
     bool is_ending;
@@ -47,6 +47,7 @@ redlock_status redlock_dispatcher_new(redlock_client *client, redlock_dispatcher
     }
     list_init(&dispatcher->waiting);
     list_init(&dispatcher->due);
+    list_init(&dispatcher->running);
     redlock__client_reference(client);
     *out = dispatcher;
     return REDLOCK_OK;
@@ -84,7 +85,6 @@ static void complete(redlock_client *client, struct completion *completion)
     redlock_dispatcher *dispatcher = callback->dispatcher;
     list_remove(&callback->link);
     list_append(&dispatcher->due, &callback->link);
-    dispatcher->due_count++;
     if (!dispatcher->is_readable) {
         dispatcher->is_readable = true;
         redlock__os_wake(dispatcher->wake_fd);
@@ -98,6 +98,12 @@ void redlock__dispatcher_expect(redlock_dispatcher *dispatcher, struct callback 
         .completion.complete = complete, .run = run, .request = request, .dispatcher = dispatcher};
     request->completion = &callback->completion;
     list_append(&dispatcher->waiting, &callback->link);
+}
+
+void redlock__dispatcher_put_off(struct callback *callback)
+{
+    callback->was_put_off = true;
+    list_append(&callback->dispatcher->running, &callback->link);
 }
 
 redlock_status redlock__dispatcher_submit(redlock_dispatcher *dispatcher, struct callback *callback,
@@ -122,16 +128,21 @@ redlock_status redlock__dispatcher_submit(redlock_dispatcher *dispatcher, struct
 
 /* ---- Dispatching ---- */
 
-/* Takes the mutex again afterwards. Returns false if none was due. */
+static struct callback *next_callback(const redlock_dispatcher *dispatcher)
+{
+    return CONTAINER_OF(dispatcher->running.next, struct callback, link);
+}
+
+/* Runs the first of `running`, and takes the mutex again. Returns false, without the mutex, in a
+ * child that the callback has forked: the other callbacks and the descriptor are the parent's. */
 static bool run_next(redlock_dispatcher *dispatcher)
 {
-    struct list *link = list_pop(&dispatcher->due);
-    if (link == NULL) {
+    struct callback *callback = next_callback(dispatcher);
+    list_remove(&callback->link);
+    callback->run(dispatcher->client, callback);
+    if (!redlock__client_is_ours(dispatcher->client)) {
         return false;
     }
-    struct callback *callback = CONTAINER_OF(link, struct callback, link);
-    dispatcher->due_count--;
-    callback->run(dispatcher->client, callback);
     redlock__client_lock(dispatcher->client);
     return true;
 }
@@ -164,21 +175,24 @@ size_t redlock_dispatch(redlock_dispatcher *dispatcher, int64_t wait_ms)
         return 0;
     }
     dispatcher->is_dispatching = true;
-    if (dispatcher->due_count == 0 && wait_ms != 0) {
+    if (list_is_empty(&dispatcher->due) && wait_ms != 0) {
         await_due(dispatcher, wait_ms);
     }
 
     /* What the callbacks submit goes out together, after the last. */
-    const size_t due = dispatcher->due_count;
     size_t count = 0;
+    list_splice(&dispatcher->running, &dispatcher->due);
     redlock__client_cork(client);
-    while (count < due && run_next(dispatcher)) {
-        count++;
+    while (!list_is_empty(&dispatcher->running)) {
+        count += !next_callback(dispatcher)->was_put_off;
+        if (!run_next(dispatcher)) {
+            return count;
+        }
     }
     redlock__client_uncork(client);
 
     dispatcher->is_dispatching = false;
-    if (dispatcher->due_count == 0 && dispatcher->is_readable) {
+    if (list_is_empty(&dispatcher->due) && dispatcher->is_readable) {
         dispatcher->is_readable = false;
         redlock__os_wake_clear(dispatcher->wake_fd);
     }
@@ -188,6 +202,17 @@ size_t redlock_dispatch(redlock_dispatcher *dispatcher, int64_t wait_ms)
         destroy(dispatcher);
     }
     return count;
+}
+
+static void abandon_requests(redlock_dispatcher *dispatcher)
+{
+    while (!list_is_empty(&dispatcher->waiting)) {
+        const struct callback *callback =
+            CONTAINER_OF(dispatcher->waiting.next, struct callback, link);
+        redlock__client_step(dispatcher->client,
+                             &(struct event){EVENT_ABANDON, .request = callback->request});
+    }
+    list_splice(&dispatcher->running, &dispatcher->due);
 }
 
 void redlock_dispatcher_free(redlock_dispatcher *dispatcher)
@@ -202,14 +227,12 @@ void redlock_dispatcher_free(redlock_dispatcher *dispatcher)
         return;
     }
     dispatcher->is_ending = true;
-    do {
-        while (!list_is_empty(&dispatcher->waiting)) {
-            const struct callback *callback =
-                CONTAINER_OF(dispatcher->waiting.next, struct callback, link);
-            redlock__client_step(client,
-                                 &(struct event){EVENT_ABANDON, .request = callback->request});
+    for (abandon_requests(dispatcher); !list_is_empty(&dispatcher->running);
+         abandon_requests(dispatcher)) {
+        if (!run_next(dispatcher)) {
+            return;
         }
-    } while (run_next(dispatcher));
+    }
     const bool is_in_dispatch = dispatcher->is_dispatching;
     redlock__client_unlock(client);
     if (!is_in_dispatch) {

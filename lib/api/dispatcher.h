@@ -21,6 +21,7 @@ struct callback {
     struct request *request;
     redlock_dispatcher *dispatcher;
     struct list link;
+    bool was_put_off;
 };
 
 /* Needs no mutex. */
@@ -37,7 +38,10 @@ redlock_status redlock__dispatcher_refuse(void);
 void redlock__dispatcher_expect(redlock_dispatcher *dispatcher, struct callback *callback,
                                 struct request *request, callback_fn *run);
 
-/* Without the mutex: does all that for a request whose cancellation has begun. A failure ends the
+/* A callback_fn may call this once, and not the user. It then runs again, last in this dispatch. */
+void redlock__dispatcher_put_off(struct callback *callback);
+
+/* Without the mutex: expects and submits a request whose cancellation has begun. A failure ends the
  * cancellation. */
 redlock_status redlock__dispatcher_submit(redlock_dispatcher *dispatcher, struct callback *callback,
                                           struct cancellation *cancellation, callback_fn *run);

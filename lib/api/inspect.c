@@ -131,6 +131,9 @@ redlock_status redlock_list(redlock_client *client, const char *prefix, redlock_
         status = redlock__wait_for(client, &scan.request);
         wants_more = report_page(&scan, strlen(key_prefix), prefix, each, context);
         redlock__scan_turn_page(&scan);
+        if (!redlock__client_is_ours(client)) {
+            return redlock__check_client(client); /* `each` has forked */
+        }
     }
     redlock__client_unreference(client);
     return status;

@@ -48,6 +48,15 @@ void redlock__wait_again(struct wait *wait)
     wait->is_complete = false;
 }
 
+void redlock__wait_for_writes(redlock_client *client, struct request *request)
+{
+    struct wait wait = {.completion.complete = complete, .cancellation.client = client};
+    struct completion *before = request->completion;
+    request->completion = &wait.completion;
+    redlock__wait_again(&wait);
+    request->completion = before;
+}
+
 void redlock__wait_submit(struct wait *wait)
 {
     redlock__cancellation_submit(&wait->cancellation);

@@ -27,7 +27,10 @@ void redlock__wait_again(struct wait *wait);
 /* Lets go of the mutex. Returns the request's status, and sets the last error from its failure. */
 redlock_status redlock__wait_end(struct wait *wait);
 
-/* All of that, for a request that needs nothing in between. */
+/* With the mutex, and apart from the rest: sleeps until a request that has ended has completed. */
+void redlock__wait_for_writes(redlock_client *client, struct request *request);
+
+/* Begins, submits and ends, for a request that needs nothing in between. */
 redlock_status redlock__wait_for(redlock_client *client, struct request *request);
 
 #endif

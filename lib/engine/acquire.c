@@ -29,6 +29,9 @@ static const char *excess_over(const struct terms *terms, const struct hold *hol
     if (terms->fenced && hold->lease.fence == 0) {
         return "with REDLOCK_FENCE: it is held without a token";
     }
+    if (terms->cooldown_ms > 0 && !hold->has_cooldown) {
+        return "with a cooldown: it is held without one";
+    }
     return terms->renews && !hold->renews ? "with REDLOCK_RENEW: it is held without renewal" : NULL;
 }
 
@@ -187,7 +190,9 @@ static void time_is_up(struct engine *engine, struct timer *timer)
 {
     struct acquire *acquire = CONTAINER_OF(timer, struct acquire, deadline);
     if (acquire->request.state == REQUEST_CONNECTING) {
-        redlock__request_go_ahead(engine, &acquire->request);
+        if (!acquire->request.type->needs_every_node) {
+            redlock__request_go_ahead(engine, &acquire->request);
+        }
     } else if (acquire->attempt.running) {
         redlock__attempt_hurry(engine, &acquire->attempt, priority_of(acquire, PRIORITY_ACQUIRE));
     } else {
@@ -232,8 +237,11 @@ static void stop(struct engine *engine, struct request *request)
 void redlock__acquire_init(struct acquire *acquire, const struct terms *terms, int64_t wait_ns)
 {
     static const struct request_type type = {.start = start, .connected = connected, .stop = stop};
+    /* A cooldown's record may be left on one node alone, and that may be the last to connect. */
+    static const struct request_type type_with_cooldown = {
+        .start = start, .connected = connected, .stop = stop, .needs_every_node = true};
     *acquire = (struct acquire){
-        .request.type = &type,
+        .request.type = terms->cooldown_ms > 0 ? &type_with_cooldown : &type,
         .terms = *terms,
         .wait_ns = wait_ns,
         .waiter = {.invite = invited, .reentry = terms->reentry},

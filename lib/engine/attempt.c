@@ -15,8 +15,9 @@ struct split_state {
     struct attempt *attempt;
     struct split split;
     struct timer timer;
-    int64_t again_at_ns; /* NEVER while a round is open */
-    int64_t latest_ns;   /* by then it goes on without the undo's answers */
+    int64_t again_at_ns;    /* NEVER while a round is open */
+    int64_t latest_ns;      /* by then it goes on without the undo's answers */
+    struct report *guarded; /* why a slot was refused, if that was the restart guard's doing */
 };
 
 static admit_fn begin_round;
@@ -32,6 +33,7 @@ void redlock__attempt_stop(struct engine *engine, struct attempt *attempt)
     redlock__vote_forget(engine, &attempt->listener);
     if (attempt->split != NULL) {
         redlock__timer_clear(engine, &attempt->split->timer);
+        free(attempt->split->guarded);
         free(attempt->split);
         attempt->split = NULL;
     }
@@ -50,6 +52,20 @@ static void fail(struct engine *engine, struct attempt *attempt, redlock_status 
                  struct report *failure)
 {
     finish(engine, attempt, (struct attempt_result){.status = status, .failure = failure});
+}
+
+/* As fail, after several rounds. If the restart guard has refused a slot, that is said instead: it
+ * is what the caller can do something about. */
+static void give_up(struct engine *engine, struct attempt *attempt, redlock_status status,
+                    struct report *failure)
+{
+    if (attempt->split != NULL && attempt->split->guarded != NULL) {
+        free(failure);
+        failure = attempt->split->guarded;
+        attempt->split->guarded = NULL;
+        status = REDLOCK_BUSY;
+    }
+    fail(engine, attempt, status, failure);
 }
 
 static bool is_last(const struct engine *engine, const struct attempt *attempt)
@@ -72,11 +88,11 @@ static void go_again(struct engine *engine, struct attempt *attempt)
     struct split_state *state = attempt->split;
     const struct target *target = &attempt->terms->target;
     if (engine->now_ns > attempt->give_up_ns) {
-        fail(engine, attempt, REDLOCK_NO_QUORUM,
-             redlock__report_new(engine, target,
-                                 "no quorum for " QUOTED_NAME ": the nodes were split between "
-                                 "contenders in each of %u rounds",
-                                 state->split.losses + 1));
+        give_up(engine, attempt, REDLOCK_NO_QUORUM,
+                redlock__report_new(engine, target,
+                                    "no quorum for " QUOTED_NAME ": the nodes were split between "
+                                    "contenders in each of %u rounds",
+                                    state->split.losses + 1));
         return;
     }
     redlock__split_remember(&state->split, &attempt->listener.vote->round);
@@ -88,13 +104,16 @@ static void go_again(struct engine *engine, struct attempt *attempt)
 
 static void examine_loss(struct engine *engine, struct timer *timer)
 {
-    const struct split_state *state = CONTAINER_OF(timer, struct split_state, timer);
+    struct split_state *state = CONTAINER_OF(timer, struct split_state, timer);
     struct attempt *attempt = state->attempt;
     const struct vote *vote = attempt->listener.vote;
     const bool is_held = redlock__split_is_held(&state->split, &vote->round);
     const int64_t next_ns =
         redlock__split_has_heard_all(&vote->round) ? state->again_at_ns : state->latest_ns;
     if (is_held && attempt->terms->target.slots > 1) {
+        if (state->guarded == NULL && redlock__split_is_guarded(&vote->round)) {
+            state->guarded = redlock__explain_vote(engine, vote);
+        }
         redlock__slots_exclude(&attempt->slots, vote->hold->target.slot);
         go_again(engine, attempt);
     } else if (is_held) {
@@ -195,9 +214,9 @@ static void slot_found(struct engine *engine, struct slot_finder *finder, struct
         attempt->spare = choice.matches > 0 ? choice.matches - 1 : 0;
         start_vote(engine, attempt, choice.slot);
     } else if (is_last(engine, attempt)) {
-        fail(engine, attempt, REDLOCK_BUSY,
-             redlock__report_new(engine, target, QUOTED_NAME " is busy: all %u slots are taken",
-                                 target->slots));
+        give_up(engine, attempt, REDLOCK_BUSY,
+                redlock__report_new(engine, target, QUOTED_NAME " is busy: all %u slots are taken",
+                                    target->slots));
     } else {
         fail(engine, attempt, REDLOCK_BUSY, NULL);
     }

@@ -22,8 +22,8 @@ struct cooldown {
     struct broadcast broadcast;
     int64_t asked_ns;
     nodeset answered;
-    int64_t longest_ms; /* of the records found, or 0 */
-    int64_t longest_index;
+    int64_t left_ms[NAMES_MAX]; /* of each name's record, on the node where it lasts longest */
+    int64_t longest_ms;         /* of those, or 0 */
     char failures[ERROR_SIZE];
     struct target records;
     char keys[];
@@ -99,19 +99,30 @@ static void write_record(struct engine *engine, struct cooldown *cooldown)
 /* ---- Finding one that is running ---- */
 
 /* A copy must not outlast its original, or copies of copies could go on for ever. */
-static void copy_record(struct engine *engine, const struct cooldown *cooldown)
+static void copy_records(struct engine *engine, const struct cooldown *cooldown)
 {
     const int64_t taken_ms = (engine->now_ns - cooldown->asked_ns) / MILLISECOND + 1;
-    int64_t index = 0;
+    const int64_t *left_ms = cooldown->left_ms;
     KEYS_EACH (key, &cooldown->records) {
         struct command set = {.verb = VERB_SET,
                               .target = redlock__target_of(key),
-                              .ttl_ms = cooldown->longest_ms - 2 * taken_ms};
+                              .ttl_ms = *left_ms++ - 2 * taken_ms};
         set.target.value = cooldown->records.value;
         set.target.value_size = cooldown->records.value_size;
-        if (index++ == cooldown->longest_index && set.ttl_ms > 0) {
+        if (set.ttl_ms > 0) {
             redlock__broadcast_tell(engine, &set, cooldown->answered);
         }
+    }
+}
+
+static void note_records(struct cooldown *cooldown, const char *pttls)
+{
+    for (unsigned i = 0; i < cooldown->records.key_count; i++) {
+        char *rest = NULL;
+        const int64_t left_ms = strtoll(pttls, &rest, 10);
+        cooldown->left_ms[i] = max(cooldown->left_ms[i], left_ms);
+        cooldown->longest_ms = max(cooldown->longest_ms, left_ms);
+        pttls = rest;
     }
 }
 
@@ -120,9 +131,8 @@ static void was_read(struct engine *engine, struct broadcast *broadcast, unsigne
 {
     struct cooldown *cooldown = CONTAINER_OF(broadcast, struct cooldown, broadcast);
     tally(engine, cooldown, node, result);
-    if (result->answer == ANSWER_YES && result->numbers[LONGEST_LEFT] > cooldown->longest_ms) {
-        cooldown->longest_ms = result->numbers[LONGEST_LEFT];
-        cooldown->longest_index = result->numbers[LONGEST_INDEX];
+    if (result->answer == ANSWER_YES) {
+        note_records(cooldown, result->text);
     }
     if (broadcast->pending != 0) {
         return;
@@ -130,7 +140,7 @@ static void was_read(struct engine *engine, struct broadcast *broadcast, unsigne
     if (cooldown->longest_ms > 0) {
         char left[32] = "";
         redlock__explain_duration(cooldown->longest_ms, left, sizeof left);
-        copy_record(engine, cooldown);
+        copy_records(engine, cooldown);
         end(engine, cooldown, REDLOCK_BUSY,
             redlock__report_new(engine, &cooldown->hold->target,
                                 QUOTED_NAME " is busy: its cooldown runs for another %s", left));
@@ -163,7 +173,7 @@ struct cooldown *redlock__cooldown_start(struct engine *engine, struct hold *hol
     KEYS_EACH (key, target) {
         end_of_keys = stpcpy(stpcpy(end_of_keys, key), COOLDOWN_SUFFIX) + 1;
     }
-    const struct command read = {.verb = VERB_LONGEST, .target = cooldown->records};
+    const struct command read = {.verb = VERB_PTTLS, .target = cooldown->records};
     if (!ask(engine, cooldown, &read, was_read)) {
         free(cooldown);
         return NULL;

@@ -24,6 +24,7 @@ struct hold *redlock__hold_new(struct engine *engine, const struct terms *terms,
         .version = redlock__nodes_use(engine),
         .repair_at_ns = NEVER,
         .renews = terms->renews,
+        .has_cooldown = terms->cooldown_ms > 0,
     };
     hold->target = redlock__target_copy(target, hold->strings);
     list_init(&hold->in_engine);

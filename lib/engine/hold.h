@@ -53,6 +53,7 @@ struct hold {
     bool held; /* as last checked */
     bool renews;
     bool renewing;
+    bool has_cooldown;
     bool has_digest;
     bool withdrawn;
     bool deleted; /* its undo or release has been sent */

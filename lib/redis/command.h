@@ -22,8 +22,8 @@ enum verb {
 
     /* The result's text has '1' for each slot that holds the value, or is free if that is empty. */
     VERB_FIND_SLOT,
-    /* Which key lasts longest: see enum longest_field. */
-    VERB_LONGEST,
+    /* The result's text has each key's PTTL, with spaces between. */
+    VERB_PTTLS,
     /* The value is the waiter's id, then any that it last saw ahead. `number` is an enum
      * queue_step, and ttl_ms how long its place is kept. See enum queue_field. */
     VERB_QUEUE,
@@ -67,7 +67,6 @@ enum queue_field {
 };
 
 enum key_field { KEY_STATE, KEY_LEFT, KEY_READERS, KEY_WAITERS, KEY_COOLDOWN, KEY_FIELDS };
-enum longest_field { LONGEST_LEFT, LONGEST_INDEX, LONGEST_FIELDS };
 enum break_result { BREAK_OTHER_TYPE = -1, BREAK_NOTHING, BREAK_DELETED };
 
 enum { READERS_PAGE = 1000 };

@@ -121,11 +121,10 @@ static struct result decode_reply(const struct command *command, const redisRepl
     switch (command->verb) {
     case VERB_FIND_SLOT:
         return reply->len == command->target.slots ? text_of(reply) : nonsense();
+    case VERB_PTTLS:
     case VERB_READERS:
     case VERB_SCAN:
         return text_of(reply);
-    case VERB_LONGEST:
-        return decode_fields(reply, LONGEST_FIELDS);
     case VERB_QUEUE:
         return decode_fields(reply, QUEUE_FIELDS);
     case VERB_INSPECT:

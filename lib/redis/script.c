@@ -32,7 +32,7 @@ static const struct script exclusive_scripts[] = {
                       .arguments = {ARGUMENT_VALUE},
                       .helpers = {HELPER_QUEUE}},
     [VERB_FIND_SLOT] = {.body = BASE LUA_FIND_SLOT, .arguments = {ARGUMENT_VALUE}},
-    [VERB_LONGEST] = {.body = LUA_START LUA_LONGEST},
+    [VERB_PTTLS] = {.body = LUA_START LUA_PTTLS},
     [VERB_QUEUE] = {.body = BASE LUA_WAKE LUA_QUEUE,
                     .arguments = {ARGUMENT_ID, ARGUMENT_NUMBER, ARGUMENT_TTL},
                     .helpers = {HELPER_QUEUE, HELPER_ALIVE, HELPER_FRONT, HELPER_BAR, HELPER_AHEAD},

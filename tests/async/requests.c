@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "loop.h"
@@ -243,6 +244,93 @@ START_TEST(a_forked_child_can_neither_submit_nor_dispatch)
 }
 END_TEST
 
+enum { BY_DISPATCHING, BY_FREEING, WAYS_TO_RUN };
+
+static pid_t forked = -1;
+
+static void fork_here(struct result *result)
+{
+    (void)result;
+    forked = forked < 0 ? child_fork() : forked;
+}
+
+START_TEST(a_child_that_a_callback_forks_runs_no_further_callback)
+{
+    nodes_start(1);
+    loop_start(testbed_client(""));
+    struct result results[2] = {{.then = fork_here}, {.then = fork_here}};
+    ck_assert_ok(submit("a", ONCE, &results[0]));
+    ck_assert_ok(submit("b", ONCE, &results[1]));
+    WAIT_UNTIL(redlock_count(loop_client, REDLOCK_COUNT_ACQUIRED) == 2);
+    if (_i == BY_DISPATCHING) {
+        redlock_dispatch(loop, 0);
+    } else {
+        loop_free();
+    }
+    if (forked == 0) {
+        _exit(results[0].calls + results[1].calls);
+    }
+    ck_assert_int_eq(child_finish(forked), 1);
+    ck_assert_ok(redlock_release(results[0].lock));
+    ck_assert_ok(redlock_release(results[1].lock));
+}
+END_TEST
+
+/* The parent's request lies on a stack that the child is free to use again. */
+START_TEST(an_inherited_canceller_forgets_the_parents_requests)
+{
+    nodes_start(1);
+    nodes_do(0, 0, "SET job theirs");
+    struct call waiter = {.client = testbed_client(""), .name = "job", .options = FOR_EVER};
+    waiter.options.ttl_ms = LONG_MS;
+    ck_assert_ok(redlock_canceller_new(&waiter.options.canceller));
+    call_acquire(&waiter);
+    WAIT_UNTIL(redlock_count(waiter.client, REDLOCK_COUNT_BUSY) > 0);
+    pthread_attr_t attributes;
+    void *stack = NULL;
+    size_t size = 0;
+    ck_assert_int_eq(pthread_getattr_np(waiter.thread, &attributes), 0);
+    pthread_attr_getstack(&attributes, &stack, &size);
+    pthread_attr_destroy(&attributes);
+
+    const pid_t child = child_fork();
+    if (child == 0) {
+        ck_assert_int_eq(mprotect(stack, size, PROT_NONE), 0);
+        redlock_cancel(waiter.options.canceller);
+        _exit(0);
+    }
+    ck_assert_int_eq(child_finish(child), 0);
+    ck_assert(!waiter.done);
+    redlock_cancel(waiter.options.canceller);
+    ck_assert_status(call_finish(&waiter), REDLOCK_CANCELLED);
+    redlock_canceller_free(waiter.options.canceller);
+}
+END_TEST
+
+static void exit_here(struct result *result)
+{
+    _exit(result->status == REDLOCK_CANCELLED ? 0 : 1);
+}
+
+START_TEST(a_process_may_exit_in_the_callback_of_a_grant_that_it_cancelled)
+{
+    nodes_start(3);
+    const pid_t child = child_fork();
+    if (child == 0) {
+        loop_start(testbed_client(""));
+        redlock_options options = ONCE;
+        ck_assert_ok(redlock_canceller_new(&options.canceller));
+        struct result result = {.then = exit_here};
+        ck_assert_ok(submit("job", options, &result));
+        ck_assert(is_due(PATIENCE_MS));
+        redlock_cancel(options.canceller);
+        await(&result);
+    }
+    ck_assert_int_eq(child_finish(child), 0);
+    WAIT_UNTIL(nodes_with_key("job") == 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = loop_suite("requests");
@@ -256,5 +344,8 @@ Suite *test_suite(void)
     suite_add(suite, requests_beyond_the_window_wait_and_their_validity_starts_when_they_are_sent);
     suite_add_loop(suite, hundreds_of_waiters_are_served_from_one_thread, 0, COUNT_OF(networks));
     suite_add(suite, a_forked_child_can_neither_submit_nor_dispatch);
+    suite_add_loop(suite, a_child_that_a_callback_forks_runs_no_further_callback, 0, WAYS_TO_RUN);
+    suite_add(suite, an_inherited_canceller_forgets_the_parents_requests);
+    suite_add(suite, a_process_may_exit_in_the_callback_of_a_grant_that_it_cancelled);
     return suite;
 }

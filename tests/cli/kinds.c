@@ -97,6 +97,7 @@ static const struct {
     {"--slots 4", "--slots 4", 0, ""},
     {"-s", "", 64, "cannot be made exclusive"},
     {"", "--also b", 64, "take them all there"},
+    {"", "--cooldown 1h", 64, "give --cooldown to that one"},
     {"--slots 4", "--slots 2", 64, "more --slots than this allows"},
 };
 

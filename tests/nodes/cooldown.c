@@ -117,6 +117,60 @@ START_TEST(any_record_counts_and_is_copied_to_the_nodes_that_restarted)
 }
 END_TEST
 
+static const int64_t waits_ms[] = {0, 1, LONG_MS};
+
+START_TEST(a_new_client_finds_a_record_on_the_node_that_connects_last)
+{
+    nodes_start(3);
+    nodes_do(2, 2, "SET " RECORD " theirs PX %d", HOUR_MS);
+    const struct links *links = links_start();
+    links_hold(links, RELAY_REPLIES, 2, 2);
+    struct call call = {
+        .client = client_connect(links->nodes, "", 2), .name = "job", .options = hourly};
+    call.options.wait_ms = waits_ms[_i];
+    call_acquire(&call);
+    ASSERT_STAYS(node_calls(0, "set") == 0, 200); /* no time-out has begun to run */
+    links_each(links, relay_heal, 2, 2);
+    ck_assert_status(call_finish(&call), REDLOCK_BUSY);
+}
+END_TEST
+
+START_TEST(the_record_of_each_name_is_copied_with_its_own_time)
+{
+    nodes_start(3);
+    nodes_do(0, 0, "SET a:redlock-last theirs PX %d", HOUR_MS);
+    nodes_do(1, 1, "SET b:redlock-last theirs PX %d", LONG_MS);
+    redlock_lock *lock = NULL;
+    ck_assert_status(
+        redlock_acquire_all(testbed_client(""), ARGV("a", "b", "c"), 3, &hourly, &lock),
+        REDLOCK_BUSY);
+    WAIT_UNTIL(nodes_with_key("a:redlock-last") == 3 && nodes_with_key("b:redlock-last") == 3);
+    ck_assert_int_gt(node_pttl(2, "a:redlock-last"), LONG_MS);
+    ck_assert_int_le(node_pttl(2, "b:redlock-last"), LONG_MS);
+    ck_assert_int_eq(nodes_with_key("c:redlock-last"), 0);
+}
+END_TEST
+
+START_TEST(a_cooldown_is_not_passed_by_entering_a_lock_that_has_none)
+{
+    nodes_start(1);
+    redlock_client *client = testbed_client("");
+    redlock_options options = {.size = sizeof options, .ttl_ms = LONG_MS, .reentry = 1};
+    redlock_lock *outer = NULL;
+    redlock_lock *inner = NULL;
+    ck_assert_ok(redlock_acquire_with(client, "job", &options, &outer));
+    options.cooldown_ms = HOUR_MS;
+    ck_assert_status(redlock_acquire_with(client, "job", &options, &inner), REDLOCK_INVALID);
+    ck_assert_error_says("cooldown");
+    ck_assert_ok(redlock_release(outer));
+
+    ck_assert_ok(redlock_acquire_with(client, "job", &options, &outer));
+    ck_assert_ok(redlock_acquire_with(client, "job", &options, &inner));
+    ck_assert_ok(redlock_release(inner));
+    ck_assert_ok(redlock_release(outer));
+}
+END_TEST
+
 START_TEST(a_cooldown_works_with_a_minority_dead_and_beyond_max_ttl)
 {
     nodes_start(3);
@@ -237,6 +291,10 @@ Suite *test_suite(void)
     suite_add(suite, a_cooldown_outlasts_a_holder_that_is_killed);
     suite_add_loop(suite, any_record_counts_and_is_copied_to_the_nodes_that_restarted, 0,
                    COUNT_OF(networks));
+    suite_add_loop(suite, a_new_client_finds_a_record_on_the_node_that_connects_last, 0,
+                   COUNT_OF(waits_ms));
+    suite_add(suite, the_record_of_each_name_is_copied_with_its_own_time);
+    suite_add(suite, a_cooldown_is_not_passed_by_entering_a_lock_that_has_none);
     suite_add(suite, a_cooldown_works_with_a_minority_dead_and_beyond_max_ttl);
     suite_add(suite, a_record_that_misses_its_quorum_is_undone);
     suite_add(suite, a_waiter_waits_on_while_no_quorum_can_take_its_record);

@@ -43,6 +43,17 @@ START_TEST(a_refusal_for_a_minoritys_key_names_the_guard_the_node_and_the_way_ou
 }
 END_TEST
 
+START_TEST(so_does_a_refusal_of_every_slot)
+{
+    redlock_client *client = client_after_a_snapshot("auto");
+    nodes_do(0, 0, "SET job:redlock-slot1 released PX %d", LONG_MS);
+    const redlock_options options = {.size = sizeof options, .ttl_ms = LONG_MS, .slots = 2};
+    redlock_lock *lock = NULL;
+    ck_assert_status(redlock_acquire_with(client, "job", &options, &lock), REDLOCK_BUSY);
+    assert_names_guard_node_and_way_out(redlock_last_error());
+}
+END_TEST
+
 START_TEST(an_endless_wait_logs_that_refusal_and_the_way_out_ends_it)
 {
     struct call waiter = {.client = client_after_a_snapshot("auto"), .name = "job"};
@@ -90,6 +101,7 @@ Suite *test_suite(void)
     Suite *suite = testbed_suite("refusal");
     suite_add_loop(suite, a_refusal_for_a_minoritys_key_names_the_guard_the_node_and_the_way_out, 0,
                    COUNT_OF(acquires));
+    suite_add(suite, so_does_a_refusal_of_every_slot);
     suite_add(suite, an_endless_wait_logs_that_refusal_and_the_way_out_ends_it);
     suite_add(suite, an_inspection_does_not_call_that_lock_free);
     suite_add(suite, with_a_node_dead_and_one_restarted_the_probe_shows_what_the_refusal_says);

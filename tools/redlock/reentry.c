@@ -102,6 +102,9 @@ static const char *find_shortfall(const struct arguments *arguments, int level, 
     if (arguments->fence && holder.fence == 0) {
         return "is held by the enclosing `redlock run` without a token; give it --fence too";
     }
+    if (arguments->cooldown_ms > 0) {
+        return "is held by an enclosing `redlock run`; give --cooldown to that one instead";
+    }
     if (arguments->fence && level != first_level) {
         return "is held by another `redlock run` than the first name, so no token covers both";
     }
