@@ -56,20 +56,20 @@ fault "a lease is extended after its validity" lib/core/lease.c \
     $story:an_extension_after_the_validity_is_not_sent
 fault "votes after the validity extend a lease" lib/core/extend.c \
     'redlock__lease_check(lease, now_ns) &&' 'lease->state == LEASE_HELD &&' \
-    $simulation $story:votes_after_the_validity_do_not_revive_a_lease
+    $story:votes_after_the_validity_do_not_revive_a_lease
 fault "extend runs without the compare" lib/redis/scripts/exclusive_lease.lua \
     'get(key) == value' 'get(key)' $scripts
 fault "an extension shortens the key's life" lib/redis/scripts/extend.lua \
     'left < tonumber(ARGV[a + 2])' 'true' $scripts
 fault "a refill follows a release" lib/core/lease.c \
     'lease->state = LEASE_FINISHED;' 'return true;' \
-    $simulation $story:a_late_reply_does_not_revive_a_released_lock
+    $story:a_late_reply_does_not_revive_a_released_lock
 fault "a refill needs no node to confirm the key" lib/core/extend.c \
     'nodes == 0 || (round->yes & rules->all) == 0' 'nodes == 0' \
-    $simulation $story:nothing_is_refilled_until_some_node_confirms_the_key
+    $story:nothing_is_refilled_until_some_node_confirms_the_key
 fault "a refill hides that a majority lacked the key" lib/core/extend.c \
     'is_veto(rules, round->no))' 'is_veto(rules, round->no & ~round->confirmed))' \
-    $simulation $story:a_broken_lock_does_not_come_back_when_a_refill_outruns_a_reply
+    $story:a_broken_lock_does_not_come_back_when_a_refill_outruns_a_reply
 fault "a broken lock is refilled" lib/core/round.c \
     'reply->number == KEY_BROKEN' 'false' \
     $simulation $story:one_node_where_the_lock_was_broken_ends_the_lease_however_late_it_says_so
