@@ -12,6 +12,9 @@
 #include "base/text.h"
 #include "redis/batch.h"
 
+/* In a smaller batch, fetching saves less than its longer script costs. */
+enum { FETCHED_MIN = 4 };
+
 struct suffix {
     size_t size;
     char text[96];
@@ -151,6 +154,14 @@ static void add_arguments(struct words *words, const struct command *command,
     }
 }
 
+static enum driver driver_for(const struct script *script, size_t count, size_t undeclared)
+{
+    if (count > 1) {
+        return script->fetches && count >= FETCHED_MIN ? DRIVER_FETCHED : DRIVER_BATCH;
+    }
+    return undeclared > 0 ? DRIVER_NARROW : DRIVER_ALONE;
+}
+
 /* scripts/run_*.lua describe the layout. Returns whether the script is wide. */
 static bool add_script(struct words *words, const struct script *script,
                        const struct slot_queue *batch, size_t count, bool narrow)
@@ -161,9 +172,7 @@ static bool add_script(struct words *words, const struct script *script,
     const unsigned all_helpers = sizeof script->helpers / sizeof *script->helpers;
     const unsigned declared_helpers = narrow ? script->needed_helpers : all_helpers;
     const size_t keys_each = lock_count(first) + count_helpers(first, script, 0) - undeclared;
-    const enum driver driver = count > 1        ? DRIVER_BATCH
-                               : undeclared > 0 ? DRIVER_NARROW
-                                                : DRIVER_ALONE;
+    const enum driver driver = driver_for(script, count, undeclared);
 
     redlock__words_add(words, "EVAL");
     add_joined(words, script->body, redlock__script_driver(driver),

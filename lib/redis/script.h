@@ -33,12 +33,13 @@ struct script {
     enum helper helpers[6];     /* keys that follow the locks', each once for every lock */
     unsigned needed_helpers;    /* how many of those it cannot do without */
     bool never_batched;
+    bool fetches; /* a batch of it may be run by scripts/run_fetched.lua */
 };
 
 /* Returns NULL for a command that is not a script. */
 const struct script *redlock__script_for(const struct command *command);
 
-enum driver { DRIVER_ALONE, DRIVER_NARROW, DRIVER_BATCH };
+enum driver { DRIVER_ALONE, DRIVER_NARROW, DRIVER_BATCH, DRIVER_FETCHED };
 
 /* The Lua that follows a body, and calls its run(). */
 const char *redlock__script_driver(enum driver driver);

@@ -59,6 +59,39 @@ START_TEST(releases_that_are_ready_together_share_a_few_bounded_scripts_on_a_col
 }
 END_TEST
 
+START_TEST(a_batch_reads_and_deletes_at_once_or_one_by_one_for_a_user_without_mget)
+{
+    const bool may = _i == 0;
+    nodes_start(1);
+    nodes_do(0, 0, "ACL SETUSER default %s", may ? "+mget" : "-mget");
+    const struct links *links = start("");
+    acquire_all(0);
+    release_together(links);
+    for (int i = 0; i < COUNT; i++) {
+        ck_assert_ok(releases[i].status);
+    }
+    ck_assert_str_eq(nodes_keys(), "");
+    ck_assert_int_eq(node_calls(0, "mget") > 0, may);
+    ck_assert_int_eq(node_calls(0, "del") == COUNT, !may);
+}
+END_TEST
+
+START_TEST(of_two_releases_of_one_lock_in_a_batch_only_the_first_finds_it)
+{
+    nodes_start(1);
+    const struct links *links = start("");
+    acquire_all(0);
+    redlock_detach(grants[1].lock);
+    ck_assert_ok(
+        redlock_adopt(loop_client, "job0", redlock_value(grants[0].lock), NULL, &grants[1].lock));
+    release_together(links);
+    for (int i = 0; i < COUNT; i++) {
+        ck_assert_status(releases[i].status, i == 1 ? REDLOCK_LOST : REDLOCK_OK);
+    }
+    ck_assert_str_eq(nodes_keys(), "job1\n");
+}
+END_TEST
+
 START_TEST(renewals_share_scripts_too)
 {
     nodes_start(1);
@@ -170,6 +203,9 @@ Suite *test_suite(void)
     suite_add_loop(suite,
                    releases_that_are_ready_together_share_a_few_bounded_scripts_on_a_cold_cache, 0,
                    COUNT_OF(kinds));
+    suite_add_loop(suite, a_batch_reads_and_deletes_at_once_or_one_by_one_for_a_user_without_mget,
+                   0, 2);
+    suite_add(suite, of_two_releases_of_one_lock_in_a_batch_only_the_first_finds_it);
     suite_add(suite, renewals_share_scripts_too);
     suite_add_loop(suite, one_keys_trouble_in_a_batch_is_that_keys_alone, 0, COUNT_OF(troubles));
     suite_add(suite, a_command_never_passes_another_on_its_own_key);

@@ -184,19 +184,29 @@ START_TEST(a_users_sorted_set_keeps_readers_out_and_is_left_alone)
 }
 END_TEST
 
-static const char *const commands[] = {"zadd", "zscore", "pexpire",
-                                       "pttl", "time",   "zremrangebyscore"};
+static const char *const commands[] = {"zadd", "pexpire", "pttl",
+                                       "time", "zscore",  "zremrangebyscore"};
+enum { FIRST_READER_NEEDS = 4 };
 
 START_TEST(a_script_that_an_acl_stops_half_way_leaves_no_set_without_an_expiry)
 {
     nodes_start(1);
     redlock_client *client = testbed_client("");
+    const bool has_reader = _i == 1;
+    const redlock_options shorter = {.flags = REDLOCK_SHARED, .ttl_ms = LONG_MS / 2};
+    redlock_lock *reader = has_reader ? must_take(client, JOB, shorter) : NULL;
     for (int i = 0; i < COUNT_OF(commands); i++) {
+        const bool needed = has_reader || i < FIRST_READER_NEEDS;
         nodes_do(0, 0, "ACL SETUSER default +@all -%s", commands[i]);
-        ck_assert_status(try_take(client, JOB, READER), REDLOCK_NO_QUORUM);
-        ck_assert_error_says("permission");
+        ck_assert_status(try_take(client, JOB, READER), needed ? REDLOCK_NO_QUORUM : REDLOCK_OK);
+        if (needed) {
+            ck_assert_error_says("permission");
+        }
         nodes_do(0, 0, "ACL SETUSER default +@all");
         ck_assert_str_eq(nodes_keys_without_expiry(), "");
+    }
+    if (reader != NULL) {
+        ck_assert_ok(redlock_release(reader));
     }
 }
 END_TEST
@@ -218,6 +228,7 @@ Suite *test_suite(void)
                    0, each);
     suite_add(suite, a_renewal_never_puts_a_reader_back_and_a_break_removes_one_or_all);
     suite_add(suite, a_users_sorted_set_keeps_readers_out_and_is_left_alone);
-    suite_add(suite, a_script_that_an_acl_stops_half_way_leaves_no_set_without_an_expiry);
+    suite_add_loop(suite, a_script_that_an_acl_stops_half_way_leaves_no_set_without_an_expiry, 0,
+                   2);
     return suite;
 }

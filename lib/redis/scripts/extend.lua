@@ -6,7 +6,7 @@ local function run(k, a)
     for i = k + 1, k + n do
         local left = left_of(KEYS[i], ARGV[a + 1])
         if not left then
-            if redis.pcall('get', KEYS[i + n]) == '' then
+            if peek(KEYS[i + n]) == '' then
                 return -1
             end
             result = false

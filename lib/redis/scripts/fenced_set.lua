@@ -7,7 +7,7 @@ local function run(k, a)
     local counter = time[1] * 1000000 + time[2]
     for i = k + 1, k + n do
         counter = math.max(counter, counter_in(KEYS[i + n]) + 1)
-        if i > k + 1 and get(KEYS[i]) then
+        if i > k + 1 and redis.pcall('get', KEYS[i]) then
             return false
         end
     end

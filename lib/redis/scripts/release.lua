@@ -5,7 +5,7 @@ local function run(k, a)
     local held, wanted = 1, 0
     for i = k + 1, k + n do
         local removed, free = remove(KEYS[i], ARGV[a + 1])
-        local ids = redis.pcall('get', KEYS[i + n])
+        local ids = peek(KEYS[i + n])
         if not removed then
             held = 0
         end

@@ -1,22 +1,26 @@
 -- Adds a reader to every key or to none. Helpers: the bars.
 -- Arguments: the value, the ttl in ms, 1 to pass a bar. Returns 1, or nil if it is kept out.
 local function run(k, a)
-    local value, ttl = ARGV[a + 1], ARGV[a + 2]
+    local value, ttl, left = ARGV[a + 1], ARGV[a + 2], {}
     for i = k + 1, k + n do
-        local mark = redis.pcall('zscore', KEYS[i], MARK)
+        left[i] = redis.call('pttl', KEYS[i])
+        local mark = left[i] == -2 or redis.pcall('zscore', KEYS[i], MARK)
         if type(mark) == 'table' then
             -- Another kind of key is a "no". Any other error, such as an ACL's, is passed on.
             return not mark.err:find('WRONGTYPE') and mark
         end
-        if not mark and get(KEYS[i])
-            or ARGV[a + 3] == '0' and type(redis.pcall('get', KEYS[i + n])) == 'string' then
+        if not mark or ARGV[a + 3] == '0' and type(peek(KEYS[i + n])) == 'string' then
             return false
         end
     end
     for i = k + 1, k + n do
-        prune(KEYS[i])
-        if (tonumber(redis.call('zscore', KEYS[i], value)) or 0) < now() + ttl then
-            prolong(KEYS[i], value, ttl)
+        local deadline = 0
+        if left[i] ~= -2 then
+            prune(KEYS[i])
+            deadline = tonumber(redis.call('zscore', KEYS[i], value)) or 0
+        end
+        if deadline < now() + ttl then
+            prolong(KEYS[i], value, ttl, left[i])
         end
     end
     return 1

@@ -1,7 +1,11 @@
 -- Removes a reader, and the set with the last. Returns whether the reader's hold was still running,
 -- and whether to wake a waiter.
 local function remove(key, value)
-    if not is_shared(key) then
+    local last = redis.pcall('zrevrange', key, 0, 1, 'WITHSCORES')
+    if last[1] == value and last[3] == MARK then
+        redis.call('del', key)
+        return tonumber(last[2]) >= now(), true
+    elseif not is_shared(key) then
         return false, true
     end
     prune(key)
