@@ -16,12 +16,12 @@ fi
 
 # The build is kept for the next run. It leaves out all that does not concern the nodes.
 old=$PWD/released/$release
-if [[ ! -x $old/redlock ]]; then
+if [[ ! -x $old/tests/interop/contender ]]; then
     rm -rf "$old"
     mkdir -p "$old"
     git -C "$srcdir" archive "$release" | tar -x -C "$old"
     (cd "$old" && unset MAKEFLAGS MAKELEVEL && autoreconf -i &&
-        ./configure --without-tls --disable-shared CFLAGS=-O0 &&
+        ./configure --without-tls --disable-static CFLAGS=-O0 &&
         make lib/scripts.h && make -j"$(nproc)" redlock tests/interop/contender) \
         >"$old.log" 2>&1 || {
         tail -n 40 "$old.log"
@@ -33,3 +33,5 @@ cc -std=c11 -Wall -Werror -I"$old/include" "$here/program.c" -L.libs -lredlock -
 LD_LIBRARY_PATH=.libs ./redlock-lab sandbox -N 3 -- released/program
 ./redlock-lab sandbox -N 3 -- "$here/turns.sh" "$old/redlock" "$PWD/redlock"
 ./redlock-lab sandbox -N 3 -- "$srcdir/tests/interop/kinds.sh" "$old/tests/interop/contender"
+./redlock-lab bench --ttl 1s --duration 100ms --repeats 1 --baseline "$old/.libs/libredlock.so" single |
+    grep 'libredlock-1 / baseline-1 = '

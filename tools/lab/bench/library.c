@@ -4,6 +4,10 @@
 
 #include <dlfcn.h>
 
+#ifndef RTLD_DEEPBIND
+#define RTLD_DEEPBIND 0 /* with musl, link the other build with -Bsymbolic */
+#endif
+
 #define OWN(name) .name = redlock_##name,
 struct library library = {LIBRARY_FUNCTIONS(OWN)};
 
@@ -15,7 +19,11 @@ const char *library_load(const char *path)
         size_t offset;
     } functions[] = {LIBRARY_FUNCTIONS(ROW)};
 
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    /* Unless it is this very build, its calls of its own functions must not come to ours. */
+    void *handle = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
+    if (handle == NULL) {
+        handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+    }
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
         void *function = handle != NULL ? dlsym(handle, functions[i].name) : NULL;
         if (function == NULL) {
