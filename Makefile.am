@@ -76,8 +76,8 @@ libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/node/endpoint.h lib/node/fault.c lib/node/fault.h lib/node/handshake.c \
 	lib/node/handshake.h lib/node/info.c lib/node/info.h lib/node/link.c lib/node/link.h \
 	lib/node/lookup.c lib/node/lookup.h lib/node/node.c lib/node/node.h lib/node/pipeline.c \
-	lib/node/pipeline.h lib/node/protocol.c lib/node/protocol.h lib/node/slot.h \
-	lib/node/status.h lib/node/tls.h lib/core/acquire.c lib/core/adopt.c lib/core/extend.c \
+	lib/node/pipeline.h lib/node/reader.c lib/node/reader.h lib/node/slot.h lib/node/status.h \
+	lib/node/tls.h lib/node/words.c lib/node/words.h lib/core/acquire.c lib/core/adopt.c lib/core/extend.c \
 	lib/core/fence.c lib/core/guard.c lib/core/guard.h lib/core/judges.h lib/core/lease.c \
 	lib/core/lease.h lib/core/nodeset.h lib/core/release.c lib/core/retry.c lib/core/retry.h \
 	lib/core/round.c lib/core/round.h lib/core/rules.c lib/core/rules.h lib/core/split.c \
@@ -312,7 +312,7 @@ tests_unit_unit_SOURCES = tests/unit/store.c tests/unit/store.h \
 	tests/unit/acquire.c tests/unit/adopt.c tests/unit/containers.c tests/unit/extend.c \
 	tests/unit/fence.c tests/unit/guard.c tests/unit/info.c tests/unit/os.c tests/unit/release.c \
 	tests/unit/retry.c tests/unit/story.c tests/unit/story.h tests/unit/text.c tests/unit/unit.c \
-	tests/unit/unit.h
+	tests/unit/unit.h tests/unit/words.c
 
 MODEL_SOURCES = tests/simulation/entries.c tests/simulation/queue.c tests/simulation/store.c \
 	tests/simulation/store.h

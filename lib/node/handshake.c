@@ -4,9 +4,11 @@
 #include "node/handshake.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "node/words.h"
 
 /* The first step from `step` on that this node needs. */
 static enum handshake_step needed_from(const struct address *address, enum handshake_step step)
@@ -52,7 +54,7 @@ size_t redlock__handshake_begin(struct handshake *handshake, const struct endpoi
             memcpy(out + used, command, size);
             used += size;
         }
-        redisFreeCommand(command);
+        free(command);
         if (!fits) {
             return 0;
         }

@@ -6,7 +6,7 @@
 
 #include "node/endpoint.h"
 #include "node/info.h"
-#include "node/protocol.h"
+#include "node/reader.h"
 
 /* In this order, so that an unfit server is named as such before SELECT fails on it. */
 enum handshake_step { STEP_AUTH, STEP_INFO, STEP_HELLO, STEP_SELECT, STEP_PING, STEP_DONE };

@@ -126,7 +126,7 @@ static void buffer_next_batch(struct pipeline *pipeline, struct slot_queue *read
         refuse(pipeline, &batch, &redlock__fault_no_memory, &pipeline->parked);
     }
     if (size > 0) {
-        redisFreeCommand(bytes);
+        free(bytes);
     }
 }
 

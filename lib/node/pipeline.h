@@ -4,7 +4,7 @@
 #define REDLOCK_NODE_PIPELINE_H
 
 #include "node/link.h"
-#include "node/protocol.h"
+#include "node/reader.h"
 #include "node/slot.h"
 
 enum { DELIVERIES_MAX = 128 };

@@ -10,6 +10,7 @@
 
 #include "base/sha1.h"
 #include "base/text.h"
+#include "node/words.h"
 #include "redis/batch.h"
 
 /* In a smaller batch, fetching saves less than its longer script costs. */
@@ -36,25 +37,11 @@ static struct suffix suffix_of(unsigned slot, const char *text)
     return suffix;
 }
 
-static void add_joined(struct words *words, const char *first, const char *second,
-                       size_t second_size)
-{
-    const size_t first_size = strlen(first);
-    if (second_size == 0) {
-        redlock__words_add_bytes(words, first, first_size);
-        return;
-    }
-    char *word = redlock__words_add_blank(words, first_size + second_size);
-    if (word != NULL) {
-        memcpy(mempcpy(word, first, first_size), second, second_size);
-    }
-}
-
 /* Adds each of the target's keys, with the suffix. */
 static void add_keys(struct words *words, const struct target *target, struct suffix suffix)
 {
     KEYS_EACH (key, target) {
-        add_joined(words, key, suffix.text, suffix.size);
+        redlock__words_add_joined(words, key, suffix.text, suffix.size);
     }
 }
 
@@ -175,8 +162,8 @@ static bool add_script(struct words *words, const struct script *script,
     const enum driver driver = driver_for(script, count, undeclared);
 
     redlock__words_add(words, "EVAL");
-    add_joined(words, script->body, redlock__script_driver(driver),
-               strlen(redlock__script_driver(driver)));
+    redlock__words_add_joined(words, script->body, redlock__script_driver(driver),
+                              strlen(redlock__script_driver(driver)));
     redlock__words_add_number(words, (int64_t)(count * keys_each));
     for (const struct slot *slot = batch->first; slot != NULL; slot = slot->next) {
         add_locks(words, command_in(slot));

@@ -74,7 +74,7 @@ static redisReply *ask_node(redisContext *node, struct command *command, struct 
     const size_t size = redlock__encode(&ready, &batch, false, &bytes);
     ck_assert_int_eq(redisAppendFormattedCommand(node, bytes, size), REDIS_OK);
     ck_assert_int_eq(redisGetReply(node, &reply), REDIS_OK);
-    redisFreeCommand(bytes);
+    free(bytes);
     *result = redlock__decode(&(struct delivery){{.slot = &slot}, .reply = reply}, &storage);
     return reply;
 }

@@ -15,6 +15,7 @@ Suite *test_suite(void)
     add_os_tests(suite);
     add_release_tests(suite);
     add_text_tests(suite);
+    add_words_tests(suite);
     add_turn_tests(suite);
     return suite;
 }

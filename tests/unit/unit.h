@@ -15,6 +15,7 @@ void add_info_tests(Suite *suite);
 void add_os_tests(Suite *suite);
 void add_release_tests(Suite *suite);
 void add_text_tests(Suite *suite);
+void add_words_tests(Suite *suite);
 void add_turn_tests(Suite *suite);
 
 #endif

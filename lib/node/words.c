@@ -1,0 +1,100 @@
+/* words.c: puts a command together, word by word, as a node is sent it.
+ *
+ * hiredis's formatter calls sprintf for every word, which takes an eighth of a busy client's time.
+ */
+
+#include "node/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Room for a number with its sign, and for a header: its mark, a number and a line's end. */
+enum { NUMBER_SIZE = 20, HEADER_SIZE = 1 + NUMBER_SIZE + 2 };
+
+/* Writes the number so that it ends at `end`, and returns where it begins. */
+static char *put_number(char *end, int64_t number)
+{
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do {
+        *--end = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest > 0);
+    if (number < 0) {
+        *--end = '-';
+    }
+    return end;
+}
+
+/* Returns where the header ends. */
+static char *put_header(char *out, char mark, size_t count)
+{
+    char digits[NUMBER_SIZE];
+    char *end = digits + sizeof digits;
+    *out++ = mark;
+    for (const char *digit = put_number(end, (int64_t)count); digit < end; digit++) {
+        *out++ = *digit;
+    }
+    return mempcpy(out, "\r\n", 2);
+}
+
+/* Leaves room for the command's own header too, which is written last. */
+static bool make_room(struct words *words, size_t word_size)
+{
+    const size_t needed = words->size + HEADER_SIZE + word_size + 2 + HEADER_SIZE;
+    if (needed > words->capacity && !words->failed) {
+        words->capacity = 4 * needed;
+        char *bytes = realloc(words->bytes, words->capacity);
+        words->failed = bytes == NULL;
+        words->bytes = bytes != NULL ? bytes : words->bytes;
+    }
+    return !words->failed;
+}
+
+static void add_parts(struct words *words, const char *first, size_t first_size, const char *second,
+                      size_t second_size)
+{
+    if (make_room(words, first_size + second_size)) {
+        char *at = put_header(words->bytes + words->size, '$', first_size + second_size);
+        at = mempcpy(at, first, first_size);
+        at = mempcpy(at, second, second_size);
+        at = mempcpy(at, "\r\n", 2);
+        words->size = (size_t)(at - words->bytes);
+        words->count++;
+    }
+}
+
+void redlock__words_add(struct words *words, const char *text)
+{
+    add_parts(words, text, strlen(text), "", 0);
+}
+
+void redlock__words_add_bytes(struct words *words, const char *bytes, size_t size)
+{
+    add_parts(words, bytes, size, "", 0);
+}
+
+void redlock__words_add_number(struct words *words, int64_t number)
+{
+    char digits[NUMBER_SIZE];
+    const char *first = put_number(digits + sizeof digits, number);
+    add_parts(words, first, (size_t)(digits + sizeof digits - first), "", 0);
+}
+
+void redlock__words_add_joined(struct words *words, const char *text, const char *bytes,
+                               size_t size)
+{
+    add_parts(words, text, strlen(text), bytes, size);
+}
+
+size_t redlock__words_format(struct words *words, char **out)
+{
+    if (words->failed || words->count == 0) {
+        free(words->bytes);
+        return 0;
+    }
+    char header[HEADER_SIZE];
+    const size_t header_size = (size_t)(put_header(header, '*', words->count) - header);
+    memmove(words->bytes + header_size, words->bytes, words->size);
+    *out = memcpy(words->bytes, header, header_size);
+    return header_size + words->size;
+}
