@@ -1,6 +1,6 @@
 /* script.c: which Lua carries out each command for each kind of lock, and what it is passed.
  *
- * A kind of lock is a few Lua functions: left_of, prolong and remove. Extending, adopting, undoing
+ * A kind of lock is a few Lua functions: left_of, extend and remove. Extending, adopting, undoing
  * and releasing are each written once on top of those. */
 
 #include "redis/script.h"
@@ -11,7 +11,7 @@
 #define SHARED BASE LUA_SHARED
 
 static const struct script exclusive_scripts[] = {
-    [VERB_SET] = {.body = BASE LUA_EXCLUSIVE_LEASE LUA_SET_ALL,
+    [VERB_SET] = {.body = BASE LUA_EXCLUSIVE_EXTEND LUA_SET_ALL,
                   .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL}},
     [VERB_FENCED_SET] = {.body = BASE LUA_COUNTER LUA_FENCED_SET,
                          .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL, ARGUMENT_FENCE_TTL},
@@ -23,11 +23,10 @@ static const struct script exclusive_scripts[] = {
                     .helpers = {HELPER_FENCE},
                     .needed_helpers = 1,
                     .fetches = true},
-    [VERB_EXTEND] = {.body = BASE LUA_EXCLUSIVE_LEASE LUA_EXTEND,
+    [VERB_EXTEND] = {.body = BASE LUA_EXCLUSIVE_EXTEND LUA_EXTEND,
                      .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL},
-                     .helpers = {HELPER_BROKEN},
-                     .fetches = true},
-    [VERB_TIME_LEFT] = {.body = BASE LUA_EXCLUSIVE_LEASE LUA_TIME_LEFT,
+                     .helpers = {HELPER_BROKEN}},
+    [VERB_TIME_LEFT] = {.body = BASE LUA_EXCLUSIVE_LEFT LUA_TIME_LEFT,
                         .arguments = {ARGUMENT_VALUE}},
     [VERB_UNDO] = {.body = BASE LUA_EXCLUSIVE_REMOVE LUA_EXCLUSIVE_OBSTACLE LUA_UNDO,
                    .arguments = {ARGUMENT_VALUE}},
@@ -58,7 +57,7 @@ static const struct script shared_scripts[] = {
     [VERB_SET] = {.body = SHARED LUA_SHARED_PROLONG LUA_SET_SHARED,
                   .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL, ARGUMENT_NUMBER},
                   .helpers = {HELPER_BAR}},
-    [VERB_EXTEND] = {.body = SHARED LUA_SHARED_PROLONG LUA_EXTEND,
+    [VERB_EXTEND] = {.body = SHARED LUA_SHARED_PROLONG LUA_SHARED_EXTEND LUA_EXTEND,
                      .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL},
                      .helpers = {HELPER_BROKEN}},
     [VERB_TIME_LEFT] = {.body = SHARED LUA_TIME_LEFT, .arguments = {ARGUMENT_VALUE}},

@@ -57,10 +57,10 @@ fault "a lease is extended after its validity" lib/core/lease.c \
 fault "votes after the validity extend a lease" lib/core/extend.c \
     'redlock__lease_check(lease, now_ns) &&' 'lease->state == LEASE_HELD &&' \
     $story:votes_after_the_validity_do_not_revive_a_lease
-fault "extend runs without the compare" lib/redis/scripts/exclusive_lease.lua \
-    'get(key) == value' 'get(key)' $scripts
-fault "an extension shortens the key's life" lib/redis/scripts/extend.lua \
-    'left < tonumber(ARGV[a + 2])' 'true' $scripts
+fault "extend runs without the compare" lib/redis/scripts/exclusive_extend.lua \
+    'get(key) ~= value' 'not get(key)' $scripts
+fault "an extension shortens the key's life" lib/redis/scripts/exclusive_extend.lua \
+    "ttl, 'GT')" 'ttl)' $scripts
 fault "a refill follows a release" lib/core/lease.c \
     'lease->state = LEASE_FINISHED;' 'return true;' \
     $story:a_late_reply_does_not_revive_a_released_lock

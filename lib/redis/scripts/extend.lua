@@ -4,14 +4,11 @@
 local function run(k, a)
     local result = 1
     for i = k + 1, k + n do
-        local left = left_of(KEYS[i], ARGV[a + 1])
-        if not left then
+        if not extend(KEYS[i], ARGV[a + 1], ARGV[a + 2]) then
             if peek(KEYS[i + n]) == '' then
                 return -1
             end
             result = false
-        elseif left < tonumber(ARGV[a + 2]) then
-            prolong(KEYS[i], ARGV[a + 1], ARGV[a + 2])
         end
     end
     return result

@@ -8,9 +8,8 @@ local function run(k, a)
         end
     end
     for i = k + 1, k + n do
-        if not redis.call('set', KEYS[i], value, 'NX', 'PX', ttl)
-            and left_of(KEYS[i], value) < tonumber(ttl) then
-            prolong(KEYS[i], value, ttl)
+        if not redis.call('set', KEYS[i], value, 'NX', 'PX', ttl) then
+            extend(KEYS[i], value, ttl)
         end
     end
     return 1
