@@ -92,8 +92,8 @@ endif
 
 LUA_NAMES = \
 	break counter exclusive_extend exclusive_left exclusive_obstacle exclusive_remove extend \
-	fenced_set find_slot get inspect pttls queue raise readers release run_alone run_batch \
-	run_fetched run_narrow scan set_all set_shared shared shared_extend shared_obstacle \
+	fenced_set find_slot get inspect pttls queue raise readers release release_one run_alone \
+	run_batch run_fetched run_narrow scan set_all set_shared shared shared_extend shared_obstacle \
 	shared_prolong shared_remove start time_left undo wake
 LUA_FILES = $(LUA_NAMES:%=lib/redis/scripts/%.lua)
 BUILT_SOURCES = lib/redis/scripts.h

@@ -149,6 +149,17 @@ static enum driver driver_for(const struct script *script, size_t count, size_t 
     return undeclared > 0 ? DRIVER_NARROW : DRIVER_ALONE;
 }
 
+static void add_lua(struct words *words, const struct script *script, enum driver driver,
+                    unsigned locks_each)
+{
+    if (script->for_one_lock != NULL && driver == DRIVER_ALONE && locks_each == 1) {
+        redlock__words_add(words, script->for_one_lock);
+    } else {
+        const char *ending = redlock__script_driver(driver);
+        redlock__words_add_joined(words, script->body, ending, strlen(ending));
+    }
+}
+
 /* scripts/run_*.lua describe the layout. Returns whether the script is wide. */
 static bool add_script(struct words *words, const struct script *script,
                        const struct slot_queue *batch, size_t count, bool narrow)
@@ -162,8 +173,7 @@ static bool add_script(struct words *words, const struct script *script,
     const enum driver driver = driver_for(script, count, undeclared);
 
     redlock__words_add(words, "EVAL");
-    redlock__words_add_joined(words, script->body, redlock__script_driver(driver),
-                              strlen(redlock__script_driver(driver)));
+    add_lua(words, script, driver, lock_count(first));
     redlock__words_add_number(words, (int64_t)(count * keys_each));
     for (const struct slot *slot = batch->first; slot != NULL; slot = slot->next) {
         add_locks(words, command_in(slot));

@@ -31,6 +31,7 @@ static const struct script exclusive_scripts[] = {
     [VERB_UNDO] = {.body = BASE LUA_EXCLUSIVE_REMOVE LUA_EXCLUSIVE_OBSTACLE LUA_UNDO,
                    .arguments = {ARGUMENT_VALUE}},
     [VERB_RELEASE] = {.body = BASE LUA_EXCLUSIVE_REMOVE LUA_WAKE LUA_RELEASE,
+                      .for_one_lock = LUA_WAKE LUA_RELEASE_ONE,
                       .arguments = {ARGUMENT_VALUE},
                       .helpers = {HELPER_QUEUE},
                       .fetches = true},

@@ -29,6 +29,7 @@ enum argument {
 
 struct script {
     const char *body;           /* defines run(k, a); see scripts/run_alone.lua */
+    const char *for_one_lock;   /* or NULL: a whole script, for DRIVER_ALONE with one lock */
     enum argument arguments[4]; /* both end in a NONE */
     enum helper helpers[6];     /* keys that follow the locks', each once for every lock */
     unsigned needed_helpers;    /* how many of those it cannot do without */

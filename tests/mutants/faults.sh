@@ -40,8 +40,10 @@ fault "busy is said without a quorum of answers" lib/core/acquire.c \
 
 # ---- Release
 
-fault "release deletes without the compare" lib/redis/scripts/exclusive_remove.lua \
-    'get(key) == value' 'get(key)' \
+fault "releases together delete without the compare" lib/redis/scripts/exclusive_remove.lua \
+    'get(key) == value' 'get(key)' $scripts
+fault "a lone release deletes without the compare" lib/redis/scripts/release_one.lua \
+    'value == ARGV[2]' 'value' \
     $scripts nodes/validity:a_holder_whose_keys_went_early_cannot_touch_its_successor
 fault "undo deletes without the compare" lib/redis/scripts/undo.lua \
     'remove(KEYS[i], ARGV[a + 1])' "redis.call('del', KEYS[i]) == 1" $scripts
