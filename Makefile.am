@@ -13,7 +13,7 @@ nobase_dist_doc_DATA = README.md NEWS.md \
 	docs/architecture.md docs/chaos.md docs/chaos.svg docs/guarantees.md docs/installing.md \
 	docs/keys.md docs/operating.md docs/performance.md docs/testing.md \
 	docs/cpp.md docs/event-loops.md docs/kinds.md docs/python.md docs/recipes.md \
-	docs/simulation.md \
+	docs/performance.svg docs/simulation.md \
 	docs/examples/fencing.c docs/examples/libuv.c docs/examples/poll.c docs/examples/worker.c
 
 ## The library
