@@ -13,8 +13,12 @@ nobase_dist_doc_DATA = README.md NEWS.md \
 	docs/architecture.md docs/chaos.md docs/chaos.svg docs/guarantees.md docs/installing.md \
 	docs/keys.md docs/operating.md docs/performance.md docs/testing.md \
 	docs/cpp.md docs/event-loops.md docs/kinds.md docs/python.md docs/recipes.md \
-	docs/performance.svg docs/simulation.md \
-	docs/examples/fencing.c docs/examples/libuv.c docs/examples/poll.c docs/examples/worker.c
+	docs/performance.svg docs/simulation.md docs/your-program.md docs/your-program.svg \
+	docs/examples/fencing.c docs/examples/libuv.c docs/examples/poll.c docs/examples/worker.c \
+	docs/examples/chaos/npm-redlock.js docs/examples/chaos/redis-py.py
+exampledir = $(docdir)/docs/examples/chaos
+dist_example_SCRIPTS = docs/examples/chaos/compare.sh docs/examples/chaos/job.sh \
+	docs/examples/chaos/redlock-run.sh
 
 ## The library
 
@@ -201,11 +205,7 @@ redlock_lab_SOURCES = $(JUDGE_SOURCES) \
 	tools/lab/sandbox/node.c tools/lab/sandbox/sandbox.c tools/lab/sandbox/sandbox.h \
 	tools/lab/testbed/certificate.c tools/lab/testbed/certificate.h tools/lab/testbed/network.c \
 	tools/lab/testbed/network.h tools/lab/testbed/testbed.c tools/lab/testbed/testbed.h
-EXTRA_DIST += tools/lab/bench/npm-redlock.js tools/lab/bench/plot.py \
-	tests/lab/homemade.sh docs/your-program.md \
-	docs/your-program.svg docs/examples/chaos/compare.sh docs/examples/chaos/job.sh \
-	docs/examples/chaos/npm-redlock.js docs/examples/chaos/redis-py.py \
-	docs/examples/chaos/redlock-run.sh
+EXTRA_DIST += tools/lab/bench/npm-redlock.js tools/lab/bench/plot.py tests/lab/homemade.sh
 
 ## The tests
 

@@ -228,7 +228,7 @@ static void examine_ages(struct diagnosis *diagnosis, const struct examination *
     for (size_t i = 0; i < health->node_count; i++) {
         const redlock_node_health *node = health->nodes[i];
         if (node_votes(node) && node->uptime_s >= 0 && node->uptime_s < (old_ms + 1999) / 1000) {
-            find(diagnosis, STARTED_RECENTLY, 1U << i, "young: started within the last %s, %s",
+            find(diagnosis, STARTED_RECENTLY, 1U << i, "started within the last %s, %s",
                  duration_text(old_ms).text,
                  has_guard ? "so restart_guard doubts its vote"
                            : "and restart_guard=off trusts that it forgot no lock");
