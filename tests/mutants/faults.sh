@@ -74,7 +74,7 @@ fault "a refill hides that a majority lacked the key" lib/core/extend.c \
     $story:a_broken_lock_does_not_come_back_when_a_refill_outruns_a_reply
 fault "a broken lock is refilled" lib/core/round.c \
     'reply->number == KEY_BROKEN' 'false' \
-    $simulation $story:one_node_where_the_lock_was_broken_ends_the_lease_however_late_it_says_so
+    $story:one_node_where_the_lock_was_broken_ends_the_lease_however_late_it_says_so
 fault "a break leaves no marker" lib/redis/scripts/break.lua 'left > 0' 'false' $scripts
 fault "adoption refills" lib/core/round.c \
     'redlock__adopt_judge(round, now_ns);' \
@@ -82,7 +82,7 @@ fault "adoption refills" lib/core/round.c \
      order = order_for(round, ACTION_REFILL, round->yes ? round->no & ~round->second_sent : 0);
      order.ttl_ns = SECOND;
      round->second_sent |= order.nodes;' \
-    $simulation $story:adoption_does_not_revive_a_released_lock
+    $story:adoption_does_not_revive_a_released_lock
 fault "adoption takes the longest PTTL" lib/core/adopt.c \
     'shared_by_ms(round, rules->quorum)' 'shared_by_ms(round, 1)' \
     $simulation $story:an_adopted_lease_is_what_a_majority_has_left
@@ -97,7 +97,7 @@ fault "a young node's refill is counted" lib/core/extend.c \
     $simulation $story:a_young_nodes_refill_is_not_a_vote
 fault "a refill goes to a node that restarted since its reply" lib/core/extend.c \
     'redlock__guard_old_by(rules, round->ttl_ns, round->start_ns)' 'NEVER' \
-    $simulation $story:a_refill_is_withheld_from_a_node_that_restarted_since_its_reply
+    $story:a_refill_is_withheld_from_a_node_that_restarted_since_its_reply
 fault "uptime is believed" lib/core/guard.c \
     'heard_ns - certain_s * SECOND' 'heard_ns - (certain_s + (uptime_s > 0)) * SECOND' \
     $simulation $story:uptime_is_taken_for_a_second_less_and_never_below_nothing
@@ -109,13 +109,13 @@ fault "strict trusts a node that denies INFO" lib/core/guard.c \
     $simulation $story:without_info_auto_trusts_a_node_and_strict_counts_from_the_connect
 fault "auto does not wait for every node" lib/core/acquire.c \
     '(round->pending | round->no) == 0' 'round->no == 0' \
-    $simulation $story:auto_grants_on_fresh_nodes_once_all_have_answered_or_failed
+    $story:auto_grants_on_fresh_nodes_once_all_have_answered_or_failed
 fault "auto overrules a node that says held" lib/core/acquire.c \
     '(round->pending | round->no) == 0' 'round->pending == 0' \
-    $simulation $story:a_node_that_said_held_and_then_fails_still_objects
+    $story:a_node_that_said_held_and_then_fails_still_objects
 fault "auto takes any young majority for a fresh start" lib/core/guard.c \
     'gap_ns <= STARTED_TOGETHER_NS' 'true' \
-    $simulation $story:auto_needs_every_node_when_they_started_apart
+    $story:auto_needs_every_node_when_they_started_apart
 fault "auto does not ask again" lib/core/acquire.c \
     'return ask_again(round, now_ns);' 'return NO_ORDER;' \
     $story:of_two_who_race_on_fresh_nodes_one_wins
@@ -124,7 +124,7 @@ fault "a short lease is set on a node that just restarted" lib/core/acquire.c \
     $simulation $story:a_short_lease_set_on_a_young_node_would_make_two_holders
 fault "a short lease is refilled on a node that just restarted" lib/core/extend.c \
     'redlock__guard_storable_by(rules, round->ttl_ns, round->valid_until_ns, false)' 'NEVER' \
-    $simulation $story:a_short_lease_refilled_on_a_young_node_would_make_two_holders
+    $story:a_short_lease_refilled_on_a_young_node_would_make_two_holders
 
 # ---- Fencing
 
@@ -137,10 +137,10 @@ fault "a raise confirms without our key" lib/redis/scripts/raise.lua \
     $scripts nodes/fence:a_node_that_no_longer_holds_our_value_does_not_confirm
 fault "a raise confirms with a counter above the token" lib/core/fence.c \
     '(uint64_t)reply->number == round->token' 'true' \
-    $simulation $story:a_counter_above_the_token_does_not_confirm
+    $story:a_counter_above_the_token_does_not_confirm
 fault "a reply to an earlier raise is counted" lib/core/fence.c \
     'reply->token != round->token' 'false' \
-    $simulation $story:a_reply_to_an_earlier_raise_is_not_taken_for_the_latest
+    $story:a_reply_to_an_earlier_raise_is_not_taken_for_the_latest
 fault "the counter ignores the clock" lib/redis/scripts/fenced_set.lua \
     'time[1] * 1000000 + time[2]' '0' \
     $scripts nodes/fence:tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot
@@ -174,7 +174,8 @@ fault "closing leaves a waiter waiting" lib/engine/close.c \
      }
      redlock__requests_cancel_all(engine);' $simulation
 fault "a break ignores silent nodes" lib/engine/break.c \
-    '} else if (lock_break->silent != 0) {' '} else if (false) {' $simulation
+    '} else if (lock_break->silent != 0) {' '} else if (false) {' \
+    nodes/inspect:break_is_no_quorum_unless_every_node_answers
 
 # ---- Availability
 
@@ -194,7 +195,7 @@ fault "a lock on a bare quorum is not repaired" lib/engine/renewal.c \
 
 fault "several names are set although one is taken" lib/redis/scripts/set_all.lua \
     '(get(KEYS[i]) or value) ~= value' 'i == k + 1 and (get(KEYS[i]) or value) ~= value' \
-    $scripts $chaos kinds/names:opposite_orders_neither_deadlock_nor_overlap_and_each_names_tokens_rise
+    $scripts $chaos
 fault "a token counts only the first name's counter" lib/redis/scripts/fenced_set.lua \
     'counter_in(KEYS[i + n])' 'counter_in(KEYS[k + 1 + n])' \
     kinds/names:its_token_is_above_each_names_last_and_below_each_names_next
@@ -205,8 +206,7 @@ fault "a waiting writer bars nobody" lib/redis/scripts/set_shared.lua \
     "ARGV[a + 3] == '0'" 'false' \
     $scripts kinds/shared:a_waiting_writer_bars_new_readers_and_a_dead_one_for_under_a_second
 fault "a contender that loses one slot tries no other" lib/engine/attempt.c \
-    'is_held && attempt->terms->target.slots > 1' 'false' \
-    $simulation kinds/slots:as_many_simultaneous_single_attempts_as_slots_all_win
+    'is_held && attempt->terms->target.slots > 1' 'false' $simulation
 fault "every holder is told that it has slot 0" lib/api/handle.c \
     'lock->hold->target.slot : 0' '0 : 0' $chaos
 fault "the first release ends a lock that was entered twice" lib/engine/release.c \

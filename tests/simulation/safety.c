@@ -158,7 +158,7 @@ static void check_token(struct world *world, const struct value *value)
     REACHED(world, FENCED_GRANT);
     for (unsigned i = 0; i < world->granted_count && !world->promises_are_void; i++) {
         const struct value *earlier = world->granted[i];
-        const bool raced = earlier->granted_ns >= value->raised_ns;
+        const bool raced = earlier->granted_ns >= max(value->raised_ns, value->asked_ns);
         REQUIRE(world,
                 !exclude_each_other(&value->target, &earlier->target) ||
                     value->token > earlier->token || (raced && value->token != earlier->token),
