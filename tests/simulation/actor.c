@@ -53,7 +53,9 @@ static void end_handle(struct world *world, struct actor *actor)
 {
     struct hold *hold = actor->hold;
     struct value *value = actor->value;
-    const bool detaches = actor->role.terms.reentry == 0 && has_whim(world);
+    /* Closing has released the lock, and one that is released may not be handed on. */
+    const bool detaches =
+        actor->role.terms.reentry == 0 && has_whim(world) && !actor->host->is_closing;
     TRACE(world, "a%u %s v%u", actor->id, detaches ? "detaches" : "releases", value->id);
     actor->hold = NULL;
     value->handles--;
