@@ -67,6 +67,15 @@ run_sh() {
     redlock-lab sandbox -N 3 -- sh -e "$1"
 }
 
+# run_block LANGUAGE FILE
+run_block() {
+    case $1 in
+    c) run_c "$2" ;;
+    sh) run_sh "$2" ;;
+    *) echo "no test runs a block of \"$1\"" && false ;;
+    esac
+}
+
 cd "$work"
 make_stand_ins
 status=0
@@ -80,7 +89,7 @@ for page in "$source"/*.md "$source"/docs/*.md; do
         owner=$(owner_of "${page##*/}" "$language" "$(<"$block")")
         if [[ -n $owner ]]; then
             echo "${page##*/}, $block: left to $owner"
-        elif "run_$language" "$block" >output && [[ -s output ]]; then
+        elif run_block "$language" "$block" >output && [[ -s output ]]; then
             echo "${page##*/}, $block: $(head -n 1 output)"
         else
             echo "${page##*/}, $block: FAILED, or printed nothing"
