@@ -346,10 +346,16 @@ TESTS += tests/cpp/run.sh bindings/python/tests/run.sh
 AM_TESTS_ENVIRONMENT = export SHELL=/bin/sh CC='$(CC)' CFLAGS='$(CFLAGS)' CHECK_FLAGS='$(CHECK_CFLAGS) $(CHECK_LIBS)';
 EXTRA_DIST += tests/cpp/run.sh tests/cpp/wrapper.cpp tests/packaging/python.sh \
 	bindings/python/LICENSE bindings/python/bench.py bindings/python/pyproject.toml \
-	bindings/python/redlock bindings/python/tests
-
-dist-hook:
-	rm -rf $(distdir)/bindings/python/*/__pycache__
+	bindings/python/redlock/__init__.py bindings/python/redlock/_arguments.py \
+	bindings/python/redlock/_c.py bindings/python/redlock/_client.py \
+	bindings/python/redlock/_dispatch.py bindings/python/redlock/_errors.py \
+	bindings/python/redlock/_handle.py bindings/python/redlock/_lock.py \
+	bindings/python/redlock/_threads.py bindings/python/redlock/_view.py \
+	bindings/python/redlock/py.typed \
+	bindings/python/tests/conftest.py bindings/python/tests/run.sh \
+	bindings/python/tests/test_asyncio.py bindings/python/tests/test_declarations.py \
+	bindings/python/tests/test_locks.py bindings/python/tests/test_manual.py \
+	bindings/python/tests/test_process.py
 
 ## On request
 
