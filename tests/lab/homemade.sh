@@ -1,6 +1,6 @@
 #!/bin/bash
 # homemade.sh MISTAKE: a worker for redlock-lab chaos with a Redlock of its own, and one mistake.
-#   none           the algorithm as it is published
+#   none           the published algorithm, asking the nodes in turn
 #   setnx-expire   sets the key and its expiry in two commands
 #   blind-del      deletes the key without comparing its value
 #   one-node       uses only the first node
@@ -11,9 +11,9 @@ IFS=, read -ra nodes <<<"$REDLOCK_NODES"
 
 now_ms() { now=$((${EPOCHREALTIME//[!0-9]/} / 1000)); }
 
-# ask NODE COMMAND: succeeds if the reply is OK or 1.
+# ask NODE COMMAND: sets `reply`, and succeeds if that is OK or 1.
 ask() {
-    local reply=
+    reply=
     { echo "$2" >&3 && read -r -t 0.2 reply <&3; } 3<>"/dev/tcp/${1/://}"
     [[ $reply == +OK* || $reply == :1* ]]
 }
@@ -41,6 +41,9 @@ while :; do
     votes=0
     for node in "${nodes[@]}"; do
         take "$node" && votes=$((votes + 1))
+        # Whoever meets a rival's key backs off, so that a holder has every node. A bare majority
+        # would not outlast one node's restart, even without a mistake.
+        [[ $reply != '$-1'* && $reply != :0* ]] || break
     done
     while ((2 * votes > ${#nodes[@]})) && now_ms && ((now < done_by)); do
         echo "$hold" >>"$REDLOCK_LAB_EVENTS"
