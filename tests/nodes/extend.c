@@ -41,6 +41,17 @@ START_TEST(extend_never_shortens_a_lease_or_a_refill)
 }
 END_TEST
 
+START_TEST(extend_gives_an_expiry_to_a_key_that_has_lost_its_own)
+{
+    nodes_start(1);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
+    nodes_do(0, 0, "PERSIST job");
+    ck_assert_ok(redlock_extend(lock, LONG_MS));
+    ck_assert_int_gt(node_pttl(0, "job"), LONG_MS / 2);
+    ck_assert_ok(redlock_release(lock));
+}
+END_TEST
+
 START_TEST(a_failed_extend_leaves_the_old_validity)
 {
     nodes_start(3);
@@ -232,6 +243,7 @@ Suite *test_suite(void)
     Suite *suite = testbed_suite("extend");
     suite_add(suite, extend_prolongs_the_lease_on_every_node);
     suite_add(suite, extend_never_shortens_a_lease_or_a_refill);
+    suite_add(suite, extend_gives_an_expiry_to_a_key_that_has_lost_its_own);
     suite_add(suite, a_failed_extend_leaves_the_old_validity);
     suite_add(suite, votes_that_come_after_the_validity_do_not_extend_it);
     suite_add(suite, lost_is_final_though_the_keys_come_back);

@@ -4,7 +4,10 @@ local function extend(key, value, ttl)
     if get(key) ~= value then
         return false
     elseif redis.REDIS_VERSION_NUM then
-        redis.call('pexpire', key, ttl, 'GT')
+        -- To GT, a key that someone has stripped of its expiry lasts long enough.
+        if redis.call('pexpire', key, ttl, 'GT') == 0 then
+            redis.call('pexpire', key, ttl, 'NX')
+        end
     elseif redis.call('pttl', key) < tonumber(ttl) then
         redis.call('pexpire', key, ttl)
     end
