@@ -211,6 +211,19 @@ START_TEST(a_script_that_an_acl_stops_half_way_leaves_no_set_without_an_expiry)
 }
 END_TEST
 
+START_TEST(a_reader_that_may_not_read_the_set_is_told_so_and_not_that_it_lost_the_lock)
+{
+    nodes_start(1);
+    redlock_lock *reader = must_take(testbed_client(""), JOB, READER);
+    nodes_do(0, 0, "ACL SETUSER default -zscore");
+    ck_assert_status(redlock_extend(reader, LONG_MS), REDLOCK_NO_QUORUM);
+    ck_assert_error_says("permission");
+    nodes_do(0, 0, "ACL SETUSER default +@all");
+    ck_assert_ok(redlock_extend(reader, LONG_MS));
+    ck_assert_ok(redlock_release(reader));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("shared");
@@ -230,5 +243,6 @@ Suite *test_suite(void)
     suite_add(suite, a_users_sorted_set_keeps_readers_out_and_is_left_alone);
     suite_add_loop(suite, a_script_that_an_acl_stops_half_way_leaves_no_set_without_an_expiry, 0,
                    2);
+    suite_add(suite, a_reader_that_may_not_read_the_set_is_told_so_and_not_that_it_lost_the_lock);
     return suite;
 }

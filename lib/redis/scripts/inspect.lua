@@ -7,7 +7,8 @@ local function run(k, a)
     local key, queue = KEYS[k + 1], KEYS[k + 2]
     local value, left = get(key), redis.call('pttl', key)
     local state, readers = value == true and OTHER_TYPE or value and HELD or FREE, 0
-    if value == true and is_shared(key) then
+    -- A user who may not run ZSCORE still learns that the name is taken.
+    if value == true and type(redis.pcall('zscore', key, MARK)) == 'string' then
         state = SHARED
         readers = redis.call('zcount', key, digits(now()), '+inf')
         value = redis.call('zrevrange', key, 0, 0)[1]

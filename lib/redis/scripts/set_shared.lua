@@ -4,12 +4,8 @@ local function run(k, a)
     local value, ttl, left = ARGV[a + 1], ARGV[a + 2], {}
     for i = k + 1, k + n do
         left[i] = redis.call('pttl', KEYS[i])
-        local mark = left[i] == -2 or redis.pcall('zscore', KEYS[i], MARK)
-        if type(mark) == 'table' then
-            -- Another kind of key is a "no". Any other error, such as an ACL's, is passed on.
-            return not mark.err:find('WRONGTYPE') and mark
-        end
-        if not mark or ARGV[a + 3] == '0' and type(peek(KEYS[i + n])) == 'string' then
+        local other_kind = left[i] ~= -2 and not is_shared(KEYS[i])
+        if other_kind or ARGV[a + 3] == '0' and type(peek(KEYS[i + n])) == 'string' then
             return false
         end
     end

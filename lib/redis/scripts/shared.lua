@@ -15,8 +15,13 @@ local function digits(number)
     return string.format('%.0f', number)
 end
 
+-- Another kind of key is a "no". Any other error, such as an ACL's, is raised.
 local function is_shared(key)
-    return type(redis.pcall('zscore', key, MARK)) == 'string'
+    local mark = redis.pcall('zscore', key, MARK)
+    if type(mark) == 'table' then
+        return not mark.err:find('WRONGTYPE') and redis.call('zscore', key, MARK)
+    end
+    return mark
 end
 
 -- Returns the milliseconds that the hold has left, or false if there is none with this value.
