@@ -1,6 +1,7 @@
 /* fidelity.c: the simulation's model of a node answers as a real node does to the real scripts. */
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "redis/decode.h"
