@@ -22,6 +22,9 @@
 #define RESERVED_NS (2 * SECOND)
 enum { RESERVED_DOUBLINGS_MAX = 4 };
 
+/* Each who wins a spare slot calls the front of the queue again, so calls grow as its square. */
+enum { SPARE_CALLS_MAX = 32 };
+
 enum { FRONT_SIZE = QUEUE_FRONT * WAITER_ID_SIZE };
 
 /* How things stand in one name's queue. */
@@ -105,7 +108,7 @@ void redlock__queue_disregard(struct engine *engine, struct queue_entry *entry)
     }
 }
 
-void redlock__queue_leave(struct engine *engine, struct queue_entry *entry)
+void redlock__queue_leave(struct engine *engine, struct queue_entry *entry, size_t spare)
 {
     if (entry == NULL) {
         return;
@@ -114,7 +117,10 @@ void redlock__queue_leave(struct engine *engine, struct queue_entry *entry)
     PLACES_EACH (place, entry) {
         place->ahead = -1;
         place->ids_size = WAITER_ID_SIZE;
-        tell_nodes(engine, place, QUEUE_LEAVE, entry->joined);
+        struct command command = command_for(place, QUEUE_LEAVE);
+        command.spare =
+            entry->target->slots > 1 ? (unsigned)min((int64_t)spare, SPARE_CALLS_MAX) : 0;
+        redlock__broadcast_tell(engine, &command, entry->joined);
     }
     entry->joined = 0;
     entry->announced_ns = LONG_AGO;
@@ -128,7 +134,7 @@ static void do_without(struct engine *engine, struct queue_entry *entry, int64_t
     redlock__queue_disregard(engine, entry);
     if (absence_ns > 0) {
         entry->absent_until_ns = engine->now_ns + absence_ns;
-        redlock__queue_leave(engine, entry);
+        redlock__queue_leave(engine, entry, 0);
     }
     redlock__retry_unplaced(entry->retry, engine->now_ns, engine_random(engine));
     tell_owner(engine, entry);
@@ -360,7 +366,7 @@ bool redlock__queue_is_subscribed(const struct queue_entry *entry)
 void redlock__queue_entry_free(struct engine *engine, struct queue_entry *entry)
 {
     if (entry != NULL) {
-        redlock__queue_leave(engine, entry);
+        redlock__queue_leave(engine, entry, 0);
         PLACES_EACH (place, entry) {
             redlock__subscription_end(engine, &place->subscription);
         }

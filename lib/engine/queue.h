@@ -22,8 +22,9 @@ void redlock__queue_entry_free(struct engine *engine, struct queue_entry *entry)
 /* An attempt is about to outdate the answers that are on their way. */
 void redlock__queue_disregard(struct engine *engine, struct queue_entry *entry);
 
-/* It stays subscribed, for the next waiter. */
-void redlock__queue_leave(struct engine *engine, struct queue_entry *entry);
+/* It stays subscribed, for the next waiter. A winner passes how many slots it saw `spare`, and as
+ * many waiters are called; anyone else passes 0. */
+void redlock__queue_leave(struct engine *engine, struct queue_entry *entry, size_t spare);
 
 bool redlock__queue_is_subscribed(const struct queue_entry *entry);
 

@@ -221,21 +221,22 @@ void redlock__waiting_failed(struct engine *engine, struct waiter *waiter, redlo
     redlock__retry_failed(&queue->retry, status, engine->now_ns, engine_random(engine));
     if (status == REDLOCK_NO_QUORUM) {
         waiter->must_step_back = true;
-        redlock__queue_leave(engine, queue->entry);
+        redlock__queue_leave(engine, queue->entry, 0);
         redlock__nodes_hurry(engine);
     }
     advance_soon(engine, queue);
 }
 
-/* With `takes_turns`, the next of our waiters is about to find the lock taken by this one. */
-static void remove_waiter(struct engine *engine, struct waiter *waiter, bool takes_turns)
+static void remove_waiter(struct engine *engine, struct waiter *waiter, bool has_won, size_t spare)
 {
+    /* The next of our waiters is about to find the lock taken by this one. */
+    const bool takes_turns = has_won && spare == 0;
     struct wait_queue *queue = waiter->queue;
     const bool was_first = first_waiter(queue) == waiter;
     waiter->queue = NULL;
     list_remove(&waiter->link);
     if (was_first) {
-        redlock__queue_leave(engine, queue->entry);
+        redlock__queue_leave(engine, queue->entry, spare);
         queue->contended = queue->retry.waited || (takes_turns && first_waiter(queue) != NULL) ||
                            (queue->contended && waiter->is_follower);
         start_next(engine, queue);
@@ -245,7 +246,7 @@ static void remove_waiter(struct engine *engine, struct waiter *waiter, bool tak
 void redlock__waiting_leave(struct engine *engine, struct waiter *waiter)
 {
     if (waiter->queue != NULL) {
-        remove_waiter(engine, waiter, false);
+        remove_waiter(engine, waiter, false, 0);
     }
 }
 
@@ -255,7 +256,7 @@ void redlock__waiting_win(struct engine *engine, struct waiter *waiter, size_t s
     if (queue == NULL) {
         return;
     }
-    remove_waiter(engine, waiter, spare == 0);
+    remove_waiter(engine, waiter, true, spare);
     spare = waiter->is_follower ? 0 : spare;
     for (struct list *link = queue->waiters.next, *next;
          link != &queue->waiters && (spare > 0 || waiter->reentry != 0); link = next) {

@@ -74,6 +74,7 @@ enum { READERS_PAGE = 1000 };
 struct command {
     struct message message;
     enum verb verb;
+    unsigned spare; /* for QUEUE_LEAVE: how many waiters for a slot to call */
     struct target target;
     int64_t ttl_ms;
     int64_t fence_ttl_ms;

@@ -134,6 +134,8 @@ static void add_arguments(struct words *words, const struct command *command,
             redlock__words_add(words, target->keys);
         } else if (*argument == ARGUMENT_NUMBER) {
             redlock__words_add_number(words, command->number);
+        } else if (*argument == ARGUMENT_SPARE) {
+            redlock__words_add_number(words, command->spare);
         } else {
             redlock__words_add_number(words, *argument == ARGUMENT_TTL ? command->ttl_ms
                                                                        : command->fence_ttl_ms);

@@ -38,7 +38,7 @@ static const struct script exclusive_scripts[] = {
     [VERB_FIND_SLOT] = {.body = BASE LUA_FIND_SLOT, .arguments = {ARGUMENT_VALUE}},
     [VERB_PTTLS] = {.body = LUA_START LUA_PTTLS},
     [VERB_QUEUE] = {.body = BASE LUA_WAKE LUA_QUEUE,
-                    .arguments = {ARGUMENT_ID, ARGUMENT_NUMBER, ARGUMENT_TTL},
+                    .arguments = {ARGUMENT_ID, ARGUMENT_NUMBER, ARGUMENT_TTL, ARGUMENT_SPARE},
                     .helpers = {HELPER_QUEUE, HELPER_ALIVE, HELPER_FRONT, HELPER_BAR, HELPER_AHEAD},
                     .needed_helpers = 1,
                     .never_batched = true},

@@ -23,6 +23,7 @@ enum argument {
     ARGUMENT_ID,
     ARGUMENT_NUMBER,
     ARGUMENT_PATTERN,
+    ARGUMENT_SPARE,
     ARGUMENT_TTL,
     ARGUMENT_VALUE,
 };
@@ -30,7 +31,7 @@ enum argument {
 struct script {
     const char *body;           /* defines run(k, a); see scripts/run_alone.lua */
     const char *for_one_lock;   /* or NULL: a whole script, for DRIVER_ALONE with one lock */
-    enum argument arguments[4]; /* both end in a NONE */
+    enum argument arguments[5]; /* both end in a NONE */
     enum helper helpers[6];     /* keys that follow the locks', each once for every lock */
     unsigned needed_helpers;    /* how many of those it cannot do without */
     bool never_batched;

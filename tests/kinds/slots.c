@@ -8,11 +8,12 @@
 
 START_TEST(there_are_never_more_holders_than_slots_and_as_many_when_they_are_wanted)
 {
+    enum { HOLD_MS = 150 }; /* several hand-overs long, each of which leaves a slot empty */
     nodes_start(3);
     const char *const *names = ARGV("x");
     struct member members[7];
     for (int i = 0; i < COUNT_OF(members); i++) {
-        members[i] = (struct member){host_in(i, _i, ""), names, SLOTS(3), .hold_ms = 40};
+        members[i] = (struct member){host_in(i, _i, ""), names, SLOTS(3), .hold_ms = HOLD_MS};
     }
     crowd_start(members, COUNT_OF(members));
     crowd_await_turns(members, COUNT_OF(members), 4);
@@ -79,6 +80,26 @@ START_TEST(each_freed_slot_wakes_the_next_waiter)
     }
     ck_assert_ok(redlock_release(waiters[0].lock));
     ck_assert_ok(redlock_release(waiters[1].lock));
+}
+END_TEST
+
+/* One grant after another, each three round trips long, would never fill many slots. */
+START_TEST(a_winner_calls_a_waiter_for_each_slot_that_is_still_free)
+{
+    nodes_start(1);
+    nodes_do(0, 0, "MSET job a job:redlock-slot1 b job:redlock-slot2 c job:redlock-slot3 d");
+    struct call head = {.options.slots = 4};
+    queue_join(&head, testbed_client(""));
+    queue_node();
+    for (int i = 0; i < 5; i++) {
+        nodes_do(0, 0, "APPEND job:redlock-queue %s", format("s%015d", i));
+    }
+    nodes_do(0, 0, "CONFIG RESETSTAT");
+    nodes_do(0, 0, "DEL job job:redlock-slot1 job:redlock-slot2 job:redlock-slot3");
+    ck_assert_ok(call_finish(&head));
+    WAIT_UNTIL(node_calls(0, "publish") > 0);
+    ck_assert_int_eq(node_calls(0, "publish"), 1 + 3); /* the watchers are told too */
+    ck_assert_ok(redlock_release(head.lock));
 }
 END_TEST
 
@@ -149,6 +170,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, as_many_simultaneous_single_attempts_as_slots_all_win, 0, each);
     suite_add(suite, two_holders_on_different_majorities_fill_two_slots);
     suite_add_loop(suite, each_freed_slot_wakes_the_next_waiter, 0, each);
+    suite_add(suite, a_winner_calls_a_waiter_for_each_slot_that_is_still_free);
     suite_add(suite, the_last_free_slot_of_a_thousand_is_found_in_two_commands);
     suite_add_loop(suite,
                    a_plain_lock_or_the_readers_count_as_slot_0_and_the_largest_count_is_the_limit,

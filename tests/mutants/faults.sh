@@ -153,7 +153,7 @@ fault "the head of the queue waits for a call that was lost" lib/core/retry.c \
 fault "a waiter stays in the other nodes' queues" lib/engine/queue.c \
     'entry->joined |= others;' '' $simulation
 fault "a waiter leaves no queue" lib/engine/queue.c \
-    'tell_nodes(engine, place, QUEUE_LEAVE, entry->joined);' '' $simulation
+    '&command, entry->joined);' '&command, 0);' $simulation
 fault "a waiter that found no quorum never tries again" lib/engine/waiting.c \
     'waiter->must_step_back = true;' 'waiter->attempting = true;' $simulation
 

@@ -24,7 +24,7 @@ static unsigned below(unsigned count)
 
 static void add_waiter_id(char *ids, unsigned waiter)
 {
-    sprintf(ids + strlen(ids), "%c%014dx", "0rr0s0"[waiter % 6], waiter);
+    sprintf(ids + strlen(ids), "%c%014dx", "0rrss0"[waiter % 6], waiter);
 }
 
 static struct command draw_command(char value[VALUE_SIZE_MAX])
@@ -40,6 +40,7 @@ static struct command draw_command(char value[VALUE_SIZE_MAX])
     sprintf(value, "%04x@fidelity", 1 + below(VALUES));
     if (command.verb == VERB_QUEUE) {
         command.number = below(5) == 0 ? QUEUE_LEAVE : QUEUE_LOOK + below(3);
+        command.spare = command.number == QUEUE_LEAVE ? below(4) : 0;
         value[0] = '\0';
         for (unsigned count = 1 + below(3); count > 0; count--) {
             add_waiter_id(value, below(WAITERS));

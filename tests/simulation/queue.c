@@ -31,10 +31,10 @@ static void remove_at(struct ids *ids, unsigned at)
     memmove(ids->items + at, ids->items + at + 1, (--ids->count - at) * sizeof *ids->items);
 }
 
-static unsigned leading_readers(const struct ids *ids)
+static unsigned leading(const struct ids *ids, char mark)
 {
     unsigned count = 0;
-    while (count < ids->count && ids->items[count][0] == READER_ID_MARK) {
+    while (count < ids->count && ids->items[count][0] == mark) {
         count++;
     }
     return count;
@@ -45,13 +45,18 @@ bool queue_has_waiters(const struct name_keys *keys, int64_t now_ms)
     return keys->queue.count > 0 && keys->queue.expires_ms >= now_ms;
 }
 
-void queue_wake(const struct name_keys *keys, unsigned name, struct run *run)
+static void wake_first(const struct name_keys *keys, unsigned name, int64_t count, struct run *run)
 {
-    for (unsigned i = 0; i < max(leading_readers(&keys->queue), 1); i++) {
+    for (unsigned i = 0; i < count; i++) {
         assert(run->wake_count < IDS_MAX);
         run->wakes[run->wake_count].name = name;
         memcpy(run->wakes[run->wake_count++].id, keys->queue.items[i], WAITER_ID_SIZE);
     }
+}
+
+void queue_wake(const struct name_keys *keys, unsigned name, struct run *run)
+{
+    wake_first(keys, name, max(leading(&keys->queue, READER_ID_MARK), 1), run);
 }
 
 static bool is_declared(const struct target *target, const char *id)
@@ -146,14 +151,17 @@ struct result queue_run(struct name_keys *keys, const struct command *command, s
     memcpy(old, queue->items[0], queue->count > 0 ? WAITER_ID_SIZE : 0);
     result.numbers[QUEUE_PRUNED] = prune(keys, &command->target, run->now_ms);
     const unsigned at = take_step(keys, command, expires_ms);
-    result.numbers[QUEUE_PLACE] = at < leading_readers(queue) ? 0 : at;
+    result.numbers[QUEUE_PLACE] = at < leading(queue, READER_ID_MARK) ? 0 : at;
     save(keys, expires_ms);
 
     const char *head = queue->items[0];
     const bool was_called =
         old[0] == READER_ID_MARK && head[0] == READER_ID_MARK && result.numbers[QUEUE_PRUNED] == 0;
-    if (queue->count > 0 && !is_same(head, old) && !is_same(head, command->target.value) &&
-        (!is_string || head[0] == SLOT_ID_MARK) && !was_called) {
+    const int64_t for_spare_slots = min(leading(queue, SLOT_ID_MARK), command->spare);
+    if (for_spare_slots > 0) {
+        wake_first(keys, name_of(command->target.keys), for_spare_slots, run);
+    } else if (queue->count > 0 && !is_same(head, old) && !is_same(head, command->target.value) &&
+               (!is_string || head[0] == SLOT_ID_MARK) && !was_called) {
         queue_wake(keys, name_of(command->target.keys), run);
     }
     return with_front(result, queue, run);

@@ -6,11 +6,12 @@
 --
 -- Helpers: the queue, our sign of life, the front, the bar, and the signs of life of those whom we
 -- last saw ahead, which are the only ones that we may find dead.
--- Arguments: our id, the step (enum queue_step in command.h), how long a place is kept in ms.
+-- Arguments: our id, the step (enum queue_step in command.h), how long a place is kept in ms,
+-- and how many slots are still free after the one that we have won.
 -- Returns the fields of enum queue_field, and the first ids.
 local LEAVE, STAY, ANNOUNCE, FRONT_SIZE = '0', '2', '3', 8 * 16
 local lock, queue, alive, front, bar = unpack(KEYS)
-local id, step, kept = ARGV[2], ARGV[3], ARGV[4]
+local id, step, kept, spare = ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5])
 
 local function without_the_dead(ids)
     local declared, at = {}, 1
@@ -44,6 +45,16 @@ local function place_of(ids, at)
         end
     end
     return 0
+end
+
+-- Releases in quick succession all call the same head, so it is the winner who calls the rest.
+local function wake_for_spare_slots(ids)
+    for at = 1, spare * 16, 16 do
+        if ids:sub(at, at) ~= 's' then
+            break
+        end
+        redis.pcall('publish', queue .. ids:sub(at, at + 15), '')
+    end
 end
 
 local function run()
@@ -83,7 +94,9 @@ local function run()
     local old, new = before:sub(1, 16), ids:sub(1, 16)
     local may_win = is_string == 0 or new:find('^s')
     local was_called = old:find('^r') and new:find('^r') and pruned == 0
-    if new ~= '' and new ~= old and new ~= id and may_win and not was_called then
+    if spare > 0 and new:find('^s') then
+        wake_for_spare_slots(ids)
+    elseif new ~= '' and new ~= old and new ~= id and may_win and not was_called then
         wake(queue, ids)
     end
     return {at and place_of(ids, at) or 0, left, is_string, pruned, ids:sub(1, FRONT_SIZE)}
