@@ -38,7 +38,7 @@ START_TEST(three_hosts_in_zones_and_a_late_one_make_one_backup)
     scratch_file("backup", "#!/bin/sh\necho made >>backups\n");
     scratch_file("crontab", recipe("recipes.md", "crontab", "cooldown"));
     const char *job =
-        shell("chmod +x backup; sed 's/^REDLOCK/export &/; s/^0 [* ]*//' crontab").out;
+        shell("chmod +x backup; sed '/^PATH=/d; s/^REDLOCK/export &/; s/^0 [* ]*//' crontab").out;
 
     struct program hosts[3];
     for (int zone = 0; zone < COUNT_OF(hosts); zone++) {
