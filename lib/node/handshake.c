@@ -167,7 +167,7 @@ void redlock__handshake_explain_end(const struct handshake *handshake, struct fa
     if (fault->state != REDLOCK_NODE_UNREACHABLE || handshake->step > STEP_HELLO) {
         return;
     }
-    /* With nothing heard, a TLS port and such a proxy look the same. */
+    /* With nothing heard, a dying server, a TLS port and such a proxy look the same. */
     const bool heard = handshake->step != needed_from(address, STEP_AUTH);
     const char *other_cause = "";
     if (!heard && address->transport == TRANSPORT_TCP) {
@@ -175,9 +175,10 @@ void redlock__handshake_explain_end(const struct handshake *handshake, struct fa
     } else if (!heard && address->transport == TRANSPORT_TLS) {
         other_cause = "it rejects the client certificate, or ";
     }
-    redlock__text_append(fault->text, sizeof fault->text,
-                         " before %s; perhaps %sit is a proxy that closes on %s, as twemproxy does "
-                         "(list the servers themselves)",
-                         heard ? "the handshake's end" : "any reply", other_cause,
-                         handshake->step == STEP_HELLO ? "HELLO" : "INFO");
+    redlock__text_append(
+        fault->text, sizeof fault->text,
+        " before %s; perhaps it has just stopped, or %sit is a proxy that closes on %s, "
+        "as twemproxy does (list the servers themselves)",
+        heard ? "the handshake's end" : "any reply", other_cause,
+        handshake->step == STEP_HELLO ? "HELLO" : "INFO");
 }
