@@ -108,6 +108,21 @@ START_TEST(waiters_are_served_whatever_happens_to_the_queue)
 }
 END_TEST
 
+START_TEST(a_name_whose_helper_keys_are_denied_does_not_cost_other_names_their_queue)
+{
+    nodes_start(1);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
+    nodes_do(0, 0, "ACL SETUSER default resetkeys ~job* ~bare");
+    redlock_client *client = testbed_client(NO_RETRIES);
+    ck_assert_ok(redlock_release(testbed_lock(client, "bare", LONG_MS, 0)));
+    struct call waiter = {0};
+    queue_join(&waiter, client);
+    queue_node();
+    ck_assert_ok(redlock_release(lock));
+    assert_served(&waiter);
+}
+END_TEST
+
 START_TEST(a_false_wake_up_grants_nothing)
 {
     nodes_start(3);
@@ -223,6 +238,7 @@ Suite *test_suite(void)
     suite_add(suite, a_waiter_follows_another_redlock_client);
     suite_add(suite, a_stray_key_on_the_node_of_the_queue_does_not_keep_a_waiter_waiting);
     suite_add_loop(suite, waiters_are_served_whatever_happens_to_the_queue, 0, COUNT_OF(mishaps));
+    suite_add(suite, a_name_whose_helper_keys_are_denied_does_not_cost_other_names_their_queue);
     suite_add(suite, a_false_wake_up_grants_nothing);
     suite_add_loop(suite, dead_or_frozen_waiters_lose_their_places_within_a_second, 0, 2);
     suite_add(suite, every_helper_key_expires);

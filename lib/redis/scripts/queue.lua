@@ -10,7 +10,7 @@
 -- and how many slots are still free after the one that we have won.
 -- Returns the fields of enum queue_field, and the first ids.
 local LEAVE, STAY, ANNOUNCE, FRONT_SIZE = '0', '2', '3', 8 * 16
-local lock, queue, alive, front, bar = unpack(KEYS)
+local lock, queue, alive, front, bar
 local id, step, kept, spare = ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5])
 
 local function without_the_dead(ids)
@@ -58,6 +58,8 @@ local function wake_for_spare_slots(ids)
 end
 
 local function run()
+    -- Only now are they all there, if run_narrow.lua adds some.
+    lock, queue, alive, front, bar = unpack(KEYS)
     local left = redis.call('pttl', lock)
     local is_string = left ~= -2 and get(lock) ~= true and 1 or 0
     if step == LEAVE then
