@@ -19,6 +19,17 @@ if ! command -v "${CXX:-c++}" >/dev/null; then
     exit 77
 fi
 
+# glibc_of COMPILER...: prints the version of glibc that it builds for, or nothing for another library.
+glibc_of() {
+    "$@" -dM -E -x c -include stdlib.h /dev/null | sed -n 's/^#define __GLIBC_MINOR__ //p'
+}
+
+# shellcheck disable=SC2086 # a compiler may come with flags
+if [[ $(glibc_of ${CXX:-c++}) != "$(glibc_of $CC)" ]]; then
+    echo "missing: a C++ compiler for the C library that this build uses"
+    exit 77
+fi
+
 compile wrapper "$srcdir/tests/cpp/wrapper.cpp"
 ./redlock-lab sandbox -N 3 -- "$work/wrapper"
 

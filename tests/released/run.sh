@@ -11,6 +11,10 @@ if [[ $(git -C "$srcdir" rev-parse --show-prefix 2>&1) != '' ]] ||
     echo "missing: the git history, with commit $release"
     exit 77
 fi
+if ! $CC -E -x c - >/dev/null 2>&1 <<<$'#include <stdlib.h>\n#if !__GLIBC_PREREQ(2, 34)\n#error\n#endif'; then
+    echo "missing: glibc 2.34 or later, which the first release needs"
+    exit 77
+fi
 # A program that is not built with a sanitizer cannot load a library that is.
 [[ -f .libs/libredlock.so && $CFLAGS != *-fsanitize* ]] || exit 77
 
