@@ -36,7 +36,7 @@ static redlock_status wait_for_grant(redlock_client *client, const struct wish *
                                      redlock_lock **out)
 {
     struct acquire acquire;
-    struct wait wait;
+    struct blocking_call wait;
     redlock__acquire_init(&acquire, &wish->terms, wish->wait_ns);
     redlock__wait_begin(&wait, client, &acquire.request, wish->canceller);
     redlock__wait_submit(&wait);
@@ -57,7 +57,7 @@ static redlock_status wait_for_adoption(redlock_client *client, const struct wis
         return FAIL_NO_MEMORY();
     }
     struct adopt adopt;
-    struct wait wait;
+    struct blocking_call wait;
     redlock__adopt_init(&adopt, &wish->terms);
     redlock__wait_begin(&wait, client, &adopt.request, wish->canceller);
     redlock__wait_submit(&wait);

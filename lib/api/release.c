@@ -9,7 +9,7 @@
 
 static redlock_status end_and_wait(redlock_lock *lock, struct request *request)
 {
-    struct wait wait;
+    struct blocking_call wait;
     redlock__wait_begin(&wait, lock->client, request, NULL);
     redlock__handle_end(lock);
     redlock__wait_submit(&wait);

@@ -10,7 +10,7 @@
  * the last of them has run, and each node gets one write for them all. */
 static void complete(redlock_client *client, struct completion *completion)
 {
-    struct wait *wait = CONTAINER_OF(completion, struct wait, completion);
+    struct blocking_call *wait = CONTAINER_OF(completion, struct blocking_call, completion);
     wait->is_complete = true;
     if (wait->is_asleep) {
         redlock__client_cork(client);
@@ -18,10 +18,10 @@ static void complete(redlock_client *client, struct completion *completion)
     }
 }
 
-void redlock__wait_begin(struct wait *wait, redlock_client *client, struct request *request,
-                         redlock_canceller *canceller)
+void redlock__wait_begin(struct blocking_call *wait, redlock_client *client,
+                         struct request *request, redlock_canceller *canceller)
 {
-    *wait = (struct wait){.completion.complete = complete};
+    *wait = (struct blocking_call){.completion.complete = complete};
     request->completion = &wait->completion;
     request->urgent = true;
     redlock__client_reference(client);
@@ -29,7 +29,7 @@ void redlock__wait_begin(struct wait *wait, redlock_client *client, struct reque
     redlock__client_lock(client);
 }
 
-void redlock__wait_again(struct wait *wait)
+void redlock__wait_again(struct blocking_call *wait)
 {
     redlock_client *client = wait->cancellation.client;
     struct sleeper *sleeper = &wait->sleeper;
@@ -50,20 +50,20 @@ void redlock__wait_again(struct wait *wait)
 
 void redlock__wait_for_writes(redlock_client *client, struct request *request)
 {
-    struct wait wait = {.completion.complete = complete, .cancellation.client = client};
+    struct blocking_call wait = {.completion.complete = complete, .cancellation.client = client};
     struct completion *before = request->completion;
     request->completion = &wait.completion;
     redlock__wait_again(&wait);
     request->completion = before;
 }
 
-void redlock__wait_submit(struct wait *wait)
+void redlock__wait_submit(struct blocking_call *wait)
 {
     redlock__cancellation_submit(&wait->cancellation);
     redlock__wait_again(wait);
 }
 
-redlock_status redlock__wait_end(struct wait *wait)
+redlock_status redlock__wait_end(struct blocking_call *wait)
 {
     redlock_client *client = wait->cancellation.client;
     const struct request *request = wait->cancellation.request;
@@ -75,7 +75,7 @@ redlock_status redlock__wait_end(struct wait *wait)
 
 redlock_status redlock__wait_for(redlock_client *client, struct request *request)
 {
-    struct wait wait;
+    struct blocking_call wait;
     redlock__wait_begin(&wait, client, request, NULL);
     redlock__wait_submit(&wait);
     return redlock__wait_end(&wait);
