@@ -100,7 +100,8 @@ START_TEST(processes_never_overlap_while_two_of_five_nodes_die)
     for (int i = 0; i < COUNT_OF(children); i++) {
         children[i] = child_fork();
         if (children[i] == 0) {
-            struct call call = {.client = client_open(cluster_nodes(cluster), ""),
+            /* A young node that says "held" and then dies holds up that round for the timeout. */
+            struct call call = {.client = client_open(cluster_nodes(cluster), "timeout=5s"),
                                 .options = manners[i % COUNT_OF(manners)]};
             take_turns(&call);
             clients_close();
