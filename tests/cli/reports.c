@@ -73,6 +73,9 @@ START_TEST(a_key_of_another_type_counts_as_held)
     read_json(REDLOCK("status", "--json", "job"), 0);
     ck_assert_str_eq(field("state"), "other_type");
     ck_assert_str_eq(field("ttl_ms"), "-1");
+
+    nodes_do(0, 0, "ACL SETUSER default -zscore");
+    ck_assert_contains(REDLOCK("status", "job").out, "not a string, with no expiry");
 }
 END_TEST
 

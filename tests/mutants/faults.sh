@@ -207,6 +207,9 @@ fault "a waiting writer bars nobody" lib/redis/scripts/set_shared.lua \
     $scripts kinds/shared:a_waiting_writer_bars_new_readers_and_a_dead_one_for_under_a_second
 fault "a contender that loses one slot tries no other" lib/engine/attempt.c \
     'is_held && attempt->terms->target.slots > 1' 'false' $simulation
+fault "a winner calls nobody for the spare slots" lib/engine/queue.c \
+    'entry->target->slots > 1 ? (unsigned)' 'false ? (unsigned)' \
+    kinds/slots:a_winner_calls_a_waiter_for_each_slot_that_is_still_free
 fault "every holder is told that it has slot 0" lib/api/handle.c \
     'lock->hold->target.slot : 0' '0 : 0' $chaos
 fault "the first release ends a lock that was entered twice" lib/engine/release.c \

@@ -361,6 +361,7 @@ START_TEST(a_server_of_another_kind_is_refused_by_name)
         {HANDSHAKE_WITH("redis_version:4.0.14\r\nrole:master"), "Redis 4.0.14, which is too old"},
         {HANDSHAKE_WITH("redis_version:6.3.4\r\nrole:active-replica"), "is an active-replica"},
         {NULL, "twemproxy"},
+        {NULL, "it has just stopped"},
         {"", "connect_timeout"},
     };
     nodes_start(1);
@@ -411,7 +412,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_failover_behind_one_address_is_followed, 0, 4);
     suite_add(suite, a_primary_that_was_cut_off_from_its_replicas_is_left_for_its_successor);
     suite_add(suite, a_server_that_refuses_every_write_is_dialled_less_and_less_often);
-    suite_add_loop(suite, a_server_of_another_kind_is_refused_by_name, 0, 4);
+    suite_add_loop(suite, a_server_of_another_kind_is_refused_by_name, 0, 5);
     suite_add(suite, an_error_that_a_script_wraps_is_understood);
     return suite;
 }
