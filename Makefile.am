@@ -36,14 +36,7 @@ libredlock_la_LDFLAGS = -version-info 1:0:1 -no-undefined -Wl,-z,nodelete \
 EXTRA_libredlock_la_DEPENDENCIES = lib/libredlock.sym
 EXTRA_DIST += lib/libredlock.sym
 
-CONFIG_SOURCES = \
-	lib/config/address.c lib/config/address.h lib/config/ascii.h lib/config/config.c \
-	lib/config/config.h lib/config/copy.c lib/config/copy.h lib/config/duration.c \
-	lib/config/file.c lib/config/invisible.c lib/config/invisible.h lib/config/nodes.c \
-	lib/config/nodes.h lib/config/options.c lib/config/options.h lib/config/parse.c \
-	lib/config/parse.h lib/config/password.c lib/config/password.h lib/config/scanner.c \
-	lib/config/scanner.h lib/config/settings.c lib/config/settings.h lib/config/textfile.c \
-	lib/config/textfile.h
+include lib/config/local.mk
 
 # Every object of the library, with its internal symbols: unit tests link this.
 noinst_LTLIBRARIES = libinternal.la
@@ -124,32 +117,6 @@ completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = tools/redlock/completion/redlock
 endif
 
-# The command uses only redlock.h, and has its own copy of the code that escapes text.
-redlock_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/lib $(JANSSON_CFLAGS)
-redlock_LDFLAGS = -static
-redlock_LDADD = libredlock.la $(JANSSON_LIBS)
-redlock_SOURCES = lib/base/text.c \
-	tools/redlock/acquisition.c tools/redlock/acquisition.h tools/redlock/ancestors.c \
-	tools/redlock/ancestors.h tools/redlock/arguments.c tools/redlock/arguments.h \
-	tools/redlock/check.c tools/redlock/check.h tools/redlock/client.c tools/redlock/client.h \
-	tools/redlock/command.c tools/redlock/command.h tools/redlock/diagnosis.c \
-	tools/redlock/diagnosis.h tools/redlock/doctor.c tools/redlock/examination.c \
-	tools/redlock/examination.h tools/redlock/flags.c tools/redlock/flags.h tools/redlock/help.c \
-	tools/redlock/help.h tools/redlock/holder.c tools/redlock/holder.h tools/redlock/job.c \
-	tools/redlock/job.h tools/redlock/json.c tools/redlock/json.h tools/redlock/kind.c \
-	tools/redlock/kind.h tools/redlock/lease.c tools/redlock/list.c tools/redlock/main.c \
-	tools/redlock/messages.c tools/redlock/messages.h tools/redlock/metrics.c \
-	tools/redlock/metrics.h tools/redlock/output.c tools/redlock/output.h \
-	tools/redlock/platform.c tools/redlock/platform.h tools/redlock/process.c \
-	tools/redlock/process.h tools/redlock/reentry.c tools/redlock/reentry.h \
-	tools/redlock/relay.c tools/redlock/relay.h tools/redlock/reload.c tools/redlock/reload.h \
-	tools/redlock/run.c tools/redlock/signals.c tools/redlock/signals.h tools/redlock/snapshot.c \
-	tools/redlock/snapshot.h tools/redlock/status.c tools/redlock/subcommands.c \
-	tools/redlock/subcommands.h tools/redlock/supervisor.c tools/redlock/supervisor.h \
-	tools/redlock/unquoted.c tools/redlock/unquoted.h tools/redlock/view_json.c \
-	tools/redlock/view_json.h tools/redlock/watch.c tools/redlock/watchdog.c \
-	tools/redlock/watchdog.h tools/redlock/watches.c tools/redlock/watches.h
-
 # The node harness, which the tests share with the lab.
 liblab_la_CPPFLAGS = $(redlock_lab_CPPFLAGS)
 liblab_la_LIBADD = $(HIREDIS_LIBS)
@@ -224,9 +191,7 @@ SUITES = \
 	tests/nodes/refusal tests/nodes/repair tests/nodes/split tests/nodes/watch \
 	tests/async/batches tests/async/endings tests/async/requests \
 	tests/kinds/names tests/kinds/reentry tests/kinds/shared tests/kinds/slots \
-	tests/cli/check tests/cli/hold tests/cli/lease tests/cli/linger tests/cli/nested \
-	tests/cli/recipes tests/cli/reports tests/cli/run tests/cli/stalls tests/cli/terminal \
-	tests/cli/usage tests/cli/watchdog tests/cli/fleet tests/cli/kinds tests/cli/reload \
+	$(CLI_SUITES) \
 	tests/lab/chaos tests/lab/commands tests/lab/harness tests/lab/judge tests/lab/programs \
 	tests/lab/scenarios \
 	tests/bench/cases tests/bench/examples tests/bench/named_nodes tests/bench/scale \
@@ -294,7 +259,6 @@ tests_nodes_exhaustion_LDFLAGS = $(HIREDIS_ARCHIVE:%=-Wl,-u,redisConnect,%) $(WR
 	-Wl,--wrap=pthread_create,--wrap=socket,--wrap=eventfd \
 	-Wl,--wrap=timerfd_create,--wrap=epoll_create1,--wrap=epoll_ctl
 
-tests_cli_stalls_SOURCES = tests/cli/stalls.c tools/redlock/messages.c tools/redlock/platform.c
 tests_lab_judge_SOURCES = tests/lab/judge.c $(JUDGE_SOURCES)
 tests_bench_statistics_SOURCES = tests/bench/statistics.c \
 	tools/lab/bench/figures.c tools/lab/bench/histogram.c
@@ -340,22 +304,15 @@ docs_examples_fencing_LDADD = libredlock.la $(SQLITE_LIBS)
 AM_CPPFLAGS += -DHAVE_SQLITE $(SQLITE_CFLAGS)
 endif
 
+include tools/redlock/local.mk
+
 ## C++ and Python
 
-TESTS += tests/cpp/run.sh bindings/python/tests/run.sh
+TESTS += tests/cpp/run.sh
 AM_TESTS_ENVIRONMENT = export SHELL=/bin/sh CC='$(CC)' CFLAGS='$(CFLAGS)' CHECK_FLAGS='$(CHECK_CFLAGS) $(CHECK_LIBS)';
-EXTRA_DIST += tests/cpp/run.sh tests/cpp/wrapper.cpp tests/packaging/python.sh \
-	bindings/python/LICENSE bindings/python/bench.py bindings/python/pyproject.toml \
-	bindings/python/redlock/__init__.py bindings/python/redlock/_arguments.py \
-	bindings/python/redlock/_c.py bindings/python/redlock/_client.py \
-	bindings/python/redlock/_dispatch.py bindings/python/redlock/_errors.py \
-	bindings/python/redlock/_handle.py bindings/python/redlock/_lock.py \
-	bindings/python/redlock/_threads.py bindings/python/redlock/_view.py \
-	bindings/python/redlock/py.typed \
-	bindings/python/tests/conftest.py bindings/python/tests/run.sh \
-	bindings/python/tests/test_asyncio.py bindings/python/tests/test_declarations.py \
-	bindings/python/tests/test_locks.py bindings/python/tests/test_manual.py \
-	bindings/python/tests/test_process.py
+EXTRA_DIST += tests/cpp/run.sh tests/cpp/wrapper.cpp
+
+include bindings/python/local.mk
 
 ## On request
 
