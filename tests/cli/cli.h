@@ -33,8 +33,11 @@ const char *cli_acquire(const char *name, const char *ttl);
 /* Goes on once the test has made the file "go". */
 #define UNTIL_GO "until [ -e go ]; do sleep 0.02; done; "
 
-/* Ignores TERM, as do its children, one of which is an orphan. */
-#define IGNORES_TERM (WATCHED "trap '' TERM; (sleep 60 &); sleep 60 & " READY "wait")
+/* Ignores TERM, as do its processes in other groups and sessions, one of them an orphan. */
+#define SCATTERS                                                                                   \
+    WATCHED                                                                                        \
+        "trap '' TERM; (env -i setsid sleep 60 &); timeout 60 env --ignore-signal=TERM setsid -w " \
+        "sh -c 'touch scattered; exec sleep 60' & until [ -e scattered ]; do sleep 0.01; done; "
 
 /* Waits for READY, and returns the script's process id. */
 pid_t command_await(void);

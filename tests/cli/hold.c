@@ -41,16 +41,12 @@ START_TEST(max_hold_gives_the_command_all_of_that_time_and_then_its_grace)
 }
 END_TEST
 
-START_TEST(max_hold_does_not_free_the_lock_of_a_command_that_signals_cannot_reach)
+START_TEST(max_hold_ends_a_command_that_has_left_its_group)
 {
     cli_nodes(1);
-    const struct program run =
-        START_REDLOCK("run", "--max-hold", "1s", "--grace", "0", "job", "perl", "-e",
-                      "setpgrp 0, getpgrp getppid; sleep 1 until -e 'go'");
-    WAIT_UNTIL(strstr(file_text(run.err_path), "--max-hold") != NULL);
-    ASSERT_STAYS(nodes_with_key("job") == 1, 5300); /* longer than leftovers are waited for */
-    scratch_file("go", "");
-    ck_assert_exit(program_finish(run), 76);
+    ck_assert_exit(REDLOCK("run", "--max-hold", "500ms", "job", "perl", "-e",
+                           "setpgrp 0, getpgrp getppid; sleep 100"),
+                   76);
 }
 END_TEST
 
@@ -116,7 +112,7 @@ Suite *test_suite(void)
     suite_add(suite, min_hold_keeps_the_lock_past_the_command_and_the_ttl);
     suite_add(suite, a_signal_ends_min_hold);
     suite_add(suite, max_hold_gives_the_command_all_of_that_time_and_then_its_grace);
-    suite_add(suite, max_hold_does_not_free_the_lock_of_a_command_that_signals_cannot_reach);
+    suite_add(suite, max_hold_ends_a_command_that_has_left_its_group);
     suite_add(suite, a_loss_during_min_hold_is_a_warning);
     suite_add(suite, min_hold_does_not_excuse_a_loss_while_the_command_ran);
     suite_add_loop(suite,

@@ -62,18 +62,17 @@ START_TEST(a_leftover_that_runs_too_long_is_ended_and_reported)
 }
 END_TEST
 
-START_TEST(a_daemon_that_leaves_the_group_is_neither_waited_for_nor_ended)
+START_TEST(a_daemon_in_a_session_of_its_own_is_waited_for_under_the_lock)
 {
-    const struct program run =
-        start_lingering("--ttl 1h --linger 1h", UNTIL_GO
-                        "exec setsid timeout 20 sh -c 'until [ -e stop ]; do sleep 0.02; done'");
+    const struct program run = start_lingering(
+        "--ttl 1h --linger 1h", "exec setsid sh -c 'touch left; " UNTIL_GO "touch finished'");
+    WAIT_UNTIL(file_exists("left"));
+    ASSERT_STAYS(nodes_with_key("job") >= 2, 200);
     scratch_file("go", "");
     const struct outcome outcome = program_finish(run);
-    ck_assert(command_lives());
-    scratch_file("stop", "");
     ck_assert_exit(outcome, 3);
     ck_assert_str_eq(outcome.err, "");
-    WAIT_UNTIL(!command_lives());
+    ck_assert(file_exists("finished"));
 }
 END_TEST
 
@@ -124,7 +123,7 @@ Suite *test_suite(void)
     suite_add(suite, a_process_substitution_finishes_its_output);
     suite_add(suite, the_lock_is_renewed_for_a_leftover_and_released_when_it_ends);
     suite_add_loop(suite, a_leftover_that_runs_too_long_is_ended_and_reported, 0, COUNT_OF(limits));
-    suite_add(suite, a_daemon_that_leaves_the_group_is_neither_waited_for_nor_ended);
+    suite_add(suite, a_daemon_in_a_session_of_its_own_is_waited_for_under_the_lock);
     suite_add(suite, a_signal_cuts_the_linger_short_and_is_the_exit_status);
     suite_add(suite, a_loss_during_the_linger_is_a_loss);
     suite_add(suite, a_leftover_is_dead_in_time_although_run_is_stopped);

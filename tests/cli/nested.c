@@ -29,9 +29,8 @@ static const struct {
     {"redlock run job redlock run --fence b " REENTER "job printenv REDLOCK_FENCE", 1, "", NULL},
     {"redlock run job " REENTER "--fence job echo in", 64, "", "give it --fence too"},
     {"redlock run job " REENTER "job no-such-command", 127, "", "command not found"},
-    {"redlock run job setsid -w " REENTER "job echo in", 75, "", "cannot share \"job\""},
-    {"redlock run job -c 'timeout 20 redlock run b " REENTER "job echo in; exit'", 75, "",
-     "cannot share \"job\""},
+    {"redlock run job setsid -w " REENTER "job echo in", 0, "in\n", NULL},
+    {"redlock run job -c 'timeout 20 redlock run b " REENTER "job echo in; exit'", 0, "in\n", NULL},
     {"REDLOCK_HELD_1='pid=1 value=' " REENTER "job echo in", 0, "in\n", NULL},
     {"REDLOCK_HELD_1=nonsense " REENTER "job " REENTER "job echo in", 0, "in\n", NULL},
 };
@@ -94,15 +93,16 @@ START_TEST(reentry_waits_out_an_outage)
 }
 END_TEST
 
-/* `timeout` makes a process group of its own. */
-START_TEST(the_command_joins_the_ancestors_group)
+START_TEST(a_stranger_with_the_holders_environment_gets_no_entry)
 {
     cli_nodes(1);
-    setenv("script", WATCHED READY UNTIL_GO "true", 1);
-    const struct program run =
-        START_REDLOCK("run", "job", "-c", ("timeout 20 " REENTER "job -c \"$script\"; exit"));
-    const pid_t command = command_await();
-    ck_assert_int_eq(getpgid(command), process_child(run.pid, "sh"));
+    const struct program run = START_REDLOCK(
+        "run", "job", "-c", (WATCHED "printenv REDLOCK_HELD_1 >held; " READY UNTIL_GO));
+    command_await();
+    const struct outcome outcome = shell("REDLOCK_HELD_1=$(cat held) " REENTER "job touch ran");
+    ck_assert_exit(outcome, 75);
+    ck_assert_contains(outcome.err, "cannot share \"job\"");
+    ck_assert(!file_exists("ran"));
     scratch_file("go", "");
     ck_assert_exit(program_finish(run), 0);
 }
@@ -119,6 +119,7 @@ static const struct {
     {"re-entered through two locks",
      "$short " LONG_RUN "b " LONG_RUN "c " REENTER "job -c \"$script\""},
     {"between the holder and the re-entry", LONG_RUN "a $short " REENTER "a -c \"$script\""},
+    {"outside a lock in another session", "$short setsid -w " LONG_RUN "b -c \"$script\""},
     {"outside another lock", "$short " LONG_RUN "b -c \"$script\""},
 };
 
@@ -127,7 +128,7 @@ START_TEST(the_command_is_dead_before_any_of_its_locks_is_free)
     cli_nodes(3);
     const struct links *links = links_start();
     setenv("short", format("redlock run --nodes %s --ttl 2s job", links->nodes), 1);
-    setenv("script", IGNORES_TERM, 1);
+    setenv("script", SCATTERS READY "wait", 1);
     const struct program run = program_start(ARGV("sh", "-c", lapses[_i].line), NULL);
     command_await();
     links_each(links, relay_cut, 0, 2);
@@ -177,7 +178,7 @@ Suite *test_suite(void)
     suite_add(suite, reentry_works_over_slow_links_with_a_node_dead);
     suite_add(suite, an_ancestor_that_has_lost_the_lock_gives_no_entry);
     suite_add(suite, reentry_waits_out_an_outage);
-    suite_add(suite, the_command_joins_the_ancestors_group);
+    suite_add(suite, a_stranger_with_the_holders_environment_gets_no_entry);
     suite_add_loop(suite, the_command_is_dead_before_any_of_its_locks_is_free, 0, COUNT_OF(lapses));
     suite_add(suite, a_run_that_waits_for_its_ancestor_says_so);
     suite_add(suite, a_nested_run_that_waits_for_someone_else_says_nothing);

@@ -220,8 +220,8 @@ END_TEST
 START_TEST(a_command_whose_process_was_killed_during_the_wait_is_said_not_to_have_started)
 {
     const struct program waiter = start_waiter(ARGV("redlock", "run", "job", "touch", "ran"));
-    WAIT_UNTIL(process_child(waiter.pid, "lock-watchdog") != 0);
-    const pid_t child = process_child(waiter.pid, "redlock");
+    WAIT_UNTIL(process_child(waiter.pid, "lock-keeper") != 0);
+    const pid_t child = process_child(process_child(waiter.pid, "lock-keeper"), "redlock");
     ck_assert_int_gt(child, 0);
     kill(child, SIGKILL);
     WAIT_UNTIL(process_state(child) == 'Z');

@@ -115,7 +115,7 @@ END_TEST
 
 START_TEST(a_kill_aimed_at_run_alone_does_not_end_the_script)
 {
-    log_in(WATCHED "echo $PPID >run; " READY "read line");
+    log_in(WATCHED "echo ${REDLOCK_HELD_1#pid=} >run; " READY "read line");
     type("sh -c 'redlock run job -c \"$script\"; echo went on with $?'\n");
     command_await();
     kill((pid_t)strtol(file_text("run"), NULL, 10), SIGINT);

@@ -1,6 +1,7 @@
 /* watchdog.c: the command of `redlock run` is dead before anyone else can have the lock. */
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "cli.h"
@@ -8,7 +9,7 @@
 static struct program start_ignoring_term(const char *ttl, const char *nodes)
 {
     const struct program run = START_REDLOCK("run", "--nodes", nodes, "--ttl", ttl, "--grace",
-                                             "300ms", "job", "-c", IGNORES_TERM);
+                                             "300ms", "job", "-c", (SCATTERS READY "wait"));
     command_await();
     return run;
 }
@@ -51,17 +52,96 @@ START_TEST(when_run_is_killed_with_its_whole_job)
 }
 END_TEST
 
+static void replace_watchdog(struct program run)
+{
+    const pid_t first = watchdog_of(run);
+    ck_assert_int_gt(first, 0);
+    kill(first, SIGKILL);
+    WAIT_UNTIL(process_state(first) == 0 && watchdog_of(run) != 0);
+    ck_assert(command_lives());
+}
+
+/* Each starts "./work" outside the command's process group. */
+static const struct {
+    const char *name;
+    const char *script;
+    bool watchdog_is_replaced;
+} escapes[] = {
+    {"timeout", "timeout 60 sh work; true", false},
+    {"a new session", "setsid -w sh work; true", false},
+    {"job control", "set -m; sh work; true", false},
+    {"a double fork", "(env -i setsid sh work &); sleep 60", false},
+    {"timeout, under a second watchdog", "timeout 60 sh work; true", true},
+    {"a double fork, under a second watchdog", "(env -i setsid sh work &); sleep 60", true},
+};
+
+START_TEST(when_run_is_killed_a_process_outside_the_group_gets_term_and_then_kill)
+{
+    cli_nodes(1);
+    scratch_file("work", WATCHED "trap 'touch term' TERM; " READY
+                                 "for turn in 1 2 3; do sleep 20 & wait; done");
+    const struct program run = START_REDLOCK("run", "--ttl", "1h", "--grace", "700ms", "job",
+                                             "bash", "-c", escapes[_i].script);
+    command_await();
+    if (escapes[_i].watchdog_is_replaced) {
+        replace_watchdog(run);
+    }
+    kill(run.pid, SIGKILL);
+    WAIT_UNTIL(file_exists("term"));
+    WAIT_UNTIL(!command_lives());
+}
+END_TEST
+
+static const struct {
+    const char *name;
+    const char *flags;
+    const char *last_step;
+    int status;
+} endings[] = {
+    {"--max-hold", "--max-hold 1s", "wait", 76},
+    {"--check", "--check 'test ! -e pid' --check-every 100ms", "wait", 76},
+    {"--linger", "--linger 50ms", "exit 5", 5},
+    {"a signal", "", "kill -HUP $run; wait", 129},
+    {"the keeper is killed", "", "kill -KILL $PPID; wait", 71},
+};
+
+START_TEST(however_run_ends_the_job_no_descendant_outlives_the_lock)
+{
+    cli_nodes(3);
+    setenv("script", format(SCATTERS READY "%s", endings[_i].last_step), 1);
+    const struct outcome outcome = shell(format(
+        "run=$$ exec redlock run --ttl 1h --grace 100ms %s job -c \"$script\"", endings[_i].flags));
+    ck_assert_msg(outcome.status == endings[_i].status, "%s: %d\n%s", endings[_i].name,
+                  outcome.status, outcome.err);
+    ck_assert_msg(file_exists("pid") && !command_lives(), "%s", endings[_i].name);
+    ck_assert_int_eq(nodes_with_key("job"), 0);
+}
+END_TEST
+
+START_TEST(a_child_that_run_inherited_from_its_shell_is_no_part_of_the_job)
+{
+    cli_nodes(1);
+    ck_assert_exit(shell("(" WATCHED READY UNTIL_GO ") & until [ -e pid ]; do sleep 0.01; done; "
+                         "exec redlock run --grace 0 job -c 'kill -KILL $PPID; sleep 60'"),
+                   71);
+    ck_assert(command_lives());
+    scratch_file("go", "");
+    WAIT_UNTIL(!command_lives());
+}
+END_TEST
+
+static const struct {
+    const char *name;
+    bool is_replaced;
+} watchdogs[] = {{"the first", false}, {"a later one", true}};
+
 START_TEST(when_run_is_stopped_with_its_first_watchdog_or_a_later_one)
 {
     cli_nodes(3);
     const struct program run = start_ignoring_term("2s", cluster_nodes(cluster));
-    for (int kills = 0; kills < _i; kills++) {
-        const pid_t first = watchdog_of(run);
-        ck_assert_int_gt(first, 0);
-        kill(first, SIGKILL);
-        WAIT_UNTIL(process_state(first) == 0 && watchdog_of(run) != 0);
+    if (watchdogs[_i].is_replaced) {
+        replace_watchdog(run);
     }
-    ck_assert(command_lives());
     kill(run.pid, SIGSTOP);
     assert_dead_before_the_lock_is_free("job");
 
@@ -145,16 +225,6 @@ START_TEST(children_that_obey_term_cost_no_grace_even_if_stopped)
 }
 END_TEST
 
-START_TEST(run_adopts_the_commands_orphans)
-{
-    cli_nodes(1);
-    const struct program run = start_ignoring_term("1h", cluster_nodes(cluster));
-    WAIT_UNTIL(process_child(run.pid, "sleep") != 0);
-    kill(run.pid, SIGHUP);
-    ck_assert_exit(program_finish(run), 129);
-}
-END_TEST
-
 START_TEST(a_lease_with_no_room_for_the_grace_never_starts_the_command)
 {
     cli_nodes(1);
@@ -201,13 +271,18 @@ Suite *test_suite(void)
     Suite *suite = cli_suite("watchdog");
     suite_add(suite, when_the_nodes_go_silent);
     suite_add(suite, when_run_is_killed_with_its_whole_job);
-    suite_add_loop(suite, when_run_is_stopped_with_its_first_watchdog_or_a_later_one, 0, 2);
+    suite_add_loop(suite, when_run_is_stopped_with_its_first_watchdog_or_a_later_one, 0,
+                   COUNT_OF(watchdogs));
+    suite_add_loop(suite, when_run_is_killed_a_process_outside_the_group_gets_term_and_then_kill, 0,
+                   COUNT_OF(escapes));
+    suite_add_loop(suite, however_run_ends_the_job_no_descendant_outlives_the_lock, 0,
+                   COUNT_OF(endings));
+    suite_add(suite, a_child_that_run_inherited_from_its_shell_is_no_part_of_the_job);
     suite_add(suite, when_run_and_its_watchdog_are_both_killed);
     suite_add(suite, when_run_is_killed_at_any_moment_of_its_start);
     suite_add(suite, when_the_lock_is_broken);
     suite_add(suite, when_the_command_leaves_children_behind);
     suite_add(suite, children_that_obey_term_cost_no_grace_even_if_stopped);
-    suite_add(suite, run_adopts_the_commands_orphans);
     suite_add(suite, a_lease_with_no_room_for_the_grace_never_starts_the_command);
     suite_add(suite, a_command_lives_on_through_a_rolling_restart_and_a_stopped_watchdog);
     suite_add(suite, a_pattern_for_runs_command_line_does_not_match_the_watchdog);

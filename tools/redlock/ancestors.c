@@ -36,7 +36,8 @@ struct ancestor ancestor_at(int level)
     }
     return (struct ancestor){
         .pid = (pid_t)read_field(text, end, "pid=", INT32_MAX),
-        .group = (pid_t)read_field(text, end, " group=", INT32_MAX),
+        .keeper = {(pid_t)read_field(text, end, " keeper=", INT32_MAX),
+                   read_field(text, end, " start=", INT64_MAX)},
         .ttl_ms = read_field(text, end, " ttl_ms=", INT64_MAX),
         .fence = (uint64_t)read_field(text, end, " fence=", INT64_MAX),
         .kind = {.shared = read_field(text, end, " shared=", 1) != 0,
@@ -69,21 +70,15 @@ redlock_status ancestor_find_holder(redlock_client *client, const char *name, in
     return REDLOCK_LOST;
 }
 
-bool ancestor_watches_us(void)
-{
-    const int count = ancestor_count();
-    return count > 0 && ancestor_at(count).group == getpgrp();
-}
-
 bool ancestor_add(const struct ancestor *ancestor)
 {
     char *text = NULL;
     if (asprintf(&text,
-                 "pid=%d group=%d ttl_ms=%" PRId64 " fence=%" PRIu64
+                 "pid=%d keeper=%d start=%" PRId64 " ttl_ms=%" PRId64 " fence=%" PRIu64
                  " shared=%d slots=%u slot=%u" VALUE_FIELD "%s",
-                 (int)ancestor->pid, (int)ancestor->group, ancestor->ttl_ms, ancestor->fence,
-                 ancestor->kind.shared, ancestor->kind.slots, ancestor->slot,
-                 ancestor->value) < 0) {
+                 (int)ancestor->pid, (int)ancestor->keeper.id, ancestor->keeper.start_ticks,
+                 ancestor->ttl_ms, ancestor->fence, ancestor->kind.shared, ancestor->kind.slots,
+                 ancestor->slot, ancestor->value) < 0) {
         return false;
     }
     const bool added = setenv(variable_name(ancestor_count() + 1).text, text, 1) == 0;

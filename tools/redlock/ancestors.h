@@ -3,7 +3,7 @@
  * Each `run` that takes a lock adds one variable to its command's environment. The outermost sets
  * REDLOCK_HELD_1, the next REDLOCK_HELD_2, and so on:
  *
- *     pid=4710 group=4711 ttl_ms=10000 fence=0 shared=0 slots=0 slot=0 value=5f0c...@host:4710
+ *     pid=4710 keeper=4711 start=86400 ttl_ms=10000 fence=0 shared=0 slots=0 slot=0 value=5f0c...
  *
  * It does not name the lock: a descendant asks the nodes whether the names that it wants are held
  * with that value. More fields may be put before `value`, which takes the rest of the text. */
@@ -16,11 +16,12 @@
 #include <sys/types.h>
 
 #include "arguments.h"
+#include "process.h"
 #include "redlock.h"
 
 struct ancestor {
-    pid_t pid;   /* of the `run`; 0 if there is no such ancestor */
-    pid_t group; /* of its command */
+    pid_t pid;             /* of the `run`; 0 if there is no such ancestor */
+    struct process keeper; /* of its job */
     int64_t ttl_ms;
     uint64_t fence; /* 0 for none */
     struct kind kind;
@@ -36,9 +37,6 @@ int ancestor_count(void);
 /* Asks the nodes about each ancestor's value. Returns REDLOCK_OK with the *level of the one that
  * holds `name`, REDLOCK_LOST with 0 if none does, or why that cannot be told. */
 redlock_status ancestor_find_holder(redlock_client *client, const char *name, int *level);
-
-/* Whether we are in the process group that the innermost ancestor watches. */
-bool ancestor_watches_us(void);
 
 /* Adds a level to our environment. Sets errno on failure. */
 bool ancestor_add(const struct ancestor *ancestor);

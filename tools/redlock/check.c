@@ -2,6 +2,7 @@
 
 #include "check.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <string.h>
@@ -72,19 +73,20 @@ static void start(struct check *check)
         count_failure(check, "cannot be started:", strerror(error));
         return;
     }
-    check->pid = pid;
-    check->kill_pipe[0] = check->kill_pipe[1] = -1;
-    platform_kill_pipe(pid, check->kill_pipe); /* so that a hung check does not outlive us */
+    if (platform_kill_pipe(pid, check->kill_pipe)) { /* so that a hung check does not outlive us */
+        check->pid = pid;
+    } else {
+        count_failure(check, "cannot be started:", strerror(errno));
+        kill(-pid, SIGKILL);
+    }
 }
 
 static void kill_group(struct check *check)
 {
-    kill(-check->pid, SIGKILL);
+    platform_kill_by_pipe(check->kill_pipe);
+    close(check->kill_pipe[0]);
+    close(check->kill_pipe[1]);
     check->pid = 0;
-    if (check->kill_pipe[0] >= 0) {
-        close(check->kill_pipe[0]);
-        close(check->kill_pipe[1]);
-    }
 }
 
 int64_t check_advance(struct check *check)

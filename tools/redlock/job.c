@@ -1,9 +1,9 @@
-/* job.c: the command's process, which is forked before the lock is taken and waits to be started.
- */
+/* job.c: the command and all its descendants, under a keeper process. */
 
 #include "job.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -15,66 +15,186 @@
 #include "output.h"
 #include "relay.h"
 
-/* What the waiting process is sent, to start it. */
+/* ---- The command's process ---- */
+
+/* What it sends when it is ready. */
+struct greeting {
+    pid_t pid;
+    struct process command;
+    struct process keeper;
+};
+
+/* What it is sent, to start it. */
 struct grant {
+    pid_t run;
     uint64_t fence;
     unsigned slot;
     char value[VALUE_MAX + 1];
 };
 
-static _Noreturn void become_command(int start_socket, const struct arguments *arguments,
+static _Noreturn void become_command(int start_socket, struct process keeper,
+                                     const struct arguments *arguments,
                                      const struct signals *signals)
 {
+    const struct greeting greeting = {getpid(), process_self(), keeper};
     struct grant grant;
-    if (recv(start_socket, &grant, sizeof grant, MSG_WAITALL) != sizeof grant) {
+    if (setpgid(0, 0) != 0 || send(start_socket, &greeting, sizeof greeting, MSG_NOSIGNAL) < 0 ||
+        recv(start_socket, &grant, sizeof grant, MSG_WAITALL) != sizeof grant) {
         _exit(STATUS_SYSTEM);
     }
-    const struct ancestor parent = {.pid = getppid(),
-                                    .group = getpid(),
+    const struct ancestor parent = {.pid = grant.run,
+                                    .keeper = keeper,
                                     .ttl_ms = arguments->ttl_ms,
                                     .fence = grant.fence,
                                     .kind = arguments->kind,
                                     .slot = grant.slot,
                                     .value = grant.value};
     signals_restore(signals);
-    relay_prepare_command();
+    relay_prepare_command(getpgid(grant.run));
     const int error = ancestor_add(&parent) ? command_exec(arguments, &parent) : errno;
     send(start_socket, &error, sizeof error, MSG_NOSIGNAL);
     _exit(command_failure_status(error));
 }
 
+/* ---- The keeper ---- */
+
+/* As waitpid would give it. */
+static int wait_status_of(const siginfo_t *change)
+{
+    if (change->si_code == CLD_STOPPED) {
+        return change->si_status << 8 | 0x7f;
+    }
+    return change->si_code == CLD_EXITED ? change->si_status << 8 : change->si_status;
+}
+
+/* Reaps and reports what there is. Returns false once no child is left. */
+static bool reap_children(int run_socket, pid_t *command)
+{
+    for (;;) {
+        siginfo_t change = {0};
+        if (waitid(P_ALL, 0, &change, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) != 0) {
+            return false;
+        }
+        const pid_t pid = change.si_pid;
+        if (pid == 0) {
+            return true;
+        }
+        const bool has_ended = change.si_code != CLD_STOPPED;
+        if (pid == *command) {
+            const int wait_status = wait_status_of(&change);
+            send(run_socket, &wait_status, sizeof wait_status, MSG_NOSIGNAL);
+        }
+        if (pid == *command && has_ended) {
+            recv(run_socket, &(char){0}, 1, 0); /* until job_give_up_pid */
+            *command = 0;
+        }
+        waitid(P_PID, (id_t)pid, &change, (has_ended ? WEXITED : WSTOPPED) | WNOHANG);
+    }
+}
+
+static _Noreturn void keep(int run_socket, pid_t command, const struct family *family)
+{
+    platform_become_helper("lock-keeper");
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    struct pollfd fds[] = {{platform_signal_fd(-1, &child_signal), POLLIN, 0}, {run_socket, 0, 0}};
+    bool is_alone = false;
+    while (reap_children(run_socket, &command)) {
+        if (is_alone) {
+            process_signal_family(family, command, SIGKILL);
+        }
+        poll(fds, is_alone ? 1 : 2, is_alone ? 100 : -1);
+        is_alone = fds[1].revents != 0;
+        platform_signal_take(fds[0].fd);
+    }
+    _exit(0);
+}
+
+static _Noreturn void become_keeper(int run_socket, int start_socket,
+                                    const struct arguments *arguments,
+                                    const struct signals *signals)
+{
+    platform_adopt_orphans();
+    const struct family family = {.keeper = process_self()};
+    const pid_t command = setpgid(0, 0) == 0 ? fork() : -1;
+    if (command < 0) {
+        _exit(STATUS_SYSTEM);
+    }
+    if (command == 0) {
+        close(run_socket);
+        become_command(start_socket, family.keeper, arguments, signals);
+    }
+    close(start_socket);
+    keep(run_socket, command, &family);
+}
+
+/* ---- In `run` ---- */
+
 bool job_prepare(struct job *job, const struct arguments *arguments, const struct signals *signals)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    int keeper[2];
+    int start[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, keeper) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, start) != 0) {
         return false;
     }
-    *job = (struct job){.pid = fork(), .start_socket = ends[0]};
-    if (job->pid == 0) {
-        close(ends[0]);
-        become_command(ends[1], arguments, signals);
+    *job = (struct job){.keeper_pid = fork(), .keeper_socket = keeper[0], .start_socket = start[0]};
+    if (job->keeper_pid == 0) {
+        close(keeper[0]);
+        close(start[0]);
+        become_keeper(keeper[1], start[1], arguments, signals);
     }
-    close(ends[1]);
-    return job->pid > 0 && setpgid(job->pid, job->pid) == 0;
+    close(keeper[1]);
+    close(start[1]);
+    struct greeting greeting;
+    if (recv(job->start_socket, &greeting, sizeof greeting, MSG_WAITALL) != sizeof greeting) {
+        errno = EAGAIN; /* one of the two forks has failed */
+        return false;
+    }
+    job->pid = greeting.pid;
+    job->command = greeting.command;
+    job->family = (struct family){.keeper = greeting.keeper, .run = process_self()};
+    return true;
 }
 
 void job_start(struct job *job, const redlock_lock *lock)
 {
-    struct grant grant = {.fence = redlock_fence(lock), .slot = redlock_slot(lock)};
+    struct grant grant = {
+        .run = getpid(), .fence = redlock_fence(lock), .slot = redlock_slot(lock)};
     snprintf(grant.value, sizeof grant.value, "%s", redlock_value(lock));
     job->started = send(job->start_socket, &grant, sizeof grant, MSG_NOSIGNAL) == sizeof grant;
 }
 
+bool job_take_change(const struct job *job, int *wait_status)
+{
+    return recv(job->keeper_socket, wait_status, sizeof *wait_status, MSG_DONTWAIT) ==
+           sizeof *wait_status;
+}
+
+void job_give_up_pid(const struct job *job)
+{
+    send(job->keeper_socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 void job_discard(struct job *job)
 {
-    kill(job->pid, SIGKILL);
-    waitpid(job->pid, &job->wait_status, 0);
-    job->ended = true;
+    if (!job->started) {
+        process_signal(job->command, SIGKILL);
+        job_give_up_pid(job);
+        job->ended = true;
+    }
+    if (job->keeper_pid != 0) {
+        kill(job->keeper_pid, job->started ? SIGKILL : SIGCONT);
+        waitpid(job->keeper_pid, NULL, 0);
+        job->keeper_pid = 0;
+    }
 }
 
 bool job_is_gone(const struct job *job)
 {
-    return job->ended && kill(-job->pid, 0) != 0;
+    return job->ended && job->keeper_pid == 0 &&
+           (!job->keeper_was_killed || process_signal_family(&job->family, 0, 0) == 0);
 }
 
 bool job_explain_failure(const struct job *job, const struct arguments *arguments)

@@ -25,7 +25,7 @@ int platform_timer(void)
     return timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
 }
 
-void platform_wait(int timer, int64_t until_ns, int first, int second)
+void platform_wait(int timer, int64_t until_ns, int first, int second, int third)
 {
     struct itimerspec when = {0};
     if (until_ns != NEVER) {
@@ -34,8 +34,9 @@ void platform_wait(int timer, int64_t until_ns, int first, int second)
         when.it_value.tv_nsec = at_ns % NS_PER_S;
     }
     timerfd_settime(timer, TFD_TIMER_ABSTIME, &when, NULL);
-    struct pollfd fds[] = {{timer, POLLIN, 0}, {first, POLLIN, 0}, {second, POLLIN, 0}};
-    poll(fds, 3, -1);
+    struct pollfd fds[] = {
+        {timer, POLLIN, 0}, {first, POLLIN, 0}, {second, POLLIN, 0}, {third, POLLIN, 0}};
+    poll(fds, 4, -1);
 }
 
 int platform_signal_fd(int fd, const sigset_t *set)
@@ -69,8 +70,14 @@ void platform_note_command_line(int argc, char **argv)
     }
 }
 
-void platform_rename(const char *name)
+void platform_become_helper(const char *name)
 {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        close(fd);
+    }
     strncpy(command_line, name, command_line_length); /* which fills the rest with NULs */
     prctl(PR_SET_NAME, name);
 }
@@ -100,9 +107,15 @@ bool platform_kill_pipe(pid_t group, int ends[2])
     }
     for (int i = 0; i < 2; i++) {
         if (fcntl(ends[i], F_SETOWN, -group) != 0 || fcntl(ends[i], F_SETSIG, SIGKILL) != 0 ||
-            fcntl(ends[i], F_SETFL, O_ASYNC) != 0) {
+            fcntl(ends[i], F_SETFL, O_ASYNC | O_NONBLOCK) != 0) {
             return false;
         }
     }
     return true;
+}
+
+void platform_kill_by_pipe(const int ends[2])
+{
+    const ssize_t written = write(ends[1], "", 1);
+    (void)written; /* a pipe that is full has done its work */
 }

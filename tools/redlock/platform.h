@@ -23,8 +23,8 @@ int64_t platform_now_ns(void);
 /* Makes a timer on that clock, or returns -1. */
 int platform_timer(void);
 
-/* Sleeps until `first` or `second` (either may be -1) is readable, or until `until_ns`. */
-void platform_wait(int timer, int64_t until_ns, int first, int second);
+/* Sleeps until one of the descriptors (any may be -1) is readable, or until `until_ns`. */
+void platform_wait(int timer, int64_t until_ns, int first, int second, int third);
 
 struct caught_signal {
     int number; /* 0 for none */
@@ -40,11 +40,12 @@ struct caught_signal platform_signal_take(int fd);
 /* Makes orphaned descendants our children, so that they are reaped and their deaths seen. */
 void platform_adopt_orphans(void);
 
-/* Tells platform_rename where main's arguments are. */
+/* Tells platform_become_helper where main's arguments are. */
 void platform_note_command_line(int argc, char **argv);
 
-/* Sets the name and the command line that ps, pkill and killall see. It destroys the arguments. */
-void platform_rename(const char *name);
+/* For a fork of ours: blocks every signal, closes the standard streams, and takes a name and a
+ * command line that `pkill redlock` does not match. It destroys the arguments. */
+void platform_become_helper(const char *name);
 
 /* Starts a thread with every signal blocked, and a stack that `ulimit -s` does not shrink.
  * Returns 0 or an errno. */
@@ -53,5 +54,8 @@ int platform_start_thread(pthread_t *thread, void *(*run)(void *), void *argumen
 /* Opens two descriptors. When the last process that holds them is gone, however it ended, the
  * kernel sends KILL to `group`. */
 bool platform_kill_pipe(pid_t group, int ends[2]);
+
+/* Has the kernel send that KILL now. It cannot hit a later group with the same number. */
+void platform_kill_by_pipe(const int ends[2]);
 
 #endif

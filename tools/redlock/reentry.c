@@ -7,7 +7,6 @@
 
 #include "output.h"
 #include "process.h"
-#include "relay.h"
 
 enum { RETRY_MS = 100 };
 
@@ -64,27 +63,6 @@ static redlock_status confirm(struct acquisition *acquisition, int levels[NAMES_
     }
 }
 
-/* The command belongs in the innermost ancestor's group: in an outer one it would escape the
- * deadlines of the locks between. An outer deadline still reaches it, provided that each `run`
- * between is in the group of the one before, since a nested `run` takes its group with it when it
- * is killed. */
-static bool join_watched_group(int holder_level)
-{
-    const int count = ancestor_count();
-    for (int level = holder_level + 1; level <= count; level++) {
-        if (getpgid(ancestor_at(level).pid) != ancestor_at(level - 1).group) {
-            return false;
-        }
-    }
-    if (ancestor_watches_us()) {
-        return true;
-    }
-    /* The group of a `run` that is stopped or dead may have had its only KILL already. */
-    const struct ancestor innermost = ancestor_at(count);
-    const struct process_file file = process_file_of(innermost.pid);
-    return innermost.group != 0 && process_is_running(&file) && relay_join_group(innermost.group);
-}
-
 /* Returns how the hold at `level` gives less than the arguments ask for, or NULL. */
 static const char *find_shortfall(const struct arguments *arguments, int level, int first_level)
 {
@@ -120,20 +98,18 @@ int reentry_enter(struct acquisition *acquisition, struct ancestor *holder)
     if (status != REDLOCK_OK) {
         return status == REDLOCK_LOST ? 0 : report(status);
     }
-    int outermost = levels[0];
     for (size_t i = 0; i < arguments->name_count; i++) {
         const char *shortfall = find_shortfall(arguments, levels[i], levels[0]);
         if (shortfall != NULL) {
             say("%s %s", quote(arguments->names[i]).text, shortfall);
             return STATUS_USAGE;
         }
-        outermost = levels[i] < outermost ? levels[i] : outermost;
-    }
-    if (!join_watched_group(outermost)) {
-        say("cannot share %s with the enclosing `redlock run`, which could not end the command: "
-            "this process is in another session, or a run between them is in another process group",
-            quote(arguments->name).text);
-        return arguments->busy_status;
+        if (!process_descends_from(process_self(), ancestor_at(levels[i]).keeper)) {
+            say("cannot share %s with the `redlock run` that holds it, which could not end the "
+                "command: this process has its environment, but is not its descendant",
+                quote(arguments->names[i]).text);
+            return arguments->busy_status;
+        }
     }
     *holder = ancestor_at(levels[0]);
     if (arguments->verbose) {

@@ -6,8 +6,8 @@
 #include "acquisition.h"
 #include "ancestors.h"
 
-/* Looks for an ancestor that holds the lock, and puts this process where that ancestor's deadline
- * binds it. Sets *holder, whose pid is 0 if there is none, and reduces the acquisition's wait by
+/* Looks for an ancestor that holds the lock, and whose deadline therefore binds this
+ * process. Sets *holder, whose pid is 0 if there is none, and reduces the acquisition's wait by
  * the time spent. Returns 0, or says why the command cannot run and returns the exit status. */
 int reentry_enter(struct acquisition *acquisition, struct ancestor *holder);
 

@@ -47,36 +47,18 @@ static int open_terminal(void)
 }
 
 /* An interactive bash ignores both signals within $(...), which would turn the stop into EIO. */
-void relay_prepare_command(void)
+void relay_prepare_command(pid_t run_group)
 {
     const int terminal = open_terminal();
     if (terminal < 0) {
         return;
     }
-    if (tcgetpgrp(terminal) == getpgid(getppid())) {
+    if (tcgetpgrp(terminal) == run_group) {
         const struct sigaction by_default = {.sa_handler = SIG_DFL};
         sigaction(SIGTTIN, &by_default, NULL);
         sigaction(SIGTTOU, &by_default, NULL);
     }
     close(terminal);
-}
-
-bool relay_join_group(pid_t group)
-{
-    const int terminal = open_terminal();
-    const bool had_terminal = is_our_foreground(terminal);
-    const bool joined = setpgid(0, group) == 0;
-    if (joined && had_terminal) {
-        /* Asking from the background would stop us. */
-        struct sigaction before;
-        sigaction(SIGTTOU, &(struct sigaction){.sa_handler = SIG_IGN}, &before);
-        tcsetpgrp(terminal, group);
-        sigaction(SIGTTOU, &before, NULL);
-    }
-    if (terminal >= 0) {
-        close(terminal);
-    }
-    return joined;
 }
 
 void relay_begin(struct relay *relay, pid_t group)
@@ -106,6 +88,10 @@ static void pass_stop_on(struct relay *relay, int signal)
 
 void relay_signal(struct relay *relay, struct caught_signal caught)
 {
+    if (relay->command_has_ended) {
+        relay->got_int_or_term |= caught.number == SIGINT || caught.number == SIGTERM;
+        return;
+    }
     switch (caught.number) {
     case SIGCHLD:
         break;

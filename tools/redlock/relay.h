@@ -9,9 +9,10 @@
 #include "platform.h"
 
 struct relay {
-    pid_t group;  /* the command's */
-    int terminal; /* -1 without one */
-    bool lent;    /* the command's group has the terminal from us */
+    pid_t group;            /* the command's */
+    bool command_has_ended; /* so that number may be another's, and is not signalled */
+    int terminal;           /* -1 without one */
+    bool lent;              /* the command's group has the terminal from us */
     bool has_modes;
     struct termios modes;                 /* from before the terminal was first lent */
     bool stop_passed_on;                  /* when the command stops, so do we */
@@ -21,10 +22,7 @@ struct relay {
 };
 
 /* In the command's process: makes sure that it stops if it needs a terminal that we could lend. */
-void relay_prepare_command(void);
-
-/* Moves this process to another group of its session, with the terminal if it has that. */
-bool relay_join_group(pid_t group);
+void relay_prepare_command(pid_t run_group);
 
 /* Lends the terminal, if the command is to start with it. */
 void relay_begin(struct relay *relay, pid_t group);

@@ -24,7 +24,7 @@ static bool finish_min_hold(const struct supervisor *supervisor, struct caught_s
     }
     while (fatal->number == 0 && platform_now_ns() < until_ns &&
            redlock_validity_ms(supervisor->lock) > 0) {
-        platform_wait(supervisor->timer, until_ns, supervisor->signals.fd, supervisor->loss_fd);
+        platform_wait(supervisor->timer, until_ns, supervisor->signals.fd, supervisor->loss_fd, -1);
         *fatal = platform_signal_take(supervisor->signals.fd);
     }
     return true;
@@ -57,7 +57,8 @@ static int run_and_release(struct supervisor *supervisor, struct caught_signal *
     } else if (released == REDLOCK_OK && supervisor->arguments->verbose) {
         say("released %s", quote(supervisor->arguments->name).text);
     }
-    if (supervisor->ending == ENDING_NO_WATCHDOG || supervisor->ending == ENDING_NO_PROCESS) {
+    if (supervisor->ending == ENDING_NO_WATCHDOG || supervisor->ending == ENDING_NO_KEEPER ||
+        supervisor->ending == ENDING_NO_PROCESS) {
         return STATUS_SYSTEM;
     }
     if (released == REDLOCK_LOST && in_min_hold) {
@@ -89,6 +90,9 @@ static int run_under_ancestor(const struct supervisor *supervisor, const struct 
 int subcommand_run(const struct arguments *arguments)
 {
     struct supervisor supervisor;
+    if (process_self().id == 0) {
+        return report_errno("cannot read /proc, which is needed to find the command's processes");
+    }
     if (!supervisor_prepare(&supervisor, arguments)) {
         return report_errno("cannot start a process");
     }

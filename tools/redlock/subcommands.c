@@ -24,7 +24,7 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
                 "Usage: redlock run [FLAG...] NAME [--] COMMAND [ARG...]\n"
                 "       redlock run [FLAG...] NAME -c STRING\n\n"
                 "Takes the lock, renews it while the command runs, and releases it. If the lock\n"
-                "cannot be kept, the command's process group is dead before the lease ends. The\n"
+                "cannot be kept, all the command's processes are dead before the lease ends. The\n"
                 "command gets REDLOCK_NAME, and REDLOCK_FENCE and REDLOCK_SLOT if they apply.\n",
             .conclusion =
                 "A DURATION has a unit: 500ms, 30s, 5m, 1h.\n"

@@ -1,32 +1,28 @@
-/* supervisor.c: the command's life under the lock, from its start until its group is gone. */
+/* supervisor.c: the command's life under the lock, from its start until all its processes are gone.
+ */
 
 #include "supervisor.h"
 
 #include <sys/wait.h>
 
-#include "ancestors.h"
 #include "command.h"
 #include "output.h"
 
 /* KILL goes out a twentieth of the ttl before the validity ends, up to this much: the watchdog
- * needs time to be scheduled, and the group to die. */
+ * needs time to be scheduled, and the job to die. */
 #define MARGIN_MAX_NS (500 * NS_PER_MS)
 
-/* A leftover that outlasts KILL by this long is stuck in the kernel, or is a zombie that another
- * process must reap. The command itself is waited for without limit: it may be running as another
- * user. */
+/* A leftover that outlasts KILL by this long is stuck in the kernel, or belongs to another
+ * user. The command itself is waited for without limit. */
 #define KILL_WAIT_NS (5000 * NS_PER_MS)
 
 bool supervisor_prepare(struct supervisor *supervisor, const struct arguments *arguments)
 {
     *supervisor = (struct supervisor){.arguments = arguments, .timer = platform_timer()};
-    /* An enclosing `run` ends its group with KILL, and has then no time left for our grace. */
-    const bool dies_with_us = ancestor_watches_us();
     return supervisor->timer >= 0 && command_prepare_environment(arguments) &&
            signals_prepare(&supervisor->signals) &&
            job_prepare(&supervisor->job, arguments, &supervisor->signals) &&
-           watchdog_start(&supervisor->watchdog, supervisor->job.pid,
-                          arguments->grace_ms * NS_PER_MS, dies_with_us);
+           watchdog_start(&supervisor->watchdog, &supervisor->job, arguments->grace_ms * NS_PER_MS);
 }
 
 void supervisor_abandon(struct supervisor *supervisor)
@@ -43,6 +39,7 @@ static void explain(const struct supervisor *supervisor)
         [ENDING_MAX_HOLD] = "has been held for as long as --max-hold allows",
         [ENDING_CHECK_FAILED] = "is held for a command whose --check keeps failing",
         [ENDING_NO_WATCHDOG] = "has lost its watchdog process, and no other can be started",
+        [ENDING_NO_KEEPER] = "is held for a command whose keeper process was killed",
         [ENDING_NO_TERMINAL] = "is held for a command that waits for a terminal it cannot have",
     };
     const struct escaped name = quote(supervisor->arguments->name);
@@ -58,7 +55,7 @@ static void explain(const struct supervisor *supervisor)
 }
 
 /* The first reason stands. */
-static void end_group(struct supervisor *supervisor, enum ending reason)
+static void end_job(struct supervisor *supervisor, enum ending reason)
 {
     if (supervisor->ending != ENDING_NONE) {
         return;
@@ -67,7 +64,6 @@ static void end_group(struct supervisor *supervisor, enum ending reason)
                                         ? watchdog_kill_time_ns(&supervisor->watchdog) != NEVER
                                         : !watchdog_terminate(&supervisor->watchdog);
     supervisor->ending = watchdog_was_first ? ENDING_NOT_RENEWED : reason;
-    watchdog_enforce(&supervisor->watchdog);
     check_end(&supervisor->check);
     explain(supervisor);
 }
@@ -80,15 +76,15 @@ static int64_t follow_lock(struct supervisor *supervisor)
     const int64_t now_ns = platform_now_ns();
     const int64_t validity_ns = redlock_validity_ms(supervisor->lock) * NS_PER_MS;
     if (validity_ns == 0) {
-        end_group(supervisor, ENDING_LOST);
+        end_job(supervisor, ENDING_LOST);
     } else {
         watchdog_set_deadline(&supervisor->watchdog,
                               now_ns + validity_ns - min_ns(ttl_ns / 20, MARGIN_MAX_NS));
     }
     const int64_t due_ns = watchdog_enforce(&supervisor->watchdog);
     if (watchdog_kill_time_ns(&supervisor->watchdog) != NEVER) {
-        end_group(supervisor, ENDING_NOT_RENEWED);
-        return supervisor->job.ended ? min_ns(due_ns, now_ns + WATCHDOG_POLL_NS) : due_ns;
+        end_job(supervisor, ENDING_NOT_RENEWED);
+        return due_ns;
     }
     /* Renewals are not announced. Look ever more often as TERM nears, to catch a late one. */
     return now_ns + min_ns(ttl_ns / 6, (due_ns - now_ns) / 2) + NS_PER_MS / 4;
@@ -105,14 +101,14 @@ static int64_t follow_command(struct supervisor *supervisor)
 {
     const int64_t check_due_ns = check_advance(&supervisor->check);
     if (platform_now_ns() >= max_hold_end_ns(supervisor)) {
-        end_group(supervisor, ENDING_MAX_HOLD);
+        end_job(supervisor, ENDING_MAX_HOLD);
     } else if (check_has_failed(&supervisor->check)) {
-        end_group(supervisor, ENDING_CHECK_FAILED);
+        end_job(supervisor, ENDING_CHECK_FAILED);
     }
     return min_ns(check_due_ns, max_hold_end_ns(supervisor));
 }
 
-/* The command has exited, and the rest of its group may finish. */
+/* The command has exited, and the processes that it left may finish. */
 static bool is_lingering(const struct supervisor *supervisor)
 {
     return supervisor->job.ended && supervisor->ending == ENDING_NONE;
@@ -121,13 +117,15 @@ static bool is_lingering(const struct supervisor *supervisor)
 static void end_leftovers(struct supervisor *supervisor, const char *reason)
 {
     char list[512];
-    process_list_group(supervisor->job.pid, list, sizeof list);
-    say("ending the processes that the command left running, as %s%s%s", reason,
-        list[0] != '\0' ? ": " : "", escape_text(list).text);
-    end_group(supervisor, ENDING_COMMAND_ENDED);
+    process_list_family(&supervisor->job.family, list, sizeof list);
+    if (list[0] != '\0') {
+        say("ending the processes that the command left running, as %s: %s", reason,
+            escape_text(list).text);
+    }
+    end_job(supervisor, ENDING_COMMAND_ENDED);
 }
 
-/* Returns when to look again: no signal tells of a process that leaves the group. */
+/* Returns when to look again. */
 static int64_t follow_leftovers(struct supervisor *supervisor)
 {
     const int64_t now_ns = platform_now_ns();
@@ -136,37 +134,39 @@ static int64_t follow_leftovers(struct supervisor *supervisor)
     } else if (now_ns >= supervisor->linger_until_ns) {
         end_leftovers(supervisor, "--linger is over");
     }
-    return now_ns + WATCHDOG_POLL_NS;
+    return min_ns(max_hold_end_ns(supervisor), supervisor->linger_until_ns);
 }
 
 static void command_ended(struct supervisor *supervisor, int wait_status)
 {
-    supervisor->job.ended = true;
-    supervisor->job.wait_status = wait_status;
-    if (!supervisor->job.started) {
-        end_group(supervisor, ENDING_NO_PROCESS);
+    struct job *job = &supervisor->job;
+    job->wait_status = wait_status;
+    if (!job->started) {
+        end_job(supervisor, ENDING_NO_PROCESS);
     } else if (WIFSIGNALED(wait_status) || supervisor->relay.got_int_or_term) {
-        end_group(supervisor, ENDING_COMMAND_ENDED);
+        end_job(supervisor, ENDING_COMMAND_ENDED);
     } else {
         supervisor->linger_until_ns =
             platform_now_ns() + supervisor->arguments->linger_ms * NS_PER_MS;
         check_end(&supervisor->check);
         relay_take_back(&supervisor->relay);
     }
+    job->ended = supervisor->relay.command_has_ended = true;
+    job_give_up_pid(job);
 }
 
 static void command_changed(struct supervisor *supervisor, int wait_status)
 {
     if (!WIFSTOPPED(wait_status)) {
         command_ended(supervisor, wait_status);
-    } else if (supervisor->ending == ENDING_NONE) {
+    } else if (supervisor->ending == ENDING_NONE && process_is_stopped(supervisor->job.command)) {
         /* If we stop too, the command may run on for all the validity that there is. */
         follow_lock(supervisor);
         /* STOP is how some editors suspend themselves, but also how others pause the command,
          * and those will not continue us. */
         watchdog_continue_us_with_leader(&supervisor->watchdog, WSTOPSIG(wait_status) == SIGSTOP);
         if (!relay_stop(&supervisor->relay, WSTOPSIG(wait_status))) {
-            end_group(supervisor, ENDING_NO_TERMINAL);
+            end_job(supervisor, ENDING_NO_TERMINAL);
         }
         watchdog_continue_us_with_leader(&supervisor->watchdog, false);
     }
@@ -177,16 +177,38 @@ static void watchdog_changed(struct supervisor *supervisor, int wait_status)
     if (WIFSTOPPED(wait_status)) {
         kill(supervisor->watchdog.pid, SIGCONT);
     } else if (!watchdog_replace(&supervisor->watchdog)) {
-        end_group(supervisor, ENDING_NO_WATCHDOG);
+        end_job(supervisor, ENDING_NO_WATCHDOG);
+    }
+}
+
+/* Without its keeper the job would escape if we were killed, so it ends. We are its parent now. */
+static void keeper_changed(struct supervisor *supervisor, int wait_status)
+{
+    struct job *job = &supervisor->job;
+    if (WIFSTOPPED(wait_status)) {
+        kill(job->keeper_pid, SIGCONT);
+        return;
+    }
+    job->keeper_pid = 0;
+    job->keeper_was_killed = wait_status != 0;
+    if (job->keeper_was_killed) {
+        job->ended |= !job->started;
+        end_job(supervisor, ENDING_NO_KEEPER);
     }
 }
 
 static void reap(struct supervisor *supervisor)
 {
+    const struct job *job = &supervisor->job;
     int wait_status = 0;
+    while (!job->ended && job_take_change(job, &wait_status)) {
+        command_changed(supervisor, wait_status);
+    }
     pid_t pid = 0;
     while ((pid = waitpid(-1, &wait_status, WNOHANG | WUNTRACED)) > 0) {
-        if (pid == supervisor->job.pid) {
+        if (pid == job->keeper_pid) {
+            keeper_changed(supervisor, wait_status);
+        } else if (pid == job->pid && !job->ended) {
             command_changed(supervisor, wait_status);
         } else if (pid == supervisor->watchdog.pid) {
             watchdog_changed(supervisor, wait_status);
@@ -221,18 +243,22 @@ static int64_t follow_all(struct supervisor *supervisor)
     return supervisor->ending == ENDING_NONE ? min_ns(next_ns, lock_due_ns) : lock_due_ns;
 }
 
-static void await_group(struct supervisor *supervisor)
+static void await_job(struct supervisor *supervisor)
 {
-    while (!job_is_gone(&supervisor->job)) {
+    const struct job *job = &supervisor->job;
+    while (!job_is_gone(job)) {
         const int64_t next_ns = follow_all(supervisor);
-        if (supervisor->job.ended &&
+        if (job->ended &&
             platform_now_ns() - KILL_WAIT_NS > watchdog_kill_time_ns(&supervisor->watchdog)) {
-            say("process group %d is still there after KILL; no longer waiting for it",
-                (int)supervisor->job.pid);
+            char list[512];
+            process_list_family(&job->family, list, sizeof list);
+            say("no longer waiting for the processes that KILL has not ended: %s",
+                escape_text(list).text);
             return;
         }
         platform_wait(supervisor->timer, next_ns, supervisor->signals.fd,
-                      supervisor->ending == ENDING_NONE ? supervisor->loss_fd : -1);
+                      supervisor->ending == ENDING_NONE ? supervisor->loss_fd : -1,
+                      job->ended || job->keeper_pid == 0 ? -1 : job->keeper_socket);
         take_signals(supervisor);
         reap(supervisor);
     }
@@ -252,12 +278,13 @@ void supervisor_run(struct supervisor *supervisor)
     }
     if (supervisor->ending == ENDING_NONE) {
         job_start(job, supervisor->lock);
-    } else if (!job->ended) {
+    } else {
         job_discard(job);
     }
-    await_group(supervisor);
-    end_group(supervisor, ENDING_COMMAND_ENDED); /* unless there was another reason */
+    await_job(supervisor);
+    end_job(supervisor, ENDING_COMMAND_ENDED); /* unless there was another reason */
     watchdog_stop(&supervisor->watchdog);
+    job_discard(job);
     const bool killed = job->started && WIFSIGNALED(job->wait_status);
     relay_end(&supervisor->relay, killed ? WTERMSIG(job->wait_status) : 0);
     signals_catch(&supervisor->signals, false);

@@ -1,4 +1,5 @@
-/* supervisor.h: the command's life under the lock, from its start until its group is gone. */
+/* supervisor.h: the command's life under the lock, from its start until all its processes are gone.
+ */
 
 #ifndef REDLOCK_TOOL_SUPERVISOR_H
 #define REDLOCK_TOOL_SUPERVISOR_H
@@ -18,6 +19,7 @@ enum ending {
     ENDING_CHECK_FAILED,
     ENDING_NO_PROCESS, /* its process was killed before it could start */
     ENDING_NO_WATCHDOG,
+    ENDING_NO_KEEPER,
     ENDING_NO_TERMINAL
 };
 
@@ -44,8 +46,8 @@ bool supervisor_prepare(struct supervisor *supervisor, const struct arguments *a
 /* Ends those processes, when the command is not to run after all. */
 void supervisor_abandon(struct supervisor *supervisor);
 
-/* Runs the command, given `lock`, `loss_fd` and `granted_ns`. Returns when its group is gone, with
- * `ending` set, and explained to the user. */
+/* Runs the command, given `lock`, `loss_fd` and `granted_ns`. Returns when all its processes are
+ * gone, with `ending` set, and explained to the user. */
 void supervisor_run(struct supervisor *supervisor);
 
 #endif

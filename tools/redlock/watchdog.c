@@ -1,4 +1,4 @@
-/* watchdog.c: a process group that dies by a deadline, whatever becomes of this process. */
+/* watchdog.c: a job that dies by a deadline, whatever becomes of this process. */
 
 #include "watchdog.h"
 
@@ -12,9 +12,9 @@
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "atomics in shared memory must need no lock");
 
 struct watchdog_times {
-    atomic_llong deadline_ns;   /* 0 before the command may start; only `run` writes it */
-    atomic_llong kill_ns;       /* written once, by whichever process then sends TERM */
-    atomic_llong stopped_owner; /* the process id of `run` while it wants waking, else 0 */
+    atomic_llong deadline_ns; /* 0 before the command may start; only `run` writes it */
+    atomic_llong kill_ns;     /* written once, by whichever process then sends TERM */
+    atomic_llong wakes_owner; /* 1 while `run` has stopped itself because the command was stopped */
 };
 
 static bool begin_termination(const struct watchdog *watchdog)
@@ -25,8 +25,8 @@ static bool begin_termination(const struct watchdog *watchdog)
     if (!atomic_compare_exchange_strong(&watchdog->times->kill_ns, &unset, kill_ns)) {
         return false;
     }
-    kill(-watchdog->group, SIGTERM);
-    kill(-watchdog->group, SIGCONT);
+    const struct job *job = watchdog->job;
+    process_signal_family(&job->family, job->ended ? 0 : job->pid, SIGTERM);
     return true;
 }
 
@@ -50,11 +50,14 @@ int64_t watchdog_enforce(const struct watchdog *watchdog)
         begin_termination(watchdog);
     }
     const int64_t kill_ns = watchdog_kill_time_ns(watchdog);
-    if (platform_now_ns() < kill_ns) {
+    const int64_t now_ns = platform_now_ns();
+    if (now_ns < kill_ns) {
         return kill_ns;
     }
-    kill(-watchdog->group, SIGKILL);
-    return NEVER;
+    platform_kill_by_pipe(watchdog->kill_pipe);
+    process_signal_family(&watchdog->job->family, 0, SIGKILL);
+    /* Again, for what was forked meanwhile; ever more seldom, since some cannot be killed. */
+    return now_ns + NS_PER_MS + (now_ns - kill_ns) / 4;
 }
 
 static bool owner_lives(int owner_socket)
@@ -67,12 +70,12 @@ static bool owner_lives(int owner_socket)
 /* Returns when to look again. Nothing tells us of the command's state: we are not its parent. */
 static int64_t continue_owner(const struct watchdog *watchdog)
 {
-    const pid_t stopped_owner = (pid_t)atomic_load(&watchdog->times->stopped_owner);
-    if (stopped_owner == 0 || watchdog_kill_time_ns(watchdog) != NEVER) {
+    if (atomic_load(&watchdog->times->wakes_owner) == 0 ||
+        watchdog_kill_time_ns(watchdog) != NEVER) {
         return NEVER;
     }
-    if (process_is_running(&watchdog->leader)) {
-        kill(stopped_owner, SIGCONT);
+    if (!process_is_stopped(watchdog->job->command)) {
+        process_signal(watchdog->job->family.run, SIGCONT);
     }
     return platform_now_ns() + WATCHDOG_POLL_NS;
 }
@@ -80,28 +83,22 @@ static int64_t continue_owner(const struct watchdog *watchdog)
 /* The watchdog process. It may be the fork of a threaded one: system calls only. */
 static _Noreturn void watch(const struct watchdog *watchdog, int owner_socket)
 {
-    platform_rename("lock-watchdog"); /* out of the reach of `pkill redlock` */
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        close(fd);
-    }
-    if (watchdog->dies_with_us) {
-        close(watchdog->kill_pipe[0]);
-        close(watchdog->kill_pipe[1]);
-    }
+    struct job *job = watchdog->job;
+    platform_become_helper("lock-watchdog");
+    job->family.watchdog = process_self().id;
+    job->ended = true; /* we would not hear of it, and so may not use the command's number */
     while (owner_lives(owner_socket)) {
         const int64_t due_ns = watchdog_enforce(watchdog);
-        platform_wait(watchdog->timer, min_ns(due_ns, continue_owner(watchdog)), owner_socket, -1);
-    }
-    begin_termination(watchdog);
-    /* Leave as soon as the group is gone: its number may be given out again. */
-    for (;;) {
-        const int64_t next_ns = watchdog_enforce(watchdog);
-        if (next_ns == NEVER || kill(-watchdog->group, 0) != 0) {
-            _exit(0);
-        }
-        platform_wait(watchdog->timer, min_ns(next_ns, platform_now_ns() + WATCHDOG_POLL_NS), -1,
+        platform_wait(watchdog->timer, min_ns(due_ns, continue_owner(watchdog)), owner_socket, -1,
                       -1);
     }
+    job_give_up_pid(job);
+    begin_termination(watchdog);
+    /* The keeper's socket ends when the job is gone. */
+    for (int ignored = 0; process_state(job->family.keeper) != 0; job_take_change(job, &ignored)) {
+        platform_wait(watchdog->timer, watchdog_enforce(watchdog), job->keeper_socket, -1, -1);
+    }
+    _exit(0);
 }
 
 static bool spawn(struct watchdog *watchdog)
@@ -122,15 +119,14 @@ static bool spawn(struct watchdog *watchdog)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
     watchdog->owner_socket = ends[0];
-    watchdog->pid = pid > 0 ? pid : 0;
+    watchdog->pid = watchdog->job->family.watchdog = pid > 0 ? pid : 0;
     /* Done from this side, so that it has left our job before we go on. */
     return pid > 0 && setpgid(pid, pid) == 0;
 }
 
-bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns, bool dies_with_us)
+bool watchdog_start(struct watchdog *watchdog, struct job *job, int64_t grace_ns)
 {
-    *watchdog = (struct watchdog){
-        .group = group, .grace_ns = grace_ns, .owner_socket = -1, .dies_with_us = dies_with_us};
+    *watchdog = (struct watchdog){.job = job, .grace_ns = grace_ns, .owner_socket = -1};
     watchdog->times = mmap(NULL, sizeof *watchdog->times, PROT_READ | PROT_WRITE,
                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (watchdog->times == MAP_FAILED) {
@@ -138,10 +134,9 @@ bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns, bo
     }
     atomic_init(&watchdog->times->deadline_ns, 0);
     atomic_init(&watchdog->times->kill_ns, NEVER);
-    atomic_init(&watchdog->times->stopped_owner, 0);
-    watchdog->leader = process_file_of(group);
+    atomic_init(&watchdog->times->wakes_owner, 0);
     watchdog->timer = platform_timer();
-    return watchdog->timer >= 0 && platform_kill_pipe(group, watchdog->kill_pipe) &&
+    return watchdog->timer >= 0 && platform_kill_pipe(job->pid, watchdog->kill_pipe) &&
            spawn(watchdog);
 }
 
@@ -172,7 +167,7 @@ void watchdog_set_deadline(const struct watchdog *watchdog, int64_t deadline_ns)
 
 void watchdog_continue_us_with_leader(const struct watchdog *watchdog, bool wake)
 {
-    if (atomic_exchange(&watchdog->times->stopped_owner, wake ? getpid() : 0) == 0 && wake) {
+    if (atomic_exchange(&watchdog->times->wakes_owner, wake) == 0 && wake) {
         notify(watchdog);
     }
 }

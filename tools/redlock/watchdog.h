@@ -1,8 +1,8 @@
-/* watchdog.h: a process group that dies by a deadline, whatever becomes of this process.
+/* watchdog.h: a job that dies by a deadline, whatever becomes of this process.
  *
- * Three guards cover for one another. This process and a watchdog process both enforce the
- * deadline, from shared memory, so either may be killed or stopped. If both are killed, the
- * kernel kills the group. */
+ * This process and a watchdog process both enforce the deadline, from shared memory, so either may
+ * be killed or stopped. If both are killed, the kernel kills the command's process group and the
+ * keeper kills the rest. */
 
 #ifndef REDLOCK_TOOL_WATCHDOG_H
 #define REDLOCK_TOOL_WATCHDOG_H
@@ -11,29 +11,24 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "platform.h"
-#include "process.h"
+#include "job.h"
 
-/* How often to look whether a dying group is gone, where no signal would tell. */
+/* How often to look whether a process has changed, where no signal would tell. */
 #define WATCHDOG_POLL_NS INT64_C(20000000)
 
 struct watchdog {
     pid_t pid; /* 0 when there is no watchdog process */
-    pid_t group;
+    struct job *job;
     int64_t grace_ns;
     struct watchdog_times *times;
-    int owner_socket; /* a byte makes the watchdog read the times again; the end says that we died
-                       */
+    int owner_socket; /* a byte makes the watchdog read the times again; the end says we died */
     int timer;        /* the watchdog's */
-    struct process_file leader; /* the group's first process */
     int kill_pipe[2];
-    bool dies_with_us;
 };
 
-/* Starts to watch `group`, with no deadline yet. With `dies_with_us`, our death alone makes the
- * kernel kill the group. Sets errno on failure. Its descriptors and memory last as long as the
- * process. */
-bool watchdog_start(struct watchdog *watchdog, pid_t group, int64_t grace_ns, bool dies_with_us);
+/* Starts to watch the job, with no deadline yet. Sets errno on failure. Its descriptors and memory
+ * last as long as the process. */
+bool watchdog_start(struct watchdog *watchdog, struct job *job, int64_t grace_ns);
 
 /* Replaces a watchdog process that died and was reaped. Sets errno on failure. */
 bool watchdog_replace(struct watchdog *watchdog);
@@ -41,7 +36,7 @@ bool watchdog_replace(struct watchdog *watchdog);
 /* Sets or postpones the time for KILL. TERM comes one grace earlier. */
 void watchdog_set_deadline(const struct watchdog *watchdog, int64_t deadline_ns);
 
-/* While `wake` is set, the watchdog sends us CONT whenever the group's first process is running. */
+/* While `wake` is set, the watchdog sends us CONT whenever the command is running. */
 void watchdog_continue_us_with_leader(const struct watchdog *watchdog, bool wake);
 
 /* Sends TERM now, with KILL to follow after the grace or at the deadline. Returns false, and does
@@ -54,7 +49,7 @@ int64_t watchdog_enforce(const struct watchdog *watchdog);
 /* Returns NEVER until TERM has been sent, and from then on the time for KILL. */
 int64_t watchdog_kill_time_ns(const struct watchdog *watchdog);
 
-/* Ends the watchdog process, once the group is gone. */
+/* Ends the watchdog process, once the job is gone. */
 void watchdog_stop(struct watchdog *watchdog);
 
 #endif
