@@ -1,5 +1,7 @@
 /* check.c: --check and --check-every. */
 
+#include <stdlib.h>
+
 #include "cli.h"
 
 static struct program start_checked(const char *check, const char *every)
@@ -42,6 +44,16 @@ START_TEST(a_success_clears_the_failures)
     const struct outcome outcome = program_finish(run);
     ck_assert_exit(outcome, 3);
     ck_assert_int_ge(count_in(outcome.err, "(failure 2 of 3)"), 2);
+}
+END_TEST
+
+START_TEST(a_check_runs_for_a_user_who_has_no_shell)
+{
+    cli_nodes(1);
+    setenv("SHELL", "/bin/false", 1);
+    ck_assert_exit(REDLOCK("run", "--check", "touch go", "--check-every", "300ms", "job", "sh",
+                           "-c", UNTIL_GO),
+                   0);
 }
 END_TEST
 
@@ -98,6 +110,7 @@ Suite *test_suite(void)
     Suite *suite = cli_suite("check");
     suite_add_loop(suite, three_failures_in_a_row_end_the_command_and_release_the_lock, 0,
                    COUNT_OF(failing));
+    suite_add(suite, a_check_runs_for_a_user_who_has_no_shell);
     suite_add(suite, a_success_clears_the_failures);
     suite_add(suite, a_check_has_the_name_and_standard_error_but_not_the_commands_input_or_output);
     suite_add_loop(suite, a_hung_check_does_not_outlive_run, 0, COUNT_OF(run_endings));

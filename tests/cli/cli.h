@@ -36,8 +36,8 @@ const char *cli_acquire(const char *name, const char *ttl);
 /* Ignores TERM, as do its processes in other groups and sessions, one of them an orphan. */
 #define SCATTERS                                                                                   \
     WATCHED                                                                                        \
-        "trap '' TERM; (env -i setsid sleep 60 &); timeout 60 env --ignore-signal=TERM setsid -w " \
-        "sh -c 'touch scattered; exec sleep 60' & until [ -e scattered ]; do sleep 0.01; done; "
+    "trap '' TERM; (env -i setsid sleep 60 &); timeout 60 env --ignore-signal=TERM setsid -w "     \
+    "sh -c 'touch scattered; exec sleep 60' & until [ -e scattered ]; do sleep 0.01; done; "
 
 /* Waits for READY, and returns the script's process id. */
 pid_t command_await(void);

@@ -57,51 +57,53 @@ START_TEST(a_node_is_replaced_under_a_job_and_its_standby)
 }
 END_TEST
 
-enum damage { MISTAKE, CUT_IN_A_LINE, CUT_AFTER_A_LINE, EMPTY, GONE, TWO_NODES_AT_ONCE };
-
-static const char *const complaints[] = {
-    [MISTAKE] = "colour",    [CUT_IN_A_LINE] = "may be cut short",
-    [EMPTY] = "it is empty", [CUT_AFTER_A_LINE] = "lacks its last lines",
-    [GONE] = "No such file", [TWO_NODES_AT_ONCE] = "one at a time",
+static const struct {
+    const char *name;
+    const char *nodes; /* in the new file; NULL if there is none */
+    const char *more;
+    const char *says;
+} damages[] = {
+    {"a mistake", "012", "colour = red\n", "colour"},
+    {"two nodes at once", "013", "", "one at a time"},
+    {"emptied", NULL, "", "it is empty"},
+    {"removed", NULL, NULL, "No such file"},
 };
 
-static void damage_file(enum damage damage)
-{
-    const char *whole = settings_for("012");
-    switch (damage) {
-    case MISTAKE:
-        replace_file(format("%scolour = red\n", whole));
-        break;
-    case CUT_IN_A_LINE:
-        scratch_bytes("locks.conf", whole, strlen(whole) - 2);
-        break;
-    case CUT_AFTER_A_LINE:
-        scratch_file("locks.conf", settings_for("01"));
-        break;
-    case EMPTY:
-        scratch_file("locks.conf", "");
-        break;
-    case GONE:
-        ck_assert_int_eq(remove("locks.conf"), 0);
-        break;
-    case TWO_NODES_AT_ONCE:
-        replace_file(settings_for("013"));
-    }
-}
-
-START_TEST(a_broken_or_half_written_file_changes_nothing_and_is_reported)
+START_TEST(a_broken_file_changes_nothing_and_is_reported)
 {
     nodes_start(4);
     replace_file(settings_for("012"));
     const struct program run = start_job();
-    damage_file((enum damage)_i);
+    if (damages[_i].more == NULL) {
+        ck_assert_int_eq(remove("locks.conf"), 0);
+    } else {
+        const char *nodes = damages[_i].nodes;
+        replace_file(format("%s%s", nodes != NULL ? settings_for(nodes) : "", damages[_i].more));
+    }
     await_message(run, "the settings stay as they were");
-    ck_assert_contains(file_text(run.err_path), complaints[_i]);
+    ck_assert_contains(file_text(run.err_path), damages[_i].says);
     ck_assert_int_eq(node_info(2, "connected_clients"), 2);
     ck_assert_int_eq(node_info(3, "connected_clients"), 1);
 
     replace_file(settings_for("0123"));
     WAIT_UNTIL(nodes_with_key("job") == 4);
+    finish_job(run);
+}
+END_TEST
+
+START_TEST(a_file_is_loaded_once_it_has_stopped_changing_and_needs_no_final_newline)
+{
+    nodes_start(4);
+    replace_file(settings_for("012"));
+    const struct program run = start_job();
+    const char *whole = settings_for("0123");
+    for (size_t size = 0; size < strlen(whole); size++) {
+        scratch_bytes("locks.conf", whole, size);
+        ASSERT_STAYS(file_text(run.err_path)[0] == '\0', 20);
+    }
+    WAIT_UNTIL(nodes_with_key("job") == 4);
+    await_message(run, "reloaded");
+    ck_assert_str_eq(file_text(run.err_path), "redlock: reloaded \"locks.conf\"\n");
     finish_job(run);
 }
 END_TEST
@@ -130,8 +132,8 @@ Suite *test_suite(void)
 {
     Suite *suite = cli_suite("reload");
     suite_add(suite, a_node_is_replaced_under_a_job_and_its_standby);
-    suite_add_loop(suite, a_broken_or_half_written_file_changes_nothing_and_is_reported, 0,
-                   COUNT_OF(complaints));
+    suite_add_loop(suite, a_broken_file_changes_nothing_and_is_reported, 0, COUNT_OF(damages));
+    suite_add(suite, a_file_is_loaded_once_it_has_stopped_changing_and_needs_no_final_newline);
     suite_add(suite, a_password_is_rotated_under_a_job);
     return suite;
 }

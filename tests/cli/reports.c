@@ -204,18 +204,26 @@ START_TEST(doctor_tries_its_keys_beside_a_name_that_the_acl_allows)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    int offset_s;
+    const char *warnings;
+} clocks[] = {
+    {"ahead of", HOUR_S, "clock_offset same_host"},
+    {"behind", -HOUR_S, "uptime_doubtful clock_offset same_host"},
+};
+
 START_TEST(doctor_warns_of_a_clock_that_is_ahead_or_behind)
 {
     nodes_start_aged(3, 0);
     cli_use_nodes();
     assert_diagnosis("", "same_host");
-    node_set_clock(1, _i == 0 ? HOUR_S : -HOUR_S);
-    ck_assert_contains(assert_diagnosis("", _i == 0 ? "clock_offset same_host"
-                                                    : "uptime_doubtful clock_offset same_host"),
-                       _i == 0 ? "ahead of this machine's" : "behind this machine's");
+    node_set_clock(1, clocks[_i].offset_s);
+    ck_assert_contains(assert_diagnosis("", clocks[_i].warnings),
+                       format("%s this machine's", clocks[_i].name));
     ck_assert_str_eq(field("warnings.0.nodes.0"), cluster_address(cluster, 1));
     const long long offset_s = strtoll(field("nodes.1.clock_offset_ms"), NULL, 10) / 1000;
-    ck_assert_int_lt(llabs(offset_s - (_i == 0 ? HOUR_S : -HOUR_S)), 30);
+    ck_assert_int_lt(llabs(offset_s - clocks[_i].offset_s), 30);
 }
 END_TEST
 
@@ -338,7 +346,7 @@ Suite *test_suite(void)
     suite_add(suite, a_replica_or_a_duplicate_makes_the_deployment_unfit);
     suite_add(suite, nodes_that_cannot_renew_or_are_barred_as_young_are_not_fit);
     suite_add(suite, doctor_tries_its_keys_beside_a_name_that_the_acl_allows);
-    suite_add_loop(suite, doctor_warns_of_a_clock_that_is_ahead_or_behind, 0, 2);
+    suite_add_loop(suite, doctor_warns_of_a_clock_that_is_ahead_or_behind, 0, COUNT_OF(clocks));
     suite_add(suite, doctor_warns_of_a_primary_that_has_replicas_or_was_one);
     suite_add(suite, without_the_guard_doctor_warns_unless_every_write_is_synced);
     suite_add_loop(suite, doctor_warns_of_what_a_server_does_not_tell, 0, COUNT_OF(omissions));

@@ -143,12 +143,22 @@ static struct program start_waiter(const char *const argv[])
     return waiter;
 }
 
+static const struct {
+    const char *name;
+    const char *line;
+    int signal;
+} waiters[] = {
+    {"run, TERM", "run job touch ran", SIGTERM}, {"run, INT", "run job touch ran", SIGINT},
+    {"run, HUP", "run job touch ran", SIGHUP},   {"run, QUIT", "run job touch ran", SIGQUIT},
+    {"acquire, TERM", "acquire job", SIGTERM},   {"acquire, INT", "acquire job", SIGINT},
+    {"acquire, HUP", "acquire job", SIGHUP},     {"acquire, QUIT", "acquire job", SIGQUIT},
+};
+
 START_TEST(a_signal_to_a_waiter_leaves_no_process_and_no_key)
 {
     const struct program waiter =
-        start_waiter(_i < COUNT_OF(endings) ? ARGV("redlock", "run", "job", "touch", "ran")
-                                            : ARGV("redlock", "acquire", "job"));
-    const int signal = endings[_i % COUNT_OF(endings)];
+        start_waiter(ARGV("sh", "-c", format("exec redlock %s", waiters[_i].line)));
+    const int signal = waiters[_i].signal;
     const pid_t child = process_child(waiter.pid, NULL);
     kill(waiter.pid, signal);
     ck_assert_exit(program_finish(waiter), 128 + signal);
@@ -233,10 +243,18 @@ START_TEST(a_command_whose_process_was_killed_during_the_wait_is_said_not_to_hav
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    bool is_last;
+} real_time[] = {
+    {"SIGRTMIN", false},
+    {"SIGRTMAX", true},
+};
+
 START_TEST(a_real_time_signal_goes_to_the_command)
 {
     cli_nodes(1);
-    const int signal = _i == 0 ? SIGRTMIN : SIGRTMAX;
+    const int signal = real_time[_i].is_last ? SIGRTMAX : SIGRTMIN;
     const struct program run = START_REDLOCK(
         "run", "job", "-c", format(WATCHED "trap 'exit 7' %d; sleep 60 & " READY "wait", signal));
     command_await();
@@ -284,15 +302,14 @@ Suite *test_suite(void)
     suite_add(suite, a_waiter_says_when_nodes_are_the_reason_and_goes_on_when_they_return);
     suite_add(suite, contending_commands_never_overlap);
     suite_add_loop(suite, a_signal_to_a_holder_leaves_no_process_and_no_key, 0, COUNT_OF(endings));
-    suite_add_loop(suite, a_signal_to_a_waiter_leaves_no_process_and_no_key, 0,
-                   2 * COUNT_OF(endings));
+    suite_add_loop(suite, a_signal_to_a_waiter_leaves_no_process_and_no_key, 0, COUNT_OF(waiters));
     suite_add(suite, a_killed_waiter_never_starts_its_command);
     suite_add(suite, a_command_that_handles_a_signal_keeps_the_lock_and_its_children);
     suite_add(suite, a_loss_that_only_the_release_finds_is_still_a_loss);
     suite_add(suite, a_release_without_a_quorum_keeps_the_commands_status);
     suite_add(suite,
               a_command_whose_process_was_killed_during_the_wait_is_said_not_to_have_started);
-    suite_add_loop(suite, a_real_time_signal_goes_to_the_command, 0, 2);
+    suite_add_loop(suite, a_real_time_signal_goes_to_the_command, 0, COUNT_OF(real_time));
     suite_add(suite, every_subcommand_works_under_a_small_stack_limit_which_the_command_inherits);
     suite_add(suite, a_waiter_names_the_holder_with_a_node_frozen);
     return suite;

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../../tools/redlock/messages.h"
+#include "../../tools/redlock/cli/messages.h"
 #include "cli.h"
 
 static int full = -1;
@@ -96,11 +96,19 @@ START_TEST(a_reader_that_comes_late_gets_what_was_said)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    int flags;
+} streams[] = {
+    {"blocking", 0},
+    {"non-blocking", O_NONBLOCK},
+};
+
 START_TEST(messages_beyond_the_queue_are_dropped_and_counted)
 {
     fill();
     const int before = dup(STDERR_FILENO);
-    dup2(open("full", O_WRONLY | O_CLOEXEC | (_i == 0 ? 0 : O_NONBLOCK)), STDERR_FILENO);
+    dup2(open("full", O_WRONLY | O_CLOEXEC | streams[_i].flags), STDERR_FILENO);
     for (int i = 0; i < 100; i++) {
         say("%1013d", i); /* takes 1 KiB of the 64 */
     }
@@ -122,15 +130,24 @@ START_TEST(term_ends_an_acquire_that_cannot_print_and_leaves_no_key)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    const char *line;
+    int signal;
+} readers[] = {
+    {"run, TERM", "run job touch ran", SIGTERM},
+    {"run, INT", "run job touch ran", SIGINT},
+    {"acquire, TERM", "acquire job", SIGTERM},
+    {"acquire, INT", "acquire job", SIGINT},
+};
+
 START_TEST(a_signal_ends_the_wait_for_a_settings_file)
 {
-    const int signal = _i % 2 == 0 ? SIGTERM : SIGINT;
+    const int signal = readers[_i].signal;
     ck_assert_int_eq(mkfifo("settings", 0600), 0);
-    const struct program reader =
-        program_start(ARGV("sh", "-c",
-                           format(WATCHED "exec redlock --config settings %s",
-                                  _i < 2 ? "run job touch ran" : "acquire job")),
-                      NULL);
+    const struct program reader = program_start(
+        ARGV("sh", "-c", format(WATCHED "exec redlock --config settings %s", readers[_i].line)),
+        NULL);
     WAIT_UNTIL(open("settings", O_WRONLY | O_NONBLOCK | O_CLOEXEC) >= 0);
     kill(reader.pid, signal);
     ck_assert_exit(finish(reader), 128 + signal);
@@ -146,8 +163,8 @@ Suite *test_suite(void)
     suite_add(suite, a_full_stderr_does_not_keep_the_lock_past_max_hold);
     suite_add(suite, a_full_stderr_does_not_hinder_acquire);
     suite_add(suite, a_reader_that_comes_late_gets_what_was_said);
-    suite_add_loop(suite, messages_beyond_the_queue_are_dropped_and_counted, 0, 2);
+    suite_add_loop(suite, messages_beyond_the_queue_are_dropped_and_counted, 0, COUNT_OF(streams));
     suite_add(suite, term_ends_an_acquire_that_cannot_print_and_leaves_no_key);
-    suite_add_loop(suite, a_signal_ends_the_wait_for_a_settings_file, 0, 4);
+    suite_add_loop(suite, a_signal_ends_the_wait_for_a_settings_file, 0, COUNT_OF(readers));
     return suite;
 }

@@ -310,11 +310,18 @@ START_TEST(a_reentrant_command_typed_into_a_locked_shell_has_the_terminal)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    const char *line;
+} prompts[] = {
+    {"without echo", "x=$(redlock run job -c \"$script\"); echo \"<$x>\"\n"},
+    {"a plain read", "x=$(redlock run job head -n1); echo \"<got $x>\"\n"},
+};
+
 START_TEST(a_command_substitution_can_prompt)
 {
     log_in(WATCHED READY "stty -echo; read line; stty echo; echo \"got $line\"");
-    type(_i == 0 ? "x=$(redlock run job -c \"$script\"); echo \"<$x>\"\n"
-                 : "x=$(redlock run job head -n1); echo \"<got $x>\"\n");
+    type(prompts[_i].line);
     WAIT_UNTIL(nodes_with_key("job") == 1 && tcgetpgrp(keyboard) != login.pid);
     type("secret\n");
     expect("<got secret>");
@@ -322,11 +329,18 @@ START_TEST(a_command_substitution_can_prompt)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    const char *line;
+} callers[] = {
+    {"typed", "redlock run --ttl 1h job -c \"$script\"\n"},
+    {"in a script", "sh -c 'redlock run --ttl 1h job -c \"$script\"; exit'\n"},
+};
+
 START_TEST(a_command_that_is_stopped_and_continued_from_outside_keeps_its_lock)
 {
     log_in(WATCHED "mkfifo go; " READY "read line <go");
-    type(_i == 0 ? "redlock run --ttl 1h job -c \"$script\"\n"
-                 : "sh -c 'redlock run --ttl 1h job -c \"$script\"; exit'\n");
+    type(callers[_i].line);
     const pid_t command = command_await();
     kill(command, SIGSTOP);
     expect("Stopped");
@@ -374,9 +388,9 @@ Suite *test_suite(void)
     suite_add(suite, a_waiter_says_once_who_holds_the_lock);
     suite_add(suite, ctrl_c_during_the_linger_ends_the_leftovers_and_the_script);
     suite_add(suite, a_reentrant_command_typed_into_a_locked_shell_has_the_terminal);
-    suite_add_loop(suite, a_command_substitution_can_prompt, 0, 2);
+    suite_add_loop(suite, a_command_substitution_can_prompt, 0, COUNT_OF(prompts));
     suite_add_loop(suite, a_command_that_is_stopped_and_continued_from_outside_keeps_its_lock, 0,
-                   2);
+                   COUNT_OF(callers));
     suite_add(suite, a_command_that_suspends_itself_with_stop_waits_for_fg);
     return suite;
 }

@@ -5,29 +5,33 @@ redlock_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/lib $(JANSSON_CFLAGS)
 redlock_LDFLAGS = -static
 redlock_LDADD = libredlock.la $(JANSSON_LIBS)
 redlock_SOURCES = lib/base/text.c \
-	tools/redlock/acquisition.c tools/redlock/acquisition.h tools/redlock/ancestors.c \
-	tools/redlock/ancestors.h tools/redlock/arguments.c tools/redlock/arguments.h \
-	tools/redlock/check.c tools/redlock/check.h tools/redlock/client.c tools/redlock/client.h \
-	tools/redlock/command.c tools/redlock/command.h tools/redlock/diagnosis.c \
-	tools/redlock/diagnosis.h tools/redlock/doctor.c tools/redlock/examination.c \
-	tools/redlock/examination.h tools/redlock/flags.c tools/redlock/flags.h tools/redlock/help.c \
-	tools/redlock/help.h tools/redlock/holder.c tools/redlock/holder.h tools/redlock/job.c \
-	tools/redlock/job.h tools/redlock/json.c tools/redlock/json.h tools/redlock/kind.c \
-	tools/redlock/kind.h tools/redlock/lease.c tools/redlock/list.c tools/redlock/main.c \
-	tools/redlock/messages.c tools/redlock/messages.h tools/redlock/metrics.c \
-	tools/redlock/metrics.h tools/redlock/output.c tools/redlock/output.h \
-	tools/redlock/platform.c tools/redlock/platform.h tools/redlock/process.c \
-	tools/redlock/process.h tools/redlock/reentry.c tools/redlock/reentry.h \
-	tools/redlock/relay.c tools/redlock/relay.h tools/redlock/reload.c tools/redlock/reload.h \
-	tools/redlock/run.c tools/redlock/signals.c tools/redlock/signals.h tools/redlock/snapshot.c \
-	tools/redlock/snapshot.h tools/redlock/status.c tools/redlock/subcommands.c \
-	tools/redlock/subcommands.h tools/redlock/supervisor.c tools/redlock/supervisor.h \
-	tools/redlock/unquoted.c tools/redlock/unquoted.h tools/redlock/view_json.c \
-	tools/redlock/view_json.h tools/redlock/watch.c tools/redlock/watchdog.c \
-	tools/redlock/watchdog.h tools/redlock/watches.c tools/redlock/watches.h
+	tools/redlock/cli/arguments.c tools/redlock/cli/arguments.h tools/redlock/cli/client.c \
+	tools/redlock/cli/client.h tools/redlock/cli/flags.c tools/redlock/cli/flags.h \
+	tools/redlock/cli/json.c tools/redlock/cli/json.h tools/redlock/cli/kind.c \
+	tools/redlock/cli/kind.h tools/redlock/cli/main.c tools/redlock/cli/messages.c \
+	tools/redlock/cli/messages.h tools/redlock/cli/output.c tools/redlock/cli/output.h \
+	tools/redlock/cli/platform.c tools/redlock/cli/platform.h tools/redlock/cli/subcommands.c \
+	tools/redlock/cli/subcommands.h \
+	tools/redlock/run/acquisition.c tools/redlock/run/acquisition.h \
+	tools/redlock/run/ancestors.c tools/redlock/run/ancestors.h tools/redlock/run/check.c \
+	tools/redlock/run/check.h tools/redlock/run/job.c tools/redlock/run/job.h \
+	tools/redlock/run/lease.c tools/redlock/run/process.c tools/redlock/run/process.h \
+	tools/redlock/run/relay.c tools/redlock/run/relay.h tools/redlock/run/reload.c \
+	tools/redlock/run/reload.h tools/redlock/run/run.c tools/redlock/run/signals.c \
+	tools/redlock/run/signals.h tools/redlock/run/supervisor.c tools/redlock/run/supervisor.h \
+	tools/redlock/run/watchdog.c tools/redlock/run/watchdog.h \
+	tools/redlock/inspect/list.c tools/redlock/inspect/status.c tools/redlock/inspect/view.c \
+	tools/redlock/inspect/view.h tools/redlock/inspect/watch.c tools/redlock/inspect/watch.h \
+	tools/redlock/doctor/doctor.c tools/redlock/doctor/findings.c \
+	tools/redlock/doctor/findings.h tools/redlock/doctor/metrics.c \
+	tools/redlock/doctor/metrics.h
 
 CLI_SUITES = \
 	tests/cli/check tests/cli/hold tests/cli/lease tests/cli/linger tests/cli/nested \
 	tests/cli/recipes tests/cli/reports tests/cli/run tests/cli/stalls tests/cli/terminal \
 	tests/cli/usage tests/cli/watchdog tests/cli/fleet tests/cli/kinds tests/cli/reload
-tests_cli_stalls_SOURCES = tests/cli/stalls.c tools/redlock/messages.c tools/redlock/platform.c
+tests_cli_stalls_SOURCES = tests/cli/stalls.c tools/redlock/cli/messages.c \
+	tools/redlock/cli/platform.c
+
+TESTS += tests/cli/layout.sh
+EXTRA_DIST += tests/cli/layout.sh

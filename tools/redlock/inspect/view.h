@@ -1,0 +1,45 @@
+/* view.h: a view of a lock, put into words or JSON. */
+
+#ifndef REDLOCK_TOOL_VIEW_H
+#define REDLOCK_TOOL_VIEW_H
+
+#include "../cli/json.h"
+#include "../cli/output.h"
+#include "redlock.h"
+
+enum { VALUE_MAX = 512 }; /* the most that a view has of a value, and more than ours need */
+
+/* Whether a quorum of the nodes answered. */
+bool view_has_quorum(const redlock_view *view);
+
+/* Whether a quorum has no key, and yet the restart guard would refuse the lock. */
+bool view_is_guarded(const redlock_view *view);
+
+/* Whether it is a lock, exclusive or shared. */
+bool key_is_held(const redlock_key *key);
+
+/* Whether the key exists, and so keeps others out. */
+bool key_exists(const redlock_key *key);
+
+/* Where the owner's label starts in a value of ours; 0 in another client's. */
+size_t owner_offset(const redlock_key *key);
+
+/* That label, escaped; "" for another client's value. */
+struct escaped owner_text(const redlock_key *key);
+
+/* "9.5s left", or "no expiry". */
+struct phrase time_left(const redlock_key *key);
+
+/* What follows the lock's name in a sentence: "is held by web1:4710, with 9.5s left". */
+struct escaped describe_verdict(const redlock_view *view);
+
+/* The same, and then its waiters and its cooldown, if it has any. */
+struct escaped describe_view(const redlock_view *view);
+
+/* The object of `list` and `watch`, which has the verdict. */
+json_t *view_to_json(const char *name, const redlock_view *view);
+
+/* The object of `status`, which also has what each node says. */
+json_t *view_and_nodes_to_json(const char *name, const redlock_view *view);
+
+#endif

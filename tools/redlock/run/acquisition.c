@@ -1,0 +1,228 @@
+/* acquisition.c: an acquire that a signal can end, and that says whom it waits for. */
+
+#include "acquisition.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "../cli/client.h"
+#include "../cli/kind.h"
+#include "../inspect/view.h"
+#include "ancestors.h"
+
+/* A wait that is shorter than the delay goes unmentioned. */
+enum { NOTICE_DELAY_MS = 200, NOTICE_RETRY_MS = 1000 };
+
+int acquisition_open(struct acquisition *acquisition, const struct arguments *arguments)
+{
+    *acquisition = (struct acquisition){
+        .arguments = arguments, .wait_ms = arguments->wait_ms, .done = {-1, -1}};
+    int status = reload_prepare(&acquisition->reload, arguments);
+    if (status == 0) {
+        status = client_open(arguments, &acquisition->client);
+    }
+    return status == 0 ? reload_start(&acquisition->reload, acquisition->client) : status;
+}
+
+/* ---- Saying who is in the way ---- */
+
+/* Losing the race is normal for a cron job, and any output would be mailed. */
+static bool user_is_watching(const struct arguments *arguments)
+{
+    return arguments->verbose || isatty(STDERR_FILENO);
+}
+
+/* Who is in the way, as the start of a sentence. */
+struct obstacle {
+    char text[3 * sizeof(struct escaped)];
+    bool is_ancestor;
+};
+
+static bool find_ancestor(redlock_client *client, const char *name, struct obstacle *obstacle)
+{
+    int level = 0;
+    obstacle->is_ancestor = ancestor_find_holder(client, name, &level) == REDLOCK_OK;
+    snprintf(obstacle->text, sizeof obstacle->text,
+             "%s is held by the enclosing `redlock run`, an ancestor of this process",
+             quote(name).text);
+    return obstacle->is_ancestor;
+}
+
+static bool find_holder(const struct acquisition *acquisition, const char *name,
+                        struct obstacle *obstacle)
+{
+    const struct kind kind = acquisition->arguments->kind;
+    redlock_view *view = NULL;
+    if (redlock_inspect(acquisition->client, name, &view) != REDLOCK_OK) {
+        return false;
+    }
+    const bool is_held = key_exists(view->verdict);
+    const bool is_barred = kind.shared && view->verdict->state == REDLOCK_KEY_SHARED;
+    snprintf(obstacle->text, sizeof obstacle->text, "%s %s%s%s", quote(name).text,
+             kind.slots > 1 ? "has no free slot, and the first " : "", describe_verdict(view).text,
+             is_barred ? ", and a writer waits for it" : "");
+    redlock_view_free(view);
+    return is_held;
+}
+
+/* Returns false unless a quorum agrees on a holder. */
+static bool find_obstacle(const struct acquisition *acquisition, struct obstacle *obstacle)
+{
+    const struct arguments *arguments = acquisition->arguments;
+    bool found = false;
+    for (size_t i = 0; !found && i < arguments->name_count; i++) {
+        found = find_ancestor(acquisition->client, arguments->names[i], obstacle);
+    }
+    for (size_t i = 0; !found && i < arguments->name_count; i++) {
+        found = find_holder(acquisition, arguments->names[i], obstacle);
+    }
+    return found;
+}
+
+/* `outcome` is what we do about it. An ancestor is always mentioned: it may wait for us in turn. */
+static void say_obstacle(const struct arguments *arguments, const struct obstacle *obstacle,
+                         const char *outcome)
+{
+    if (obstacle->is_ancestor) {
+        say("%s; %s\n"
+            "  it keeps the lock until its command ends; to share the lock, use run --reentrant",
+            obstacle->text, outcome);
+    } else if (user_is_watching(arguments)) {
+        say("%s; %s", obstacle->text, outcome);
+    }
+}
+
+static bool is_done_within(const struct acquisition *acquisition, int wait_ms)
+{
+    return poll(&(struct pollfd){acquisition->done[0], POLLIN, 0}, 1, wait_ms) > 0;
+}
+
+/* A thread of its own: a frozen node makes inspecting slow, and that must delay neither the command
+ * nor a cancellation. */
+static void *give_notice(void *context)
+{
+    const struct acquisition *acquisition = context;
+    struct obstacle obstacle;
+    bool found = false;
+    for (int wait_ms = NOTICE_DELAY_MS; !found && !is_done_within(acquisition, wait_ms);
+         wait_ms = NOTICE_RETRY_MS) {
+        found = find_obstacle(acquisition, &obstacle);
+    }
+    if (found && !is_done_within(acquisition, 0)) {
+        say_obstacle(acquisition->arguments, &obstacle, "waiting");
+    }
+    return NULL;
+}
+
+static int explain_failure(const struct acquisition *acquisition, redlock_status status)
+{
+    const struct arguments *arguments = acquisition->arguments;
+    if (status != REDLOCK_BUSY) {
+        return report(status);
+    }
+    /* A line about a node means that the restart guard refused, and that nobody may be running. */
+    if (strchr(redlock_last_error(), '\n') != NULL) {
+        report(status);
+    } else if (user_is_watching(arguments)) {
+        struct escaped refusal;
+        struct obstacle obstacle;
+        snprintf(refusal.text, sizeof refusal.text, "%s", redlock_last_error());
+        if (find_obstacle(acquisition, &obstacle)) {
+            say_obstacle(arguments, &obstacle, "giving up");
+        } else {
+            say("%s", refusal.text);
+        }
+    }
+    return arguments->busy_status;
+}
+
+/* ---- Acquiring ---- */
+
+/* A thread, since a signal handler may not cancel. */
+static void *cancel_on_signal(void *context)
+{
+    const struct acquisition *acquisition = context;
+    struct pollfd fds[] = {{acquisition->signal_fd, POLLIN, 0}, {acquisition->done[0], POLLIN, 0}};
+    while (poll(fds, 2, -1) < 0 && errno == EINTR) {
+    }
+    if (fds[0].revents != 0) {
+        redlock_cancel(acquisition->canceller);
+    }
+    return NULL;
+}
+
+static bool start_threads(struct acquisition *acquisition, pthread_t *signal_thread)
+{
+    if (pipe2(acquisition->done, O_CLOEXEC) != 0) {
+        return false;
+    }
+    if (acquisition->wait_ms != 0 &&
+        (user_is_watching(acquisition->arguments) || ancestor_count() > 0)) {
+        acquisition->has_notice_thread =
+            platform_start_thread(&acquisition->notice_thread, give_notice, acquisition) == 0;
+    }
+    errno = platform_start_thread(signal_thread, cancel_on_signal, acquisition);
+    return errno == 0;
+}
+
+static void end_threads(struct acquisition *acquisition)
+{
+    if (acquisition->done[1] >= 0) {
+        close(acquisition->done[1]);
+        acquisition->done[1] = -1;
+    }
+}
+
+int acquisition_take(struct acquisition *acquisition, unsigned flags, const struct signals *signals)
+{
+    const struct arguments *arguments = acquisition->arguments;
+    signals_catch(signals, false);
+    acquisition->signal_fd = signals->fd;
+    if (redlock_canceller_new(&acquisition->canceller) != REDLOCK_OK) {
+        return report(REDLOCK_SYSTEM);
+    }
+    pthread_t signal_thread;
+    if (!start_threads(acquisition, &signal_thread)) {
+        return report_errno("cannot start a thread");
+    }
+    redlock_options options = kind_options(arguments->kind);
+    options.ttl_ms = arguments->ttl_ms;
+    options.wait_ms = acquisition->wait_ms;
+    options.flags |= flags | (arguments->fence ? REDLOCK_FENCE : 0U);
+    options.cooldown_ms = arguments->cooldown_ms;
+    options.canceller = acquisition->canceller;
+    const int64_t start_ns = platform_now_ns();
+    const redlock_status status = redlock_acquire_all(
+        acquisition->client, arguments->names, arguments->name_count, &options, &acquisition->lock);
+    end_threads(acquisition);
+    pthread_join(signal_thread, NULL);
+    if (status == REDLOCK_OK && arguments->verbose) {
+        say("acquired %s after %s", key_subject(arguments, redlock_slot(acquisition->lock)).text,
+            duration_text((platform_now_ns() - start_ns) / NS_PER_MS).text);
+    }
+    acquisition->interruption = platform_signal_take(signals->fd);
+    if (acquisition->interruption.number != 0) {
+        redlock_release(acquisition->lock);
+        acquisition->lock = NULL;
+        return 0;
+    }
+    return status == REDLOCK_OK ? 0 : explain_failure(acquisition, status);
+}
+
+void acquisition_close(struct acquisition *acquisition)
+{
+    end_threads(acquisition);
+    if (acquisition->has_notice_thread) {
+        pthread_join(acquisition->notice_thread, NULL);
+    }
+    if (acquisition->done[0] >= 0) {
+        close(acquisition->done[0]);
+    }
+    reload_stop(&acquisition->reload);
+    redlock_canceller_free(acquisition->canceller);
+    redlock_close(acquisition->client);
+}

@@ -1,0 +1,39 @@
+/* acquisition.h: an acquire that a signal can end, and that says whom it waits for. */
+
+#ifndef REDLOCK_TOOL_ACQUISITION_H
+#define REDLOCK_TOOL_ACQUISITION_H
+
+#include "../cli/arguments.h"
+#include "redlock.h"
+#include "reload.h"
+#include "signals.h"
+
+struct acquisition {
+    const struct arguments *arguments;
+    redlock_client *client;
+    int64_t wait_ms;                   /* what is left of --wait */
+    redlock_lock *lock;                /* the caller ends it */
+    struct caught_signal interruption; /* the signal that ended the wait, if one did */
+    struct reload reload;
+
+    /* Private. Two threads run beside the acquire, until the write end of `done` is closed. */
+    int done[2];
+    int signal_fd;
+    redlock_canceller *canceller;
+    pthread_t notice_thread;
+    bool has_notice_thread;
+};
+
+/* Opens the client. Returns 0, or says what is wrong and returns the exit status. Either way, the
+ * caller must call acquisition_close. */
+int acquisition_open(struct acquisition *acquisition, const struct arguments *arguments);
+
+/* Starts to catch signals, and takes the lock as the arguments ask, with `flags` besides. If that
+ * leaves `lock` NULL, then either `interruption` is a signal, or the reason has been reported and
+ * the result is the exit status. */
+int acquisition_take(struct acquisition *acquisition, unsigned flags,
+                     const struct signals *signals);
+
+void acquisition_close(struct acquisition *acquisition);
+
+#endif

@@ -1,0 +1,124 @@
+/* lease.c: `redlock acquire`, `extend` and `release`: a lock that outlives each process. */
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "../cli/json.h"
+#include "../cli/kind.h"
+#include "../cli/output.h"
+#include "../cli/subcommands.h"
+#include "acquisition.h"
+
+static int print_grant(const struct arguments *arguments, const redlock_lock *lock)
+{
+    if (arguments->json) {
+        const int64_t fence = arguments->fence ? (int64_t)redlock_fence(lock) : REDLOCK_UNKNOWN;
+        const int64_t slot = arguments->kind.slots > 0 ? redlock_slot(lock) : REDLOCK_UNKNOWN;
+        return print_json(json_pack("{so so so so so}", "name", text_to_json(arguments->name),
+                                    "value", text_to_json(redlock_value(lock)), "validity_ms",
+                                    number_to_json(redlock_validity_ms(lock)), "fence",
+                                    number_to_json(fence), "slot", number_to_json(slot)));
+    }
+    puts(redlock_value(lock));
+    if (arguments->fence) {
+        printf("%" PRIu64 "\n", redlock_fence(lock));
+    }
+    return flush_output();
+}
+
+/* Waits until standard output has room, or for a signal. */
+static struct caught_signal wait_for_stdout(const struct signals *signals)
+{
+    struct pollfd fds[] = {{STDOUT_FILENO, POLLOUT, 0}, {signals->fd, POLLIN, 0}};
+    poll(fds, 2, -1);
+    return platform_signal_take(signals->fd);
+}
+
+int subcommand_acquire(const struct arguments *arguments)
+{
+    struct signals signals;
+    if (!signals_prepare(&signals)) {
+        return report_errno("cannot catch signals");
+    }
+    struct acquisition acquisition;
+    int status = acquisition_open(&acquisition, arguments);
+    if (status == 0) {
+        status = acquisition_take(&acquisition, 0, &signals);
+    }
+    redlock_lock *lock = acquisition.lock;
+    struct caught_signal interruption = acquisition.interruption;
+    if (lock != NULL) {
+        interruption = wait_for_stdout(&signals);
+        status = interruption.number == 0 ? print_grant(arguments, lock) : STATUS_OUTPUT;
+        if (status == 0) {
+            redlock_detach(lock);
+        } else {
+            redlock_release(lock); /* without the value, nobody else could */
+        }
+    }
+    acquisition_close(&acquisition);
+    return interruption.number != 0 ? signals_exit_status(interruption) : status;
+}
+
+static redlock_status adopt(redlock_client *client, const struct arguments *arguments,
+                            redlock_lock **lock)
+{
+    const redlock_options options = kind_options(arguments->kind);
+    return redlock_adopt_all(client, arguments->names, arguments->name_count, arguments->value,
+                             &options, lock);
+}
+
+int subcommand_extend(redlock_client *client, const struct arguments *arguments)
+{
+    redlock_lock *lock = NULL;
+    redlock_status status = adopt(client, arguments, &lock);
+    if (status == REDLOCK_OK) {
+        status = redlock_extend(lock, arguments->ttl_ms);
+    }
+    if (status == REDLOCK_OK && arguments->verbose) {
+        say("%s is held for another %s", quote(arguments->name).text,
+            duration_text(redlock_validity_ms(lock)).text);
+    }
+    const int exit_status = report(status);
+    redlock_detach(lock);
+    return exit_status;
+}
+
+/* Breaks every key of the lock, and returns the exit status of the first failure. */
+static int release_by_force(redlock_client *client, const struct arguments *arguments)
+{
+    int exit_status = 0;
+    redlock_status reported = REDLOCK_OK;
+    for (size_t i = 0; i < key_count(arguments); i++) {
+        const redlock_status status = redlock_break(client, key_name(arguments, i).text, NULL);
+        /* A node that is down fails them all alike. */
+        if (status != REDLOCK_OK && status != reported) {
+            const int failure = report(status);
+            exit_status = exit_status != 0 ? exit_status : failure;
+            reported = status;
+        }
+    }
+    return exit_status;
+}
+
+int subcommand_release(redlock_client *client, const struct arguments *arguments)
+{
+    if (arguments->force) {
+        return release_by_force(client, arguments);
+    }
+    redlock_lock *lock = NULL;
+    const redlock_status status = adopt(client, arguments, &lock);
+    if (status == REDLOCK_OK) {
+        return report(redlock_release(lock));
+    }
+    const int exit_status = report(status);
+    if (status == REDLOCK_LOST || status == REDLOCK_NO_QUORUM) {
+        /* Keys on a minority hold no lock, but could still keep the next holder from a quorum. */
+        for (size_t i = 0; i < key_count(arguments); i++) {
+            redlock_break(client, key_name(arguments, i).text, arguments->value);
+        }
+    }
+    return exit_status;
+}

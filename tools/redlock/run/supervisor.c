@@ -1,0 +1,290 @@
+/* supervisor.c: the command's life under the lock, from its start until all its processes are gone.
+ */
+
+#include "supervisor.h"
+
+#include <sys/wait.h>
+
+#include "../cli/output.h"
+#include "job.h"
+
+/* KILL goes out a twentieth of the ttl before the validity ends, up to this much: the watchdog
+ * needs time to be scheduled, and the job to die. */
+#define MARGIN_MAX_NS (500 * NS_PER_MS)
+
+/* A leftover that outlasts KILL by this long is stuck in the kernel, or belongs to another
+ * user. The command itself is waited for without limit. */
+#define KILL_WAIT_NS (5000 * NS_PER_MS)
+
+bool supervisor_prepare(struct supervisor *supervisor, const struct arguments *arguments)
+{
+    *supervisor = (struct supervisor){.arguments = arguments, .timer = platform_timer()};
+    return supervisor->timer >= 0 && signals_prepare(&supervisor->signals) &&
+           job_prepare(&supervisor->job, arguments, &supervisor->signals) &&
+           watchdog_start(&supervisor->watchdog, &supervisor->job, arguments->grace_ms * NS_PER_MS);
+}
+
+void supervisor_abandon(struct supervisor *supervisor)
+{
+    watchdog_stop(&supervisor->watchdog);
+    job_discard(&supervisor->job);
+}
+
+static void explain(const struct supervisor *supervisor)
+{
+    static const char *const causes[] = {
+        [ENDING_LOST] = "is no longer ours",
+        [ENDING_NOT_RENEWED] = "was not renewed in time",
+        [ENDING_MAX_HOLD] = "has been held for as long as --max-hold allows",
+        [ENDING_CHECK_FAILED] = "is held for a command whose --check keeps failing",
+        [ENDING_NO_WATCHDOG] = "has lost its watchdog process, and no other can be started",
+        [ENDING_NO_KEEPER] = "is held for a command whose keeper process was killed",
+        [ENDING_NO_TERMINAL] = "is held for a command that waits for a terminal it cannot have",
+    };
+    const struct escaped name = quote(supervisor->arguments->name);
+    if (supervisor->ending == ENDING_NOT_RENEWED && !supervisor->job.started) {
+        say("%s has too little time left to start the command; raise --ttl", name.text);
+    } else if (supervisor->ending == ENDING_NO_PROCESS) {
+        say("the command was not started: its process was killed during the wait for %s",
+            name.text);
+    } else if (supervisor->ending != ENDING_COMMAND_ENDED) {
+        say("%s %s; %s the command", name.text, causes[supervisor->ending],
+            supervisor->job.started ? "ending" : "not starting");
+    }
+}
+
+/* The first reason stands. */
+static void end_job(struct supervisor *supervisor, enum ending reason)
+{
+    if (supervisor->ending != ENDING_NONE) {
+        return;
+    }
+    const bool watchdog_was_first = job_is_gone(&supervisor->job)
+                                        ? watchdog_kill_time_ns(&supervisor->watchdog) != NEVER
+                                        : !watchdog_terminate(&supervisor->watchdog);
+    supervisor->ending = watchdog_was_first ? ENDING_NOT_RENEWED : reason;
+    check_end(&supervisor->check);
+    explain(supervisor);
+}
+
+/* Passes the lock's validity on to the watchdog. Returns when to call it again. */
+static int64_t follow_lock(struct supervisor *supervisor)
+{
+    const int64_t ttl_ns = supervisor->arguments->ttl_ms * NS_PER_MS;
+    /* The clock first, so that a pause between the two makes the deadline early, never late. */
+    const int64_t now_ns = platform_now_ns();
+    const int64_t validity_ns = redlock_validity_ms(supervisor->lock) * NS_PER_MS;
+    if (validity_ns == 0) {
+        end_job(supervisor, ENDING_LOST);
+    } else {
+        watchdog_set_deadline(&supervisor->watchdog,
+                              now_ns + validity_ns - min_ns(ttl_ns / 20, MARGIN_MAX_NS));
+    }
+    const int64_t due_ns = watchdog_enforce(&supervisor->watchdog);
+    if (watchdog_kill_time_ns(&supervisor->watchdog) != NEVER) {
+        end_job(supervisor, ENDING_NOT_RENEWED);
+        return due_ns;
+    }
+    /* Renewals are not announced. Poll ever more often as TERM nears, to catch a late one. */
+    return now_ns + min_ns(ttl_ns / 6, (due_ns - now_ns) / 2) + NS_PER_MS / 4;
+}
+
+static int64_t max_hold_end_ns(const struct supervisor *supervisor)
+{
+    const int64_t max_hold_ms = supervisor->arguments->max_hold_ms;
+    return max_hold_ms == 0 ? NEVER : supervisor->granted_ns + max_hold_ms * NS_PER_MS;
+}
+
+/* Applies --max-hold and --check to a command that is running. Returns when to call it again. */
+static int64_t follow_command(struct supervisor *supervisor)
+{
+    const int64_t check_due_ns = check_advance(&supervisor->check);
+    if (platform_now_ns() >= max_hold_end_ns(supervisor)) {
+        end_job(supervisor, ENDING_MAX_HOLD);
+    } else if (check_has_failed(&supervisor->check)) {
+        end_job(supervisor, ENDING_CHECK_FAILED);
+    }
+    return min_ns(check_due_ns, max_hold_end_ns(supervisor));
+}
+
+/* The command has exited, and the processes that it left may finish. */
+static bool is_lingering(const struct supervisor *supervisor)
+{
+    return supervisor->job.ended && supervisor->ending == ENDING_NONE;
+}
+
+static void end_leftovers(struct supervisor *supervisor, const char *reason)
+{
+    char list[512];
+    process_list_family(&supervisor->job.family, list, sizeof list);
+    if (list[0] != '\0') {
+        say("ending the processes that the command left running, as %s: %s", reason,
+            escape_text(list).text);
+    }
+    end_job(supervisor, ENDING_COMMAND_ENDED);
+}
+
+/* Returns when to call it again. */
+static int64_t follow_leftovers(struct supervisor *supervisor)
+{
+    const int64_t now_ns = platform_now_ns();
+    if (now_ns >= max_hold_end_ns(supervisor)) {
+        end_leftovers(supervisor, "--max-hold is reached");
+    } else if (now_ns >= supervisor->linger_until_ns) {
+        end_leftovers(supervisor, "--linger is over");
+    }
+    return min_ns(max_hold_end_ns(supervisor), supervisor->linger_until_ns);
+}
+
+static void command_ended(struct supervisor *supervisor, int wait_status)
+{
+    struct job *job = &supervisor->job;
+    job->wait_status = wait_status;
+    if (!job->started) {
+        end_job(supervisor, ENDING_NO_PROCESS);
+    } else if (WIFSIGNALED(wait_status) || supervisor->relay.got_int_or_term) {
+        end_job(supervisor, ENDING_COMMAND_ENDED);
+    } else {
+        supervisor->linger_until_ns =
+            platform_now_ns() + supervisor->arguments->linger_ms * NS_PER_MS;
+        check_end(&supervisor->check);
+        relay_take_back(&supervisor->relay);
+    }
+    job->ended = supervisor->relay.command_has_ended = true;
+    job_give_up_pid(job);
+}
+
+static void command_changed(struct supervisor *supervisor, int wait_status)
+{
+    if (!WIFSTOPPED(wait_status)) {
+        command_ended(supervisor, wait_status);
+    } else if (supervisor->ending == ENDING_NONE && process_is_stopped(supervisor->job.command)) {
+        /* If we stop too, the command may run on for all the validity that there is. */
+        follow_lock(supervisor);
+        /* STOP is how some editors suspend themselves, but also how others pause the command,
+         * and those will not continue us. */
+        watchdog_continue_us_with_leader(&supervisor->watchdog, WSTOPSIG(wait_status) == SIGSTOP);
+        if (!relay_stop(&supervisor->relay, WSTOPSIG(wait_status))) {
+            end_job(supervisor, ENDING_NO_TERMINAL);
+        }
+        watchdog_continue_us_with_leader(&supervisor->watchdog, false);
+    }
+}
+
+static void watchdog_changed(struct supervisor *supervisor, int wait_status)
+{
+    if (WIFSTOPPED(wait_status)) {
+        kill(supervisor->watchdog.pid, SIGCONT);
+    } else if (!watchdog_replace(&supervisor->watchdog)) {
+        end_job(supervisor, ENDING_NO_WATCHDOG);
+    }
+}
+
+/* Without its keeper the job would escape if we were killed, so it ends. We are its parent now. */
+static void keeper_changed(struct supervisor *supervisor, int wait_status)
+{
+    struct job *job = &supervisor->job;
+    if (WIFSTOPPED(wait_status)) {
+        kill(job->keeper_pid, SIGCONT);
+        return;
+    }
+    job->keeper_pid = 0;
+    job->keeper_was_killed = wait_status != 0;
+    if (job->keeper_was_killed) {
+        job->ended |= !job->started;
+        end_job(supervisor, ENDING_NO_KEEPER);
+    }
+}
+
+static void reap(struct supervisor *supervisor)
+{
+    const struct job *job = &supervisor->job;
+    int wait_status = 0;
+    while (!job->ended && job_take_change(job, &wait_status)) {
+        command_changed(supervisor, wait_status);
+    }
+    pid_t pid = 0;
+    while ((pid = waitpid(-1, &wait_status, WNOHANG | WUNTRACED)) > 0) {
+        if (pid == job->keeper_pid) {
+            keeper_changed(supervisor, wait_status);
+        } else if (pid == job->pid && !job->ended) {
+            command_changed(supervisor, wait_status);
+        } else if (pid == supervisor->watchdog.pid) {
+            watchdog_changed(supervisor, wait_status);
+        } else if (pid == supervisor->check.pid && !WIFSTOPPED(wait_status)) {
+            check_exited(&supervisor->check, wait_status);
+        }
+    }
+}
+
+static void take_signals(struct supervisor *supervisor)
+{
+    struct caught_signal caught;
+    while ((caught = platform_signal_take(supervisor->signals.fd)).number != 0) {
+        if (!is_lingering(supervisor)) {
+            relay_signal(&supervisor->relay, caught);
+        } else if (sigismember(&supervisor->signals.ending, caught.number)) {
+            supervisor->interruption = caught;
+            end_leftovers(supervisor, "a signal has cut --linger short");
+        }
+    }
+}
+
+/* Returns when to call it again. */
+static int64_t follow_all(struct supervisor *supervisor)
+{
+    int64_t next_ns = NEVER;
+    if (supervisor->ending == ENDING_NONE) {
+        next_ns =
+            is_lingering(supervisor) ? follow_leftovers(supervisor) : follow_command(supervisor);
+    }
+    const int64_t lock_due_ns = follow_lock(supervisor);
+    return supervisor->ending == ENDING_NONE ? min_ns(next_ns, lock_due_ns) : lock_due_ns;
+}
+
+static void await_job(struct supervisor *supervisor)
+{
+    const struct job *job = &supervisor->job;
+    while (!job_is_gone(job)) {
+        const int64_t next_ns = follow_all(supervisor);
+        if (job->ended &&
+            platform_now_ns() - KILL_WAIT_NS > watchdog_kill_time_ns(&supervisor->watchdog)) {
+            char list[512];
+            process_list_family(&job->family, list, sizeof list);
+            say("no longer waiting for the processes that KILL has not ended: %s",
+                escape_text(list).text);
+            return;
+        }
+        platform_wait(supervisor->timer, next_ns, supervisor->signals.fd,
+                      supervisor->ending == ENDING_NONE ? supervisor->loss_fd : -1,
+                      job->ended || job->keeper_pid == 0 ? -1 : job->keeper_socket);
+        take_signals(supervisor);
+        reap(supervisor);
+    }
+}
+
+void supervisor_run(struct supervisor *supervisor)
+{
+    struct job *job = &supervisor->job;
+    platform_adopt_orphans();
+    signals_catch(&supervisor->signals, true);
+    check_begin(&supervisor->check, supervisor->arguments, &supervisor->signals);
+    relay_begin(&supervisor->relay, job->pid);
+    /* The command starts only once a live watchdog has the deadline. */
+    reap(supervisor);
+    if (!job->ended) {
+        follow_lock(supervisor);
+    }
+    if (supervisor->ending == ENDING_NONE) {
+        job_start(job, supervisor->lock);
+    } else {
+        job_discard(job);
+    }
+    await_job(supervisor);
+    end_job(supervisor, ENDING_COMMAND_ENDED); /* unless there was another reason */
+    watchdog_stop(&supervisor->watchdog);
+    job_discard(job);
+    const bool killed = job->started && WIFSIGNALED(job->wait_status);
+    relay_end(&supervisor->relay, killed ? WTERMSIG(job->wait_status) : 0);
+    signals_catch(&supervisor->signals, false);
+}
