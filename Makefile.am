@@ -31,7 +31,7 @@ cmake_DATA = cmake/redlock-config.cmake cmake/redlock-config-version.cmake
 lib_LTLIBRARIES = libredlock.la
 libredlock_la_SOURCES =
 libredlock_la_LIBADD = libinternal.la
-libredlock_la_LDFLAGS = -version-info 1:0:1 -no-undefined -Wl,-z,nodelete \
+libredlock_la_LDFLAGS = -version-info 2:0:2 -no-undefined -Wl,-z,nodelete \
 	-Wl,--version-script=$(top_srcdir)/lib/libredlock.sym
 EXTRA_libredlock_la_DEPENDENCIES = lib/libredlock.sym
 EXTRA_DIST += lib/libredlock.sym
@@ -60,7 +60,8 @@ libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/engine/hold.h lib/engine/inspect.c lib/engine/inspect.h lib/engine/nodes.c \
 	lib/engine/nodes.h lib/engine/probe.c lib/engine/probe.h lib/engine/queue.c \
 	lib/engine/queue.h lib/engine/queue_node.c lib/engine/queue_node.h lib/engine/reach.c \
-	lib/engine/reach.h lib/engine/release.c lib/engine/release.h lib/engine/renewal.c \
+	lib/engine/reach.h lib/engine/records.c lib/engine/records.h lib/engine/trust.c lib/engine/trust.h \
+	lib/engine/release.c lib/engine/release.h lib/engine/renewal.c \
 	lib/engine/renewal.h lib/engine/report.c lib/engine/report.h lib/engine/request.c \
 	lib/engine/request.h lib/engine/scan.c lib/engine/scan.h lib/engine/slots.c \
 	lib/engine/slots.h lib/engine/state.h lib/engine/subscription.c lib/engine/subscription.h \
@@ -78,7 +79,7 @@ libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/core/fence.c lib/core/guard.c lib/core/guard.h lib/core/judges.h lib/core/lease.c \
 	lib/core/lease.h lib/core/nodeset.h lib/core/release.c lib/core/retry.c lib/core/retry.h \
 	lib/core/round.c lib/core/round.h lib/core/rules.c lib/core/rules.h lib/core/split.c \
-	lib/core/split.h lib/core/tally.c lib/base/duration.h lib/base/error.c lib/base/error.h \
+	lib/core/split.h lib/core/verb.h lib/base/duration.h lib/base/error.c lib/base/error.h \
 	lib/base/heap.c lib/base/heap.h lib/base/list.h lib/base/os.c lib/base/os.h lib/base/sha1.c \
 	lib/base/sha1.h lib/base/table.c lib/base/table.h lib/base/text.c lib/base/text.h
 if WITH_TLS
@@ -88,10 +89,11 @@ libinternal_la_SOURCES += lib/node/tls_none.c
 endif
 
 LUA_NAMES = \
-	break counter exclusive_extend exclusive_left exclusive_obstacle exclusive_remove extend \
-	fenced_set find_slot get inspect pttls queue raise readers release release_one run_alone \
-	run_batch run_fetched run_narrow scan set_all set_shared shared shared_extend shared_obstacle \
-	shared_prolong shared_remove start time_left undo wake
+	break check_record counter exclusive_create exclusive_extend exclusive_left exclusive_obstacle \
+	exclusive_remove extend fenced_set find_slot get inspect pttls queue raise read_evictions \
+	readers refill release release_one run_alone run_batch run_fetched run_narrow scan set_all \
+	set_shared shared shared_create shared_extend shared_obstacle shared_prolong shared_remove \
+	start time_left undo wake
 LUA_FILES = $(LUA_NAMES:%=lib/redis/scripts/%.lua)
 BUILT_SOURCES = lib/redis/scripts.h
 CLEANFILES = lib/redis/scripts.h

@@ -22,7 +22,7 @@ extern "C" {
 
 /* This header's version. redlock_version gives the library's. */
 #define REDLOCK_VERSION_MAJOR 1
-#define REDLOCK_VERSION_MINOR 1
+#define REDLOCK_VERSION_MINOR 2
 #define REDLOCK_VERSION_PATCH 0
 
 typedef struct redlock_config redlock_config;
@@ -68,7 +68,7 @@ redlock_status redlock_config_load(redlock_config *config, const char *path);
 
 typedef enum {
     REDLOCK_LOG_ERROR,   /* a lock is lost, or a wait is held up by something other than a holder */
-    REDLOCK_LOG_WARNING, /* a node cannot vote, or votes but is not safe */
+    REDLOCK_LOG_WARNING, /* a node cannot vote, has lost data, or votes but is not safe */
     REDLOCK_LOG_INFO     /* a node is connected */
 } redlock_log_level;
 
@@ -114,14 +114,22 @@ void redlock_close(redlock_client *client);
 redlock_status redlock_reconfigure(redlock_client *client, const char *nodes,
                                    const redlock_config *config);
 
+/* Declares that no lock is held on these nodes, so that they vote at once. A node that is new, or
+ * has lost data, otherwise waits until any lock that it forgot has ended. Blocks for a few rounds,
+ * and up to 3 s for nodes that are starting. Returns REDLOCK_OK, REDLOCK_NO_QUORUM unless every
+ * node answered, REDLOCK_CANCELLED, or REDLOCK_BUSY if a lock is held or only some nodes are young.
+ * Without `force` such a failure changes nothing; with it, every node that answers is trusted. */
+redlock_status redlock_trust(redlock_client *client, int force);
+
 /* ---- Taking a lock ---- */
 
 #define REDLOCK_FOREVER (-1) /* as wait_ms; 0 is one attempt */
 
 enum {
-    REDLOCK_RENEW = 1, /* extend in the background, every third of the ttl */
-    REDLOCK_FENCE = 2, /* give the grant a token: see redlock_fence */
-    REDLOCK_SHARED = 4 /* hold it together with other shared holders; not with REDLOCK_FENCE */
+    REDLOCK_RENEW = 1,     /* extend in the background, every third of the ttl */
+    REDLOCK_FENCE = 2,     /* give the grant a token: see redlock_fence */
+    REDLOCK_SHARED = 4,    /* hold it together with other shared holders; not with REDLOCK_FENCE */
+    REDLOCK_WAIT_YOUNG = 8 /* wait up to a minute more for nodes that are only too young to vote */
 };
 
 /* Takes the lock `name` (1 to 1024 bytes, without ":redlock-") for ttl_ms.
@@ -297,12 +305,14 @@ typedef struct redlock_key {
     const char *value; /* its first 512 bytes, then a NUL; may be binary */
     size_t value_size;
     int64_t ttl_ms; /* time left; -1 if it never expires */
+    int64_t age_ms; /* these two are the node's, as in redlock_node_health */
+    const char *last_loss;
 } redlock_key;
 
 typedef struct redlock_view {
     /* HELD, SHARED or OTHER_TYPE if a quorum agrees on that; FREE if a quorum has no
      * key; else UNKNOWN, with its `problem`: nodes are silent, or split between
-     * contenders, or restart_guard gives a minority's key the last word. */
+     * contenders, or too young to outvote a minority's key. */
     const redlock_key *verdict;
     size_t quorum;
     size_t node_count;
@@ -368,14 +378,15 @@ enum {
     REDLOCK_CAN_WAKE = 16 /* without it, waiters retry on a timer */
 };
 
-/* What could let a node that votes lose a held lock, or count twice, without anyone noticing. */
+/* What could let a node that votes lose a held lock, or count twice, without anyone noticing.
+ * The first four are reported only under restart_guard=off. */
 enum {
     REDLOCK_RISK_REPLICAS = 1,    /* it has replicas, so it may be failed over */
     REDLOCK_RISK_PROMOTED = 2,    /* it has been a replica */
-    REDLOCK_RISK_NOT_DURABLE = 4, /* restart_guard=off, and it is not known to sync every write */
+    REDLOCK_RISK_NOT_DURABLE = 4, /* it is not known to sync every write */
     REDLOCK_RISK_EVICTION = 8,    /* its INFO does not tell whether it evicts */
-    REDLOCK_RISK_NO_RUN_ID = 16,  /* its INFO has no run_id */
-    REDLOCK_RISK_UPTIME = 32      /* its INFO has no uptime, or one that cannot be believed */
+    REDLOCK_RISK_NO_RUN_ID = 16,  /* its INFO has no run_id, so a duplicate would not show */
+    REDLOCK_RISK_UPTIME = 32      /* a proxy answers INFO, so a return to a snapshot may not show */
 };
 
 #define REDLOCK_UNKNOWN (-9223372036854775807 - 1) /* INT64_MIN, in a form that bindgen reads */
@@ -395,8 +406,12 @@ typedef struct redlock_node_health {
     int64_t round_trip_us;
     int64_t uptime_s;
     int64_t clock_offset_ms; /* its wall clock less ours */
-    int64_t barred_ms;       /* how much longer restart_guard=strict keeps it from voting, or 0 */
-    unsigned risks;          /* REDLOCK_RISK_* */
+    int64_t barred_ms; /* until it is old enough for max_ttl, or else for a ttl of 10 s; or 0 */
+    unsigned risks;    /* REDLOCK_RISK_* */
+    int64_t age_ms;    /* for how long it has certainly lost no data */
+    /* What that counts from: "start", "flush", "swap", "eviction", "failover", "clock step",
+     * "other server", or "trust", after which it votes at any age. */
+    const char *last_loss;
 } redlock_node_health;
 
 typedef struct redlock_health {

@@ -165,7 +165,8 @@ static redlock_status copy_options(const redlock_options *options, redlock_optio
 
 static redlock_status check_ranges(const redlock_options *options)
 {
-    if ((options->flags & ~(unsigned)(REDLOCK_RENEW | REDLOCK_FENCE | REDLOCK_SHARED)) != 0) {
+    if ((options->flags &
+         ~(unsigned)(REDLOCK_RENEW | REDLOCK_FENCE | REDLOCK_SHARED | REDLOCK_WAIT_YOUNG)) != 0) {
         return FAIL(REDLOCK_INVALID, "unknown flags 0x%x", options->flags);
     }
     if (options->wait_ms < REDLOCK_FOREVER) {
@@ -222,6 +223,7 @@ static void take_options(struct wish *wish, const redlock_options *options)
         .cooldown_ms = options->cooldown_ms,
         .reentry = options->reentry,
         .renews = (options->flags & REDLOCK_RENEW) != 0,
+        .waits_young = (options->flags & REDLOCK_WAIT_YOUNG) != 0,
         .fenced = (options->flags & REDLOCK_FENCE) != 0,
     };
 }

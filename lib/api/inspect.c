@@ -8,10 +8,13 @@
 #include "api/arguments.h"
 #include "api/wait.h"
 #include "base/os.h"
+#include "base/text.h"
 #include "engine/break.h"
 #include "engine/probe.h"
 #include "engine/scan.h"
+#include "engine/trust.h"
 #include "runtime/client.h"
+#include "runtime/log.h"
 
 redlock_status redlock_inspect(redlock_client *client, const char *name, redlock_view **out)
 {
@@ -134,6 +137,42 @@ redlock_status redlock_list(redlock_client *client, const char *prefix, redlock_
         if (!redlock__client_is_ours(client)) {
             return redlock__check_client(client); /* `each` has forked */
         }
+    }
+    redlock__client_unreference(client);
+    return status;
+}
+
+/* ---- Trusting ---- */
+
+static int note_name(void *context, const char *name, const redlock_view *view)
+{
+    (void)view;
+    redlock__text_escape(context, SHOWN_NAME_SIZE, name, strlen(name));
+    return 1;
+}
+
+static redlock_status run_trust(redlock_client *client, enum trust_step step)
+{
+    struct trust trust;
+    redlock__trust_init(&trust, step);
+    return redlock__wait_for(client, &trust.request);
+}
+
+redlock_status redlock_trust(redlock_client *client, int force)
+{
+    redlock_status status = redlock__check_client(client);
+    if (status != REDLOCK_OK || redlock__client_config(client)->restart_guard == GUARD_OFF) {
+        return status;
+    }
+    char held[SHOWN_NAME_SIZE] = "";
+    redlock__client_reference(client);
+    if (!force && (status = run_trust(client, TRUST_EXAMINE)) == REDLOCK_OK) {
+        redlock_list(client, NULL, note_name, held); /* as far as the user may scan */
+    }
+    if (held[0] != '\0') {
+        status = FAIL(REDLOCK_BUSY, "no node was trusted: they are in use, as for \"%s\"", held);
+    } else if (status == REDLOCK_OK) {
+        status = run_trust(client, TRUST_WRITE);
     }
     redlock__client_unreference(client);
     return status;

@@ -16,11 +16,11 @@
     "tls_verify"
 #define NOT_ONE_NODE "is for a cluster, sentinels or several hosts; list each independent primary"
 
-enum action { SET_TEXT, SET_DATABASE, SET_TLS, SET_VERIFY, ACCEPT_ONLY, IGNORE };
+enum verb { SET_TEXT, SET_DATABASE, SET_TLS, SET_VERIFY, ACCEPT_ONLY, IGNORE };
 
 struct option {
     const char *names; /* with spaces between; case and punctuation do not count */
-    enum action action;
+    enum verb verb;
     bool needs_tls;
     size_t offset;       /* SET_TEXT: of the string in the address */
     const char *values;  /* ACCEPT_ONLY: those that ask for what we do anyway */
@@ -32,10 +32,10 @@ struct option {
 /* The names are ours, and those of redis-py, ioredis, go-redis, Jedis, Lettuce, Symfony, Celery
  * and StackExchange.Redis. */
 static const struct option options[] = {
-    {"db database dbindex defaultDatabase virtual_host", .action = SET_DATABASE},
+    {"db database dbindex defaultDatabase virtual_host", .verb = SET_DATABASE},
     {"username user", SET_TEXT, FIELD(username)},
     {"password auth", SET_TEXT, FIELD(password)},
-    {"ssl tls", .action = SET_TLS},
+    {"ssl tls", .verb = SET_TLS},
     {"tls_verify", SET_VERIFY, .needs_tls = true},
     {"tls_server_name sslHost ssl[peer_name]", SET_TEXT, .needs_tls = true, FIELD(tls_server_name)},
     {"tls_ca ssl_ca_certs ssl_ca_path ssl[cafile] ssl[capath]", SET_TEXT, .needs_tls = true,
@@ -61,18 +61,18 @@ static const struct option options[] = {
      "write_timeout command_timeout syncTimeout asyncTimeout responseTimeout retry_on_timeout "
      "retry_interval max_retries maxRetriesPerRequest min_retry_backoff max_retry_backoff "
      "dialer_retries dialer_retry_timeout connectRetry abortConnect",
-     .action = IGNORE},
+     .verb = IGNORE},
     /* Pools, and the upkeep of connections. */
     {"max_connections pool_size pool_fifo pool_timeout min_idle_conns max_idle_conns "
      "max_active_conns max_concurrent_dials conn_max_idle_time conn_max_lifetime "
      "conn_max_lifetime_jitter idle_timeout max_conn_age persistent persistent_id lazy lazyConnect "
      "health_check_interval socket_keepalive tcp_keepalive keepAlive noDelay family resolveDns "
      "enableReadyCheck enableOfflineQueue enableAutoPipelining",
-     .action = IGNORE},
+     .verb = IGNORE},
     /* How a client presents itself, and hands over replies. */
     {"protocol client_name connectionName name lib_name lib_version class allowAdmin "
      "decode_responses encoding encoding_errors stringNumbers showFriendlyErrorStack",
-     .action = IGNORE},
+     .verb = IGNORE},
 };
 
 /* Whether `word` is among the `words`, which have spaces between them. */
@@ -160,7 +160,7 @@ static const char *set_verify(struct address *node, const char *value)
 
 static const char *set(struct address *node, const struct option *option, char *value)
 {
-    switch (option->action) {
+    switch (option->verb) {
     case SET_TEXT:
         return set_text((char **)((char *)node + option->offset), value);
     case SET_DATABASE:

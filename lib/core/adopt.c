@@ -1,64 +1,47 @@
-/* adopt.c: takes up a lease from what the nodes say is left of it. It never refills, which
- * would bring back a lock that was released or broken. */
+/* adopt.c: takes up a lease from what the nodes say is left of it. It never refills, which would
+ * bring back a lock that was released or broken. Nor does it count a young node, to which a
+ * snapshot may have brought one back. */
 
 #include "core/judges.h"
 
 /* When the nodes agree this closely, waiting for the rest cannot gain more. */
-#define CLOSE_ENOUGH_NS (50 * MILLISECOND)
-
-/* The most time that `count` nodes all have left. */
-static int64_t shared_by_ms(const struct round *round, unsigned count)
-{
-    int64_t best_ms = 0;
-    NODES_EACH (candidate, round->yes) {
-        unsigned as_long = 0;
-        NODES_EACH (node, round->yes) {
-            as_long += round->number[node] >= round->number[candidate];
-        }
-        if (as_long >= count) {
-            best_ms = max(best_ms, round->number[candidate]);
-        }
-    }
-    return min(best_ms, DURATION_MAX_MS);
-}
+enum { CLOSE_ENOUGH_MS = 50 };
 
 /* A quorum has the key. The nodes yet to answer can only add to what is left of it. */
-static void take_up(struct round *round, int64_t now_ns)
+static void take_up(struct round *round, nodeset votes, int64_t now_ns)
 {
     const struct rules *rules = round->rules;
-    const int64_t left_ns = shared_by_ms(round, rules->quorum) * MILLISECOND;
-    const int64_t longest_ns = shared_by_ms(round, 1) * MILLISECOND;
-    const int64_t valid_until_ns = redlock__rules_valid_until(rules, round->start_ns, left_ns);
+    const int64_t left_ms =
+        min(redlock__rules_quorum_reaches(rules, votes, round->number), DURATION_MAX_MS);
+    const int64_t valid_until_ns =
+        redlock__rules_valid_until(rules, round->start_ns, left_ms * MILLISECOND);
     const bool alive = now_ns + MILLISECOND <= valid_until_ns;
-
-    /* The restart guard relies on no round lasting over half its ttl, which is at least this. */
-    const int64_t limit_ns = round->start_ns + redlock__rules_round_ns(rules, longest_ns);
-    if (alive && now_ns >= limit_ns && limit_ns < round->deadline_ns) {
-        round->shortfall = SHORT_OF_TIME;
-        decide(round, REDLOCK_NO_QUORUM);
-        return;
+    bool may_gain = !alive;
+    nodeset lasting = 0;
+    NODES_EACH (node, votes) {
+        may_gain = may_gain || round->number[node] - left_ms > CLOSE_ENOUGH_MS;
+        lasting |= round->number[node] >= left_ms ? nodeset_of(node) : 0;
     }
-    round->deadline_ns = min(round->deadline_ns, limit_ns);
-
     /* Waiting for more must not use up what there is. */
-    round->again_at_ns = alive ? round->start_ns + left_ns / 2 : NEVER;
-    const bool may_gain = !alive || longest_ns - left_ns > CLOSE_ENOUGH_NS;
+    round->again_at_ns = alive ? round->start_ns + left_ms * MILLISECOND / 2 : NEVER;
     if (round->pending != 0 && may_gain && now_ns < min(round->deadline_ns, round->again_at_ns)) {
         return;
     }
     redlock__lease_grant(round->lease, round->start_ns, valid_until_ns, now_ns);
+    redlock__lease_keep(round->lease, rules, lasting);
     decide(round, redlock__lease_check(round->lease, now_ns) ? REDLOCK_OK : REDLOCK_LOST);
 }
 
 void redlock__adopt_judge(struct round *round, int64_t now_ns)
 {
     const struct rules *rules = round->rules;
-    if (is_quorum(rules, round->yes)) {
-        take_up(round, now_ns);
+    const nodeset votes = round->yes & round->old;
+    if (is_quorum(rules, votes)) {
+        take_up(round, votes, now_ns);
     } else if (is_veto(rules, round->no)) {
         round->lease->state = LEASE_TAKEN;
         decide(round, REDLOCK_LOST);
-    } else if (!is_quorum(rules, round->yes | round->pending) &&
+    } else if (!is_quorum(rules, votes | round->pending) &&
                !is_veto(rules, round->no | round->pending)) {
         decide(round, REDLOCK_NO_QUORUM);
     }

@@ -1,7 +1,21 @@
-/* extend.c: prolongs a lease, and puts its key back on nodes that lack it. */
+/* extend.c: prolongs a lease, and puts its key back on nodes that lack it.
+ *
+ * Nobody is granted a lock on nodes that have lost data, so those are the holder's to reclaim. A
+ * node that has lost nothing and lacks the key is another matter: the lock may have been released,
+ * so a majority of them ends the lease. */
 
 #include "core/guard.h"
 #include "core/judges.h"
+
+/* However short the extension, a key must last as long as the lease does. */
+static struct order prolong(const struct round *round, enum verb verb, nodeset nodes,
+                            int64_t now_ns)
+{
+    struct order order = order_for(round, verb, nodes);
+    const int64_t left_ns = round->keys_last_ns - now_ns;
+    order.ttl_ns = max(order.ttl_ns, left_ns + redlock__rules_drift_ns(round->rules, left_ns));
+    return order;
+}
 
 struct order redlock__extend_begin(struct round *round)
 {
@@ -9,79 +23,67 @@ struct order redlock__extend_begin(struct round *round)
         decide(round, REDLOCK_LOST);
         return NO_ORDER;
     }
-    round->deadline_ns = min(round->deadline_ns, redlock__lease_ends_at(round->lease));
-    return order_for(round, ACTION_EXTEND, round->pending);
+    round->deadline_ns = min(round->deadline_ns, lease_ends_at(round->lease));
+    round->keys_last_ns = max(round->keys_last_ns, round->lease->valid_until_ns);
+    return prolong(round, VERB_EXTEND, round->pending, round->start_ns);
 }
 
-void redlock__extend_take_second(struct round *round, const struct reply *reply)
+/* The nodes that lack the key, and may be given it before the round has won without them. */
+static nodeset refillable(const struct round *round, int64_t now_ns)
 {
-    round->second_pending &= ~nodeset_of(reply->node);
-    if (reply->answer == ANSWER_YES) {
-        round->confirmed |= nodeset_of(reply->node);
+    nodeset nodes = round->no & ~round->second_sent & round->rules->all;
+    const nodeset lacking = nodes;
+    NODES_EACH (node, lacking) {
+        nodes &= redlock__guard_has_stepped(round->rules, node, now_ns) ? ~nodeset_of(node) : nodes;
     }
+    return nodes;
 }
 
-/* A young node may have granted a rival and forgotten it. Our key there would be a second
- * vote from that node, so it goes there only once the round has won without it. The same goes
- * for a node that is joining the list. */
 static struct order refill(struct round *round, int64_t now_ns)
 {
     const struct rules *rules = round->rules;
     const bool won = round->decided && round->status == REDLOCK_OK;
+    const bool is_confirmed = ((round->yes | round->confirmed) & rules->all) != 0;
     const nodeset nodes =
-        round->no & ~round->second_sent & (won ? round->no : round->old & rules->all);
-    if (nodes == 0 || (round->yes & rules->all) == 0 || now_ns >= round->valid_until_ns) {
+        won ? round->no & ~round->second_sent
+            : refillable(round, now_ns) & (is_confirmed ? rules->all : round->excused);
+    if (nodes == 0 || now_ns >= round->keys_last_ns) {
         return NO_ORDER;
     }
     round->second_sent |= nodes;
     round->second_pending |= nodes;
-
-    struct order order = order_for(round, ACTION_REFILL, nodes);
-    /* A short extension must not leave a key that dies before the lease does. */
-    const int64_t left_ns = round->lease->valid_until_ns - now_ns;
-    if (round->lease->valid_until_ns > round->valid_until_ns) {
-        order.ttl_ns = max(order.ttl_ns, left_ns + redlock__rules_drift_ns(rules, left_ns));
-    }
-    order.send_by_ns = min(now_ns + rules->timeout_ns, round->lease->valid_until_ns);
-    /* Judged again on sending, since the node may restart between its reply and the refill. */
-    order.started_by_ns = redlock__guard_old_by(rules, round->ttl_ns, round->start_ns);
-    if (won) {
-        order.started_by_ns =
-            redlock__guard_storable_by(rules, round->ttl_ns, round->valid_until_ns, false);
-    }
+    struct order order = prolong(round, VERB_REFILL, nodes, now_ns);
+    order.send_by_ns = min(now_ns + rules->timeout_ns, lease_ends_at(round->lease));
     return order;
 }
 
 static bool can_still_win(const struct round *round, int64_t now_ns)
 {
-    const nodeset refillable = round->no & round->old & ~round->second_sent;
+    const nodeset hopeful = round->counted | round->pending | round->second_pending;
+    const nodeset lacking = refillable(round, now_ns);
     return now_ns < round->deadline_ns &&
-           ((round->yes | round->pending) & round->rules->all) != 0 &&
-           is_quorum(round->rules, round->yes | round->confirmed | round->pending |
-                                       round->second_pending | refillable);
+           ((hopeful | round->yes | (lacking & round->excused)) & round->rules->all) != 0 &&
+           is_quorum(round->rules, hopeful | lacking);
 }
 
 struct order redlock__extend_judge(struct round *round, int64_t now_ns)
 {
     const struct rules *rules = round->rules;
     struct lease *lease = round->lease;
-    /* Refilled nodes count too, or a broken lock would come back whenever a reply was slow. */
-    if (redlock__lease_check(lease, now_ns) && is_veto(rules, round->no)) {
+    /* Refilled nodes count too, or a released lock would come back whenever a reply was slow. */
+    const nodeset opposed = round->no & ~round->excused;
+    if (redlock__lease_check(lease, now_ns) && is_veto(rules, opposed)) {
         lease->state = LEASE_TAKEN;
     }
     if (lease->state != LEASE_HELD) {
         decide(round, REDLOCK_LOST);
         return NO_ORDER;
     }
-    if (!round->decided) {
-        if (is_quorum(rules, round->yes | round->confirmed)) {
-            redlock__lease_extend(lease, round->start_ns, round->valid_until_ns);
-            decide(round, REDLOCK_OK);
-        } else if (!can_still_win(round, now_ns) && !is_veto(rules, round->no | round->pending)) {
-            const bool enough = is_quorum(rules, round->yes | (round->no & ~round->second_sent));
-            round->shortfall = enough && round->yes != 0 ? SHORT_OF_AGE : SHORT_OF_NODES;
-            decide(round, REDLOCK_NO_QUORUM);
-        }
+    if (!round->decided && is_quorum(rules, round->counted)) {
+        redlock__lease_extend(lease, round->start_ns, round->ttl_ns, round->valid_until_ns);
+        decide(round, REDLOCK_OK);
+    } else if (!can_still_win(round, now_ns) && !is_veto(rules, opposed | round->pending)) {
+        decide(round, REDLOCK_NO_QUORUM);
     }
     return refill(round, now_ns);
 }

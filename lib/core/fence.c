@@ -21,7 +21,7 @@ static struct order raise_token(struct round *round, int64_t now_ns)
     round->second_pending = round->rules->all;
     round->confirmed = 0;
     round->again_at_ns = now_ns + (round->deadline_ns - now_ns) / 2;
-    return order_for(round, ACTION_RAISE, round->rules->all);
+    return order_for(round, VERB_RAISE, round->rules->all);
 }
 
 struct order redlock__fence_begin(struct round *round, int64_t now_ns)
@@ -30,7 +30,7 @@ struct order redlock__fence_begin(struct round *round, int64_t now_ns)
     return raise_token(round, now_ns);
 }
 
-void redlock__fence_take_second(struct round *round, const struct reply *reply)
+void redlock__fence_take(struct round *round, const struct reply *reply)
 {
     const nodeset node = nodeset_of(reply->node);
     if (reply->token != round->token) {

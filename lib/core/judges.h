@@ -15,42 +15,36 @@ static inline void decide(struct round *round, redlock_status status)
     }
 }
 
-static inline struct order order_for(const struct round *round, enum action action, nodeset nodes)
+static inline struct order order_for(const struct round *round, enum verb verb, nodeset nodes)
 {
     return (struct order){
         .nodes = nodes,
-        .action = action,
+        .verb = verb,
         .ttl_ns = round->ttl_ns,
         .token = round->token,
         .send_by_ns = round->deadline_ns,
-        .started_by_ns = NEVER,
     };
 }
 
-/* A `begin` gives the round its first order. A `take_second` takes the reply to a later
- * order. A `judge` runs after every event. */
+/* A `begin` gives the round its first order. A `take` takes a reply that round.c does not just
+ * file. A `judge` runs after every event. */
 
 struct order redlock__acquire_begin(const struct round *round);
-void redlock__acquire_take_second(struct round *round, const struct reply *reply);
-bool redlock__acquire_has_won(const struct round *round);
+bool redlock__acquire_has_won(const struct round *round, int64_t now_ns);
 struct order redlock__acquire_judge(struct round *round, int64_t now_ns); /* if it has not */
 struct order redlock__acquire_win(struct round *round, int64_t now_ns);
 struct order redlock__acquire_undo(struct round *round);
 
 struct order redlock__fence_begin(struct round *round, int64_t now_ns);
-void redlock__fence_take_second(struct round *round, const struct reply *reply);
+void redlock__fence_take(struct round *round, const struct reply *reply);
 struct order redlock__fence_judge(struct round *round, int64_t now_ns);
 
 struct order redlock__extend_begin(struct round *round);
-void redlock__extend_take_second(struct round *round, const struct reply *reply);
 struct order redlock__extend_judge(struct round *round, int64_t now_ns);
 
 void redlock__adopt_judge(struct round *round, int64_t now_ns);
 
 struct order redlock__release_begin(struct round *round);
 void redlock__release_judge(struct round *round);
-
-/* Files a YES or a NO to the round's own question. */
-void redlock__tally_record(struct round *round, const struct reply *reply);
 
 #endif

@@ -7,6 +7,7 @@
 #define REDLOCK_CORE_RETRY_H
 
 #include "core/rules.h"
+#include "core/verb.h"
 #include "redlock.h"
 
 /* A waiter checks in this often, and loses its place after this long without. Their sum is
@@ -16,9 +17,6 @@
 
 /* The first few in a queue: only they read all of it at each check-in. */
 enum { QUEUE_FRONT = 8 };
-
-/* As PTTL gives them. */
-enum { KEY_ABSENT = -2, KEY_ENDLESS = -1 };
 
 /* The driver acts when one of the first two moments comes, and reports what it did. */
 struct retry {

@@ -5,6 +5,7 @@
  *   - send each node its commands in the order given, across all the rounds of a lease;
  *   - give each command one reply at most, ANSWER_FAILED if it cannot be sent or its
  *     connection ends, and go on doing so after the decision;
+ *   - pass on a YES or a NO only once the rules' ages have a reading that was taken after it;
  *   - call redlock__round_tick at `wake_ns` until the round is decided.
  * The rules of each kind are in acquire.c, fence.c, extend.c, adopt.c and release.c. */
 
@@ -12,6 +13,7 @@
 #define REDLOCK_CORE_ROUND_H
 
 #include "core/lease.h"
+#include "core/verb.h"
 #include "redlock.h"
 
 enum round_kind {
@@ -22,29 +24,12 @@ enum round_kind {
     ROUND_RELEASE,
 };
 
-/* Each says YES or NO; some add a number to a YES. */
-enum action {
-    ACTION_SET,        /* set the key if there is none */
-    ACTION_FENCED_SET, /* the same, and advance the counter: its new value */
-    ACTION_RAISE,      /* lift the counter to the token; YES if the key is ours: the counter */
-    ACTION_EXTEND,     /* if the key is ours, make it last the ttl; see KEY_BROKEN */
-    ACTION_REFILL,     /* as SET, for a lease that is held */
-    ACTION_TIME_LEFT,  /* if the key is ours: its milliseconds left */
-    ACTION_UNDO,       /* if the key is ours, delete it; a NO has a hash of its value, or 0 */
-    ACTION_RELEASE,    /* if the key is ours, delete it; and wake the next waiter */
-};
-
-/* The number in a NO to ACTION_EXTEND from a node where the lock was broken. One such reply,
- * however late, ends the lease: a refill would undo the break. */
-enum { KEY_BROKEN = -1 };
-
 struct order {
     nodeset nodes; /* empty when there is nothing to send */
-    enum action action;
+    enum verb verb;
     int64_t ttl_ns;
     uint64_t token;
-    int64_t send_by_ns;    /* fail it rather than send it later; an UNDO or RELEASE is owed */
-    int64_t started_by_ns; /* fail it rather than send it to a server that started later */
+    int64_t send_by_ns; /* fail it rather than send it later; an UNDO or RELEASE is owed */
 };
 
 enum answer {
@@ -56,15 +41,11 @@ enum answer {
 
 struct reply {
     unsigned node;
-    enum action action;
+    enum verb verb;
     uint64_t token; /* of the order */
     enum answer answer;
     int64_t number;
-    int64_t started_ns; /* of the server that said YES or NO: see redlock__guard_started */
 };
-
-/* Why a round ended in REDLOCK_NO_QUORUM. */
-enum shortfall { SHORT_OF_NODES, SHORT_OF_AGE, SHORT_OF_TIME };
 
 struct round {
     const struct rules *rules;
@@ -73,13 +54,14 @@ struct round {
     int64_t start_ns;
     int64_t ttl_ns;
     int64_t valid_until_ns; /* of the lease, should this round win */
+    int64_t keys_last_ns;   /* until when its keys are certain to live */
     int64_t deadline_ns;    /* no vote counts from then on */
     int64_t wake_ns;
     int64_t answered_ns; /* when the last first answer came before the decision */
 
     bool decided;
     redlock_status status;
-    enum shortfall shortfall;
+    bool too_slow; /* it had a quorum, and no validity left */
 
     /* The question itself. Every node is in one of the first four. */
     nodeset pending;
@@ -87,9 +69,13 @@ struct round {
     nodeset no;
     nodeset failed;
     nodeset denied; /* among the failed */
-    nodeset old;    /* among those that answered */
-    int64_t started_ns[NODES_MAX];
     int64_t number[NODES_MAX];
+
+    /* What the restart guard makes of the answers. */
+    nodeset old;      /* old enough for an acquire */
+    nodeset counted;  /* their YES, to either command, helps to keep the lease */
+    nodeset excused;  /* their NO is no veto, since they have lost data */
+    uint64_t changes; /* of the ages, at the last event */
 
     /* The second command: asking again, the raise, or the refill. */
     nodeset second_sent;    /* was sent one */
@@ -103,7 +89,8 @@ struct round {
     nodeset undo_answered;
 };
 
-/* `ttl_ns` is for an acquire or an extension. `rules` and `lease` must outlive the round. */
+/* `ttl_ns` is for an acquire or an extension; an extension by 0 only puts keys back. `rules` and
+ * `lease` must outlive the round. */
 struct order redlock__round_start(struct round *round, enum round_kind kind,
                                   const struct rules *rules, struct lease *lease, int64_t ttl_ns,
                                   int64_t now_ns);

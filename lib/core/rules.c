@@ -17,6 +17,20 @@ struct rules redlock__rules_from(const redlock_config *config, nodeset nodes)
     };
 }
 
+int64_t redlock__rules_quorum_reaches(const struct rules *rules, nodeset nodes,
+                                      const int64_t numbers[NODES_MAX])
+{
+    int64_t best = LONG_AGO;
+    NODES_EACH (candidate, nodes) {
+        nodeset as_large = 0;
+        NODES_EACH (node, nodes) {
+            as_large |= numbers[node] >= numbers[candidate] ? nodeset_of(node) : 0;
+        }
+        best = is_quorum(rules, as_large) ? max(best, numbers[candidate]) : best;
+    }
+    return best;
+}
+
 int64_t redlock__rules_drift_ns(const struct rules *rules, int64_t ttl_ns)
 {
     /* The servers count whole milliseconds, which the fixed part covers. */

@@ -7,7 +7,10 @@
 #include "config/config.h"
 #include "core/nodeset.h"
 
+struct ages;
+
 struct rules {
+    const struct ages *ages; /* the client's, for core/guard.h */
     unsigned node_count;
     unsigned quorum;
     nodeset all;
@@ -32,6 +35,11 @@ static inline bool is_veto(const struct rules *rules, nodeset nodes)
 {
     return !is_quorum(rules, rules->all & ~nodes);
 }
+
+/* The largest number that a quorum of these nodes reaches or exceeds; LONG_AGO if they are too few.
+ */
+int64_t redlock__rules_quorum_reaches(const struct rules *rules, nodeset nodes,
+                                      const int64_t numbers[NODES_MAX]);
 
 int64_t redlock__rules_drift_ns(const struct rules *rules, int64_t ttl_ns);
 

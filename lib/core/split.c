@@ -32,17 +32,18 @@ static bool lasting_values_deny_a_quorum(const struct split *split, const struct
         const int64_t found = round->number[node];
         lasting |= found != 0 && found == split->found[node] ? nodeset_of(node) : 0;
     }
-    /* While a node has a key, the restart guard counts no young node. */
     const nodeset young = (round->yes | round->no) & ~round->old;
-    return lasting != 0 && is_veto(round->rules, lasting | round->failed | young);
+    return lasting != 0 && (is_veto(round->rules, lasting | round->failed | young) ||
+                            is_quorum(round->rules, round->yes & round->old));
 }
 
 bool redlock__split_is_held(const struct split *split, const struct round *round)
 {
     /* Whoever has the keys was granted something, and does not give up for our sake. */
     const bool granted_nothing = (round->yes | round->pending) == 0;
-    /* Young nodes gave us a majority, and the rest said no each time that they were asked. */
-    const bool outlasted = round->rules->guard == GUARD_AUTO && is_quorum(round->rules, round->yes);
+    /* We had a quorum that may not outvote a key, and that key stayed each time that we asked. */
+    const bool outlasted =
+        is_quorum(round->rules, round->yes & round->old) && round->second_sent != 0;
     return granted_nothing || outlasted || has_one_value_on_a_quorum(round) ||
            lasting_values_deny_a_quorum(split, round);
 }
@@ -50,8 +51,9 @@ bool redlock__split_is_held(const struct split *split, const struct round *round
 bool redlock__split_is_guarded(const struct round *round)
 {
     const nodeset young = round->yes & ~round->old;
-    return is_quorum(round->rules, round->yes | round->pending) &&
-           is_veto(round->rules, round->no | round->failed | young);
+    return is_quorum(round->rules, round->yes & round->old) ||
+           (is_quorum(round->rules, round->yes | round->pending) &&
+            is_veto(round->rules, round->no | round->failed | young));
 }
 
 bool redlock__split_has_heard_all(const struct round *round)

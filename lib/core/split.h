@@ -21,7 +21,8 @@ struct split {
 /* Do the replies so far to a round that ended in REDLOCK_BUSY show that trying again is in vain? */
 bool redlock__split_is_held(const struct split *split, const struct round *round);
 
-/* Was the round lost only because the restart guard lets no young node outvote a minority's key? */
+/* Was the round lost only because the restart guard did not let the others outvote a minority's
+ * key? */
 bool redlock__split_is_guarded(const struct round *round);
 
 /* Has every node that said no also answered the undo? */

@@ -9,6 +9,9 @@
 #include "engine/release.h"
 #include "engine/state.h"
 
+/* The longest that REDLOCK_WAIT_YOUNG waits. */
+#define YOUTH_WAIT_NS (60 * SECOND)
+
 static void end(struct engine *engine, struct acquire *acquire, redlock_status status,
                 struct report *failure)
 {
@@ -65,8 +68,7 @@ static bool reenter(struct engine *engine, struct acquire *acquire)
 static timer_fn time_is_up;
 
 /* Takes `failure` over. There is one only if something other than a holder is in the way. */
-static void wait_on(struct engine *engine, struct acquire *acquire, redlock_status status,
-                    struct report *failure)
+static void note_wait(struct engine *engine, struct acquire *acquire, struct report *failure)
 {
     if (failure != NULL && !acquire->is_held_up) {
         redlock__report_log(
@@ -75,7 +77,31 @@ static void wait_on(struct engine *engine, struct acquire *acquire, redlock_stat
     }
     acquire->is_held_up = failure != NULL;
     free(failure);
+}
+
+static void wait_on(struct engine *engine, struct acquire *acquire, redlock_status status,
+                    struct report *failure)
+{
+    note_wait(engine, acquire, failure);
     redlock__waiting_failed(engine, &acquire->waiter, status);
+}
+
+/* After a last attempt without a quorum: sets the time of another, and returns true, if the nodes
+ * were only too young and will soon be old enough. It looks in between, in case they are trusted.
+ */
+static bool outwait_youth(struct engine *engine, struct acquire *acquire)
+{
+    const struct rules *rules = engine_rules(engine);
+    const int64_t old_at_ns =
+        redlock__guard_quorum_at(rules, engine->nodes.in_phase[NODE_UP], acquire->terms.ttl_ns);
+    acquire->young_until_ns = min(acquire->young_until_ns, engine->now_ns + YOUTH_WAIT_NS);
+    if (old_at_ns <= acquire->attempt.began_ns || old_at_ns > acquire->young_until_ns) {
+        return false;
+    }
+    redlock__waiting_leave(engine, &acquire->waiter);
+    redlock__timer_set(engine, &acquire->deadline,
+                       min(old_at_ns, engine->now_ns + rules->retry_delay_ns), time_is_up);
+    return true;
 }
 
 /* Gives up a grant that the caller will not get. */
@@ -168,6 +194,9 @@ static void attempt_done(struct engine *engine, struct attempt *attempt,
         free(result->failure);
     } else if (may_help && engine->now_ns < attempt->last_from_ns) {
         wait_on(engine, acquire, result->status, result->failure);
+    } else if (result->status == REDLOCK_NO_QUORUM && acquire->terms.waits_young &&
+               outwait_youth(engine, acquire)) {
+        note_wait(engine, acquire, result->failure);
     } else {
         end(engine, acquire, result->status, result->failure);
     }
@@ -244,6 +273,7 @@ void redlock__acquire_init(struct acquire *acquire, const struct terms *terms, i
         .request.type = terms->cooldown_ms > 0 ? &type_with_cooldown : &type,
         .terms = *terms,
         .wait_ns = wait_ns,
+        .young_until_ns = NEVER,
         .waiter = {.invite = invited, .reentry = terms->reentry},
         .attempt = {.terms = &acquire->terms, .done = attempt_done},
     };

@@ -14,6 +14,7 @@ struct acquire {
 
     struct terms terms;
     int64_t wait_ns;
+    int64_t young_until_ns; /* it waits for young nodes no longer */
     struct timer deadline;
     struct waiter waiter;
     struct attempt attempt;

@@ -29,6 +29,7 @@ void redlock__attempt_stop(struct engine *engine, struct attempt *attempt)
     engine->counters[REDLOCK_COUNT_ATTEMPTS] += attempt->running && attempt->give_up_ns != NEVER;
     attempt->running = false;
     redlock__window_withdraw(engine, &attempt->window_entry);
+    redlock__broadcast_stop(engine, &attempt->age_query);
     redlock__slots_stop(engine, &attempt->slots);
     redlock__vote_forget(engine, &attempt->listener);
     if (attempt->split != NULL) {
@@ -222,14 +223,44 @@ static void slot_found(struct engine *engine, struct slot_finder *finder, struct
     }
 }
 
+/* Is it known that no quorum is old enough? A key of ours would then only be in a holder's way. */
+static bool is_too_young(const struct engine *engine, const struct attempt *attempt)
+{
+    const struct rules *rules = engine_rules(engine);
+    const nodeset *in_phase = engine->nodes.in_phase;
+    const nodeset young = redlock__guard_young(rules, attempt->terms->ttl_ns, engine->now_ns);
+    return young != 0 && is_veto(rules, young | in_phase[NODE_DOWN] | in_phase[NODE_STALLED]);
+}
+
+static void age_read(struct engine *engine, struct broadcast *query, unsigned node,
+                     const struct result *result)
+{
+    (void)node, (void)result;
+    struct attempt *attempt = CONTAINER_OF(query, struct attempt, age_query);
+    if (!is_too_young(engine, attempt)) {
+        redlock__broadcast_stop(engine, query);
+        redlock__window_queue(engine, &attempt->window_entry, attempt->priority, begin_round);
+    } else if (query->pending == 0) {
+        fail(engine, attempt, REDLOCK_NO_QUORUM,
+             redlock__explain_youth(engine, &attempt->terms->target, attempt->terms->ttl_ns));
+    }
+}
+
 static void begin_round(struct engine *engine, struct window_entry *entry)
 {
     struct attempt *attempt = CONTAINER_OF(entry, struct attempt, window_entry);
     const struct terms *terms = attempt->terms;
     const struct rules *rules = engine_rules(engine);
+    attempt->began_ns = engine->now_ns;
     attempt->give_up_ns =
         min(attempt->give_up_ns, engine->now_ns + SPLIT_TIMEOUTS * rules->timeout_ns);
-    if (terms->target.slots <= 1) {
+    if (is_too_young(engine, attempt)) {
+        /* Someone may have called redlock_trust since the ages were read. */
+        if (!redlock__broadcast_start(engine, &attempt->age_query, &redlock__ping, rules->all,
+                                      redlock__rules_round_ns(rules, terms->ttl_ns), age_read)) {
+            fail(engine, attempt, REDLOCK_SYSTEM, NULL);
+        }
+    } else if (terms->target.slots <= 1) {
         attempt->spare = terms->target.shared ? SIZE_MAX : 0;
         start_vote(engine, attempt, 0);
     } else if (!redlock__slots_find(engine, &attempt->slots, &terms->target,

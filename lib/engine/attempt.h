@@ -4,6 +4,7 @@
 #ifndef REDLOCK_ENGINE_ATTEMPT_H
 #define REDLOCK_ENGINE_ATTEMPT_H
 
+#include "engine/broadcast.h"
 #include "engine/slots.h"
 #include "engine/vote.h"
 
@@ -31,8 +32,10 @@ struct attempt {
     bool passes_bar;
     enum priority priority;
     size_t spare;
+    int64_t began_ns; /* its latest round */
     int64_t give_up_ns;
     struct window_entry window_entry;
+    struct broadcast age_query;
     struct slot_finder slots;
     struct vote_listener listener;
     struct split_state *split; /* NULL until a round has been lost */

@@ -17,6 +17,8 @@ struct broadcast_exchange {
     char strings[];
 };
 
+const struct command redlock__ping = {.verb = VERB_PING, .target = {.keys = "", .value = ""}};
+
 void redlock__broadcast_stop(struct engine *engine, struct broadcast *broadcast)
 {
     struct broadcast_exchange *own = broadcast->exchange;
@@ -80,7 +82,7 @@ static struct broadcast_exchange *send_copy(struct engine *engine, const struct 
     *own = (struct broadcast_exchange){.exchange.type = &type};
     struct command copy = *command;
     copy.target = redlock__target_copy(&command->target, own->strings);
-    copy.message = (struct message){.send_by_ns = send_by_ns, .started_by_ns = NEVER};
+    copy.message = (struct message){.send_by_ns = send_by_ns};
     if (!redlock__exchange_send(engine, &own->exchange, &copy, nodes, 0, NULL)) {
         free(own);
         return NULL;

@@ -20,6 +20,9 @@ struct broadcast {
     struct broadcast_exchange *exchange;
 };
 
+/* Its answer comes only once the node's age is up to date. */
+extern const struct command redlock__ping;
+
 /* Stops the one before. Copies the command with its strings, and sets its time limits. `nodes` must
  * not be empty. No answer comes inside this call. Returns false when out of memory. */
 bool redlock__broadcast_start(struct engine *engine, struct broadcast *broadcast,

@@ -16,6 +16,7 @@ struct effects {
     nodeset sending[CONNECTION_KINDS];
     struct slot_queue sends[CONNECTION_KINDS][NODES_MAX];
     uint64_t sequence;  /* of the last command so far */
+    nodeset unread;     /* call redlock__engine_seal before any command is sent */
     bool awaits_writes; /* a completion waits for EVENT_WRITTEN */
 
     nodeset hurry;   /* to connect again soon */

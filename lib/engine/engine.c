@@ -9,6 +9,7 @@
 
 #include "engine/acquire.h"
 #include "engine/close.h"
+#include "engine/records.h"
 #include "engine/renewal.h"
 #include "engine/state.h"
 #include "engine/subscription.h"
@@ -21,6 +22,7 @@ static void take_plan(struct engine *engine, const struct node_plan *plan)
     const redlock_config *config = plan->config;
     struct settings *settings = &engine->settings;
     settings->prefix_size = strlen(config->prefix);
+    snprintf(settings->record_key, sizeof settings->record_key, "%s" RECORD_SUFFIX, config->prefix);
     snprintf(settings->owner, sizeof settings->owner, "%s", config->owner);
     settings->fence_ttl_ms = config->fence_ttl_ms;
     settings->connect_timeout_ns = config->connect_timeout_ms * MILLISECOND;
@@ -101,10 +103,13 @@ static void node_changed(struct engine *engine, const struct event *event)
     if (event->connection != COMMAND_CONNECTION) {
         return;
     }
+    if ((up & ~was_up) != 0) {
+        redlock__records_node_up(engine, event->node);
+    }
     if ((up & ~was_up) != 0 && is_first_try) {
         redlock__window_seed(engine);
     } else if ((up & ~was_up) != 0) {
-        redlock__renewal_repair_all(engine); /* it may have restarted, or missed some keys */
+        redlock__renewal_repair_all(engine); /* it may have missed some keys */
     }
     if (up != was_up) {
         redlock__waiting_nodes_changed(engine);
@@ -181,6 +186,15 @@ void redlock__engine_step(struct engine *engine, const struct event *event, int6
         do_what_is_due(engine);
     }
     engine->effects.deadline_ns = is_done ? redlock__timers_next_ns(engine) : now_ns;
+}
+
+void redlock__engine_seal(struct engine *engine)
+{
+    if (engine->effects.unread != 0) {
+        redlock__records_read(engine);
+        engine->effects.deadline_ns =
+            min(engine->effects.deadline_ns, redlock__timers_next_ns(engine));
+    }
 }
 
 struct effects *redlock__engine_effects(struct engine *engine)

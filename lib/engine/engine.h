@@ -94,6 +94,9 @@ void redlock__engine_free(struct engine *engine);
 
 void redlock__engine_step(struct engine *engine, const struct event *event, int64_t now_ns);
 
+/* Adds to the commands the reads that must follow them. One serves all those of several steps. */
+void redlock__engine_seal(struct engine *engine);
+
 /* What the steps so far have asked for. The driver clears each effect as it carries it out. */
 struct effects *redlock__engine_effects(struct engine *engine);
 

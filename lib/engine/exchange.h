@@ -37,9 +37,16 @@ void redlock__exchanges_take(struct engine *engine, unsigned node, enum connecti
 
 void redlock__exchanges_written(struct engine *engine, unsigned node, uint64_t sequence);
 
-/* Delivers the failures of one command that some nodes were not sent, and says whether there was
- * one. */
+/* Delivers the node's replies that were held for a read of its record; with a `fault`, as failures.
+ */
+void redlock__exchanges_settle(struct engine *engine, unsigned node, const struct fault *fault);
+
+/* Fails one command on the nodes that were not sent it, or the held replies of one node that is no
+ * longer up. Says whether there was anything to fail. */
 bool redlock__exchanges_refuse(struct engine *engine);
+
+/* Those of these nodes that would be sent a command now. */
+nodeset redlock__exchanges_accepting(const struct engine *engine, nodeset nodes);
 
 /* The nodes that are not too far behind to be owed more. */
 nodeset redlock__exchanges_keeping_up(const struct engine *engine);

@@ -10,6 +10,8 @@
 #include "core/split.h"
 #include "engine/state.h"
 
+enum { REASON_SIZE = 120 };
+
 void redlock__explain_node(const struct engine *engine, unsigned node, const char *reason,
                            char lines[ERROR_SIZE])
 {
@@ -31,7 +33,9 @@ void redlock__explain_duration(int64_t duration_ms, char *out, size_t capacity)
 {
     const int64_t tenths = (max(duration_ms, 1) + 99) / 100;
     const int64_t minutes = (tenths + 599) / 600;
-    if (minutes > 20) {
+    if (minutes > 180) {
+        redlock__text_append(out, capacity, "%" PRId64 " h", (minutes + 30) / 60);
+    } else if (minutes > 20) {
         redlock__text_append(out, capacity, "%" PRId64 " min", minutes);
     } else {
         redlock__text_append(out, capacity, "%" PRId64 ".%" PRId64 " s", tenths / 10, tenths % 10);
@@ -66,55 +70,86 @@ static void add_failed(const struct engine *engine, const struct vote *vote, nod
     }
 }
 
-static void add_young(const struct engine *engine, const struct round *round, nodeset nodes,
-                      char *lines)
+static void describe_age(const struct engine *engine, unsigned node, char reason[REASON_SIZE])
 {
-    const int64_t old_by_ns = redlock__guard_old_by(round->rules, round->ttl_ns, engine->now_ns);
+    const struct age *age = &engine->nodes.ages.of[node];
+    redlock__text_append(reason, REASON_SIZE, "is young (%s ", redlock__guard_loss_name(age->loss));
+    redlock__explain_duration((engine->now_ns - age->since_ns) / MILLISECOND, reason, REASON_SIZE);
+    redlock__text_append(reason, REASON_SIZE, " ago)");
+}
+
+void redlock__explain_young(const struct engine *engine, const struct rules *rules, nodeset nodes,
+                            int64_t ttl_ns, char lines[ERROR_SIZE])
+{
     NODES_EACH (node, nodes) {
-        char reason[120] = "is young: it started recently, and votes in ";
-        redlock__explain_duration((round->started_ns[node] - old_by_ns) / MILLISECOND + 1, reason,
-                                  sizeof reason);
+        const int64_t left_ns = redlock__guard_old_at(rules, node, ttl_ns) - engine->now_ns;
+        char reason[REASON_SIZE] = "";
+        describe_age(engine, node, reason);
+        redlock__text_append(reason, sizeof reason, ", and votes in ");
+        redlock__explain_duration(left_ns / MILLISECOND + 1, reason, sizeof reason);
         redlock__explain_node(engine, node, reason, lines);
     }
-    if (nodes != 0) {
-        redlock__text_append(lines, ERROR_SIZE,
-                             "\n  a node that restarted may have forgotten a lock, so "
-                             "restart_guard=%s waits out %s",
-                             round->rules->guard == GUARD_STRICT ? "strict" : "auto",
-                             round->rules->max_ttl_ns > 0 ? "max_ttl" : "the ttl");
-    }
+}
+
+static struct report *no_quorum(const struct engine *engine, const struct rules *rules,
+                                const struct target *target, nodeset voters, const char *lines,
+                                bool is_for_youth)
+{
+    return redlock__report_new(
+        engine, target, "no quorum for " QUOTED_NAME ": %u of %u nodes can vote, %u %s needed%s%s",
+        nodeset_count(voters & rules->all), rules->node_count, rules->quorum,
+        rules->quorum == 1 ? "is" : "are", lines,
+        is_for_youth ? "\n  a young node may have forgotten a lock; if the nodes are new and no "
+                       "lock is held, \"redlock trust\" makes them ready"
+                     : "");
+}
+
+struct report *redlock__explain_youth(const struct engine *engine, const struct target *target,
+                                      int64_t ttl_ns)
+{
+    const struct rules *rules = engine_rules(engine);
+    const nodeset up = engine->nodes.in_phase[NODE_UP];
+    const nodeset young = redlock__guard_young(rules, ttl_ns, engine->now_ns) & up;
+    char lines[ERROR_SIZE];
+    lines[0] = '\0';
+    redlock__explain_absent(engine, rules->all, lines);
+    redlock__explain_young(engine, rules, young, ttl_ns, lines);
+    return no_quorum(engine, rules, target, up & ~young, lines, young != 0);
 }
 
 static struct report *explain_no_quorum(const struct engine *engine, const struct vote *vote)
 {
     const struct round *round = &vote->round;
     const struct rules *rules = round->rules;
-    const nodeset silent = round->pending & ~engine->nodes.in_phase[NODE_UP];
-    const nodeset failed = (round->failed | silent) & rules->all;
+    const nodeset up = engine->nodes.in_phase[NODE_UP];
     const bool acquiring = round->kind == ROUND_ACQUIRE || round->kind == ROUND_FENCED_ACQUIRE;
-    const nodeset lacking = acquiring ? 0 : round->no & rules->all & ~round->confirmed & ~failed;
-    nodeset young = 0;
-    if (round->shortfall == SHORT_OF_AGE) {
-        young = (acquiring ? round->yes : lacking) & ~round->old & ~failed;
-    }
+    const int64_t ttl_ns = acquiring ? round->ttl_ns : 0;
+    const nodeset young = acquiring || round->kind == ROUND_ADOPT
+                              ? redlock__guard_young(rules, ttl_ns, round->start_ns) & up
+                              : 0;
+    const nodeset failed = (round->failed | (round->pending & ~up)) & rules->all & ~young;
+    const nodeset lacking = acquiring ? 0 : round->no & rules->all & ~round->confirmed & ~young;
+    const nodeset too_late =
+        round->kind == ROUND_EXTEND ? (round->yes | round->confirmed) & ~round->counted : 0;
     char lines[ERROR_SIZE];
     lines[0] = '\0';
     add_failed(engine, vote, failed, lines);
-    NODES_EACH (node, lacking & ~young) {
-        redlock__explain_node(engine, node, "lacks our key", lines);
+    NODES_EACH (node, (lacking | too_late) & ~failed) {
+        redlock__explain_node(engine, node,
+                              nodeset_has(lacking, node)
+                                  ? "lacks our key"
+                                  : "has lost data, and may have granted a rival",
+                              lines);
     }
-    add_young(engine, round, young, lines);
-    if (round->shortfall == SHORT_OF_TIME) {
+    redlock__explain_young(engine, rules, young, ttl_ns, lines);
+    if (round->too_slow) {
         return redlock__report_new(engine, &vote->hold->target,
                                    "no quorum for " QUOTED_NAME " in time: the nodes were too slow "
                                    "for a ttl of %" PRId64 " ms%s",
                                    round->ttl_ns / MILLISECOND, lines);
     }
-    return redlock__report_new(
-        engine, &vote->hold->target,
-        "no quorum for " QUOTED_NAME ": %u of %u nodes can vote, %u %s needed%s",
-        nodeset_count(rules->all & ~failed & ~young & ~lacking), rules->node_count, rules->quorum,
-        rules->quorum == 1 ? "is" : "are", lines);
+    return no_quorum(engine, rules, &vote->hold->target, ~(failed | young | lacking | too_late),
+                     lines, acquiring && young != 0);
 }
 
 static struct report *explain_busy(const struct engine *engine, const struct vote *vote)
@@ -131,13 +166,19 @@ static struct report *explain_busy(const struct engine *engine, const struct vot
     NODES_EACH (node, round->no) {
         redlock__explain_node(engine, node, "has a key for it", lines);
     }
-    add_young(engine, round, round->yes & ~round->old, lines);
+    NODES_EACH (node, round->yes) {
+        char reason[REASON_SIZE] = "";
+        if (!nodeset_has(round->old, node) ||
+            !redlock__guard_may_outvote(round->rules, node, round->start_ns)) {
+            describe_age(engine, node, reason);
+            redlock__explain_node(engine, node, reason, lines);
+        }
+    }
     return redlock__report_new(
         engine, target,
-        QUOTED_NAME " is busy: only a minority of the nodes has a key for it, but restart_guard "
-                    "does not let young nodes outvote that%s\n  wait until the key expires or the "
-                    "nodes are old; or, if you know that nobody holds the lock, break it "
-                    "(redlock release --force)",
+        QUOTED_NAME " is busy: only a minority of the nodes has a key for it, but the others are "
+                    "young and may have forgotten theirs%s\n  wait until the key expires; or, if "
+                    "you know that nobody holds the lock, break it (redlock release --force)",
         lines);
 }
 

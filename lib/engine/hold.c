@@ -59,6 +59,8 @@ void redlock__hold_move(struct engine *engine, struct hold *hold)
 {
     redlock__hold_unpin(engine, hold);
     hold->version = redlock__nodes_use(engine);
+    hold->lease.kept &= hold->version->rules.all;
+    hold->lease.doubted &= hold->version->rules.all;
 }
 
 /* ---- While it has handles ---- */
@@ -118,8 +120,14 @@ static const char *cause_of_loss(const struct hold *hold)
     if (hold->lease.state == LEASE_TAKEN) {
         return "too few nodes have its key: it has expired there, or was released or broken";
     }
+    if (hold->lease.state == LEASE_BROKEN) {
+        return "someone broke it (redlock release --force)";
+    }
     if (hold->lease.state == LEASE_FINISHED) {
         return "its client was closed";
+    }
+    if (hold->lease.reclaim_by_ns < hold->lease.valid_until_ns) {
+        return "the nodes lost data, and its key could not be put back on a quorum in time";
     }
     if (hold->lease.valid_until_ns == hold->lease.hold_until_ns) {
         return "it was held for the longest time allowed";
@@ -201,8 +209,7 @@ static bool send_deletion(struct engine *engine, struct hold *hold)
 {
     static const struct exchange_type type = {ignore_answer, destroy_deletion};
     const struct command undo = {
-        .message = {.send_by_ns = redlock__hold_keys_expire_ns(engine, hold),
-                    .started_by_ns = NEVER},
+        .message = {.send_by_ns = redlock__hold_keys_expire_ns(engine, hold)},
         .verb = VERB_UNDO,
         .target = hold->target,
     };

@@ -20,6 +20,7 @@ struct terms {
     uint64_t reentry;
     bool renews;
     bool fenced;
+    bool waits_young;
 };
 
 /* Told when the hold stops being held, and when its last extension has been answered. It may remove
@@ -116,7 +117,7 @@ struct report *redlock__hold_explain_loss(const struct engine *engine, const str
 static inline int64_t hold_validity_ms(const struct hold *hold, int64_t now_ns)
 {
     const bool held = hold->lease.state == LEASE_HELD;
-    return held ? max(hold->lease.valid_until_ns - now_ns, 0) / MILLISECOND : 0;
+    return held ? max(lease_certain_until(&hold->lease) - now_ns, 0) / MILLISECOND : 0;
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "engine/inspect.h"
 
+#include "engine/records.h"
 #include "engine/state.h"
 
 static void seen(struct engine *engine, struct look *look, redlock_view *view)
@@ -14,6 +15,7 @@ static void seen(struct engine *engine, struct look *look, redlock_view *view)
 static void connected(struct engine *engine, struct request *request)
 {
     struct inspect *inspect = CONTAINER_OF(request, struct inspect, request);
+    redlock__records_check(engine, engine_rules(engine)->all);
     if (!redlock__look_start(engine, &inspect->look, &inspect->target,
                              engine_rules(engine)->timeout_ns)) {
         redlock__request_end(engine, request, REDLOCK_SYSTEM, NULL);

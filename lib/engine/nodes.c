@@ -74,11 +74,14 @@ void redlock__nodes_adopt_plan(struct engine *engine, const struct node_plan *pl
         nodes->current = &nodes->versions[nodes->current == &nodes->versions[0]];
     }
     nodes->current->rules = redlock__rules_from(plan->config, listed);
+    nodes->current->rules.ages = &nodes->ages;
     memcpy(nodes->current->order, plan->indexes, sizeof plan->indexes);
     nodes->present |= added;
     nodes->starting |= added;
     NODES_EACH (node, added) {
         *nodes->entries[node] = (struct node_entry){0};
+        nodes->ages.of[node] = (struct age){0};
+        nodes->checked &= ~nodeset_of(node);
         set_phase(nodes, node, NODE_CONNECTING);
     }
     for (size_t i = 0; i < plan->config->nodes.count; i++) {
@@ -130,20 +133,24 @@ static void log_about(struct engine *engine, redlock_log_level level,
                         redlock__report_new(engine, NULL, "%s: %s", entry->label, text));
 }
 
-static void warn_if_unsafe(struct engine *engine, struct node_entry *entry, const struct info *info)
+void redlock__nodes_tell_age(const struct engine *engine, unsigned node, int64_t *age_ms,
+                             const char **last_loss)
 {
-    if (!info->has_uptime && engine_rules(engine)->guard == GUARD_AUTO) {
-        entry->warned = true;
-        log_about(engine, REDLOCK_LOG_WARNING, entry,
-                  "INFO is denied, so a restart goes unnoticed; allow it, or set "
-                  "restart_guard=strict");
-    } else if (redlock__info_can_evict(info)) {
-        entry->warned = true;
-        redlock__report_log(
-            engine, REDLOCK_LOG_WARNING,
-            redlock__report_new(engine, NULL,
-                                "%s: can evict locks (maxmemory-policy %s); set noeviction",
-                                entry->label, info->eviction_policy));
+    const struct age *age = &engine->nodes.ages.of[node];
+    const bool is_known =
+        nodeset_has(engine->nodes.checked & engine->nodes.in_phase[NODE_UP], node);
+    *age_ms = is_known ? (engine->now_ns - age->since_ns) / MILLISECOND : REDLOCK_UNKNOWN;
+    *last_loss = is_known ? redlock__guard_loss_name(age->loss) : "";
+}
+
+void redlock__nodes_log_loss(struct engine *engine, unsigned node)
+{
+    const enum loss loss = engine->nodes.ages.of[node].loss;
+    if (loss != LOSS_TRUST) {
+        redlock__report_log(engine, REDLOCK_LOG_WARNING,
+                            redlock__report_new(engine, NULL, "%s: may have lost data (%s)",
+                                                engine->nodes.entries[node]->label,
+                                                redlock__guard_loss_name(loss)));
     }
 }
 
@@ -158,8 +165,14 @@ static void log_change(struct engine *engine, struct node_entry *entry,
                 strcmp(before->fault.text, status->fault.text) != 0)) {
         log_about(engine, REDLOCK_LOG_WARNING, entry, status->fault.text);
     }
-    if (status->connections != before->connections && !entry->warned) {
-        warn_if_unsafe(engine, entry, &status->info);
+    if (!entry->warned && engine_rules(engine)->guard == GUARD_OFF &&
+        redlock__info_can_evict(&status->info)) {
+        entry->warned = true;
+        redlock__report_log(
+            engine, REDLOCK_LOG_WARNING,
+            redlock__report_new(engine, NULL,
+                                "%s: can evict locks (maxmemory-policy %s); set noeviction",
+                                entry->label, status->info.eviction_policy));
     }
 }
 

@@ -4,6 +4,7 @@
 #ifndef REDLOCK_ENGINE_NODES_H
 #define REDLOCK_ENGINE_NODES_H
 
+#include "core/guard.h"
 #include "engine/engine.h"
 
 struct connection_entry {
@@ -25,6 +26,10 @@ struct node_entry {
     int64_t round_trip_ns;       /* close to the shortest of late */
     int64_t measured_ns;
     bool warned;
+
+    struct slot_queue held; /* exchange.c: replies that wait for a read of the record */
+    int64_t check_at_ns;    /* records.c: when the next full check is due */
+    int64_t evictions;      /* records.c: see RECORD_EVICTIONS */
 };
 
 /* One version of the node list. A hold stays with the version that it was won on until it has
@@ -43,6 +48,10 @@ struct nodes {
     nodeset present;               /* in either version, and so open to commands */
     nodeset starting;              /* on their first try to connect with the present settings */
     nodeset in_phase[NODE_DOWN + 1];
+    nodeset holding; /* exchange.c: have replies that are `held` */
+    nodeset
+        checked; /* records.c: a full check has been answered, and nothing has surprised since */
+    struct ages ages;
     int64_t opened_ns;
 };
 
@@ -64,6 +73,13 @@ void redlock__nodes_check_identity(struct engine *engine, unsigned node, const s
 
 void redlock__nodes_set_status(struct engine *engine, unsigned node, enum connection_kind kind,
                                const struct node_status *status);
+
+/* Gives the two fields of redlock_key and redlock_node_health. */
+void redlock__nodes_tell_age(const struct engine *engine, unsigned node, int64_t *age_ms,
+                             const char **last_loss);
+
+/* Tells the log that the node has lost data. */
+void redlock__nodes_log_loss(struct engine *engine, unsigned node);
 
 /* A command that was queued at `queued_ns` has been answered. */
 void redlock__nodes_measure(struct engine *engine, unsigned node, int64_t queued_ns);

@@ -9,8 +9,11 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/guard.h"
+#include "engine/records.h"
 #include "engine/state.h"
+
+/* By the restart guard. */
+enum { COVERED_RISKS = REDLOCK_RISK_REPLICAS | REDLOCK_RISK_PROMOTED | REDLOCK_RISK_EVICTION };
 
 struct node_record {
     redlock_node_health health;
@@ -132,9 +135,20 @@ static struct command command_for(const struct engine *engine, const struct prob
 
 static void finish(struct engine *engine, struct probe *probe)
 {
-    for (size_t i = 0; i < probe->record->health.node_count; i++) {
-        struct node_record *record = &probe->record->records[i];
-        record->health.role = redlock__info_role(&record->info);
+    const struct rules *rules = engine_rules(engine);
+    for (unsigned node = 0; node < NODES_MAX; node++) {
+        struct node_record *record = probe->record->by_index[node];
+        if (record == NULL) {
+            continue;
+        }
+        redlock_node_health *health = &record->health;
+        health->role = redlock__info_role(&record->info);
+        health->risks &= rules->guard == GUARD_OFF ? ~0U : ~(unsigned)COVERED_RISKS;
+        redlock__nodes_tell_age(engine, node, &health->age_ms, &health->last_loss);
+        if (health->age_ms != REDLOCK_UNKNOWN) {
+            const int64_t left_ns = redlock__guard_old_at(rules, node, 0) - engine->now_ns;
+            health->barred_ms = (max(left_ns, 0) + MILLISECOND - 1) / MILLISECOND;
+        }
     }
     probe->health = &probe->record->health;
     probe->record = NULL;
@@ -212,10 +226,7 @@ static void answered(struct engine *engine, struct broadcast *broadcast, unsigne
 static void start_record(const struct engine *engine, unsigned node, struct node_record *record)
 {
     const struct node_status *status = redlock__node_status(engine, node);
-    const struct rules *rules = engine_rules(engine);
     const bool met = status->phase == NODE_UP || status->fault.state == REDLOCK_NODE_UNFIT;
-    const bool barred = status->phase == NODE_UP && rules->guard == GUARD_STRICT;
-    const int64_t old_by_ns = redlock__guard_old_by(rules, rules->max_ttl_ns, engine->now_ns);
     record->info = met ? status->info : (struct info){0};
     memcpy(record->address, engine->nodes.entries[node]->label, sizeof record->address);
     memcpy(record->host, status->host, sizeof record->host);
@@ -230,8 +241,6 @@ static void start_record(const struct engine *engine, unsigned node, struct node
         .round_trip_us = REDLOCK_UNKNOWN,
         .uptime_s = REDLOCK_UNKNOWN,
         .clock_offset_ms = REDLOCK_UNKNOWN,
-        .barred_ms =
-            barred ? (max(status->started_ns - old_by_ns, 0) + MILLISECOND - 1) / MILLISECOND : 0,
     };
 }
 
@@ -262,6 +271,7 @@ static void connected(struct engine *engine, struct request *request)
     redlock__text_append(probe->key, sizeof probe->key, PROBE_SUFFIX "%s", probe->id);
     probe->record = record;
     probe->present = rules->all;
+    redlock__records_check(engine, rules->all);
     proceed(engine, probe);
 }
 

@@ -28,8 +28,7 @@ static void measure_again(struct engine *engine, unsigned node)
     const struct node_entry *entry = engine->nodes.entries[node];
     if (entry->connections[COMMAND_CONNECTION].backlog == 0 &&
         engine->now_ns - entry->measured_ns >= CHECK_IN_NS / 2) {
-        const struct command ping = {.verb = VERB_PING, .target = {.keys = "", .value = ""}};
-        redlock__broadcast_tell(engine, &ping, nodeset_of(node));
+        redlock__broadcast_tell(engine, &redlock__ping, nodeset_of(node));
     }
 }
 

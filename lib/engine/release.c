@@ -94,7 +94,8 @@ static void decided(struct engine *engine, struct vote_listener *listener)
         redlock__nodes_hurry(engine);
     }
     /* The release was the first to find it out. */
-    engine->counters[REDLOCK_COUNT_LOST] += is_veto(&vote->rules, vote->round.no);
+    engine->counters[REDLOCK_COUNT_LOST] +=
+        is_veto(&vote->rules, vote->round.no) && vote->round.status == REDLOCK_LOST;
     redlock__request_end(engine, &release->request, vote->round.status,
                          redlock__explain_vote(engine, vote));
 }

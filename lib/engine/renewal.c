@@ -1,8 +1,9 @@
 /* renewal.c: keeps a granted hold: renews it, repairs its key, moves it to a new node list, and
  * notices its end.
  *
- * A repair is an early renewal, and never a bare SET: only a whole round sees a break's marker, and
- * knows when a young node may be refilled. */
+ * A repair is an early renewal, and never a bare SET: only a whole round knows which nodes may be
+ * refilled. A hold that is not renewed is repaired only where a node has lost data, by a round that
+ * adds nothing to its lease. */
 
 #include "engine/renewal.h"
 
@@ -48,6 +49,11 @@ void redlock__renewal_nodes_changed(struct engine *engine)
 
 /* ---- Scheduling ---- */
 
+static bool wants_rounds(const struct hold *hold)
+{
+    return hold->renews || (hold->lease.doubted != 0 && !hold->withdrawn);
+}
+
 static void review_on_time(struct engine *engine, struct timer *timer)
 {
     redlock__renewal_review(engine, CONTAINER_OF(timer, struct hold, timer));
@@ -62,7 +68,8 @@ static void retry_later(struct engine *engine, struct hold *hold)
 static void renew(struct engine *engine, struct window_entry *entry)
 {
     struct hold *hold = CONTAINER_OF(entry, struct hold, window_entry);
-    struct vote *vote = redlock__renewal_extend(engine, hold, hold->lease.ttl_ns, NULL);
+    struct vote *vote =
+        redlock__renewal_extend(engine, hold, hold->renews ? hold->lease.ttl_ns : 0, NULL);
     hold->repair_at_ns = NEVER;
     if (vote != NULL) {
         vote->is_renewal = true;
@@ -77,10 +84,12 @@ static void renew(struct engine *engine, struct window_entry *entry)
 static int64_t schedule(struct engine *engine, struct hold *hold)
 {
     struct window_entry *entry = &hold->window_entry;
-    if (engine->now_ns >= hold->lease.renew_at_ns) {
-        redlock__window_queue_renewal(engine, entry, hold->lease.valid_until_ns, renew);
+    const int64_t until_ns = lease_certain_until(&hold->lease);
+    const bool is_in_danger = hold->lease.reclaim_by_ns != NEVER;
+    if (engine->now_ns >= min(hold->lease.renew_at_ns, is_in_danger ? hold->repair_at_ns : NEVER)) {
+        redlock__window_queue_renewal(engine, entry, until_ns, renew);
         if (!redlock__nodes_are_reachable(engine, engine_rules(engine)) &&
-            redlock__window_renewal_deadline_ns(engine) == hold->lease.valid_until_ns) {
+            redlock__window_renewal_deadline_ns(engine) == until_ns) {
             rescue_waiting(engine, &engine->rescue_timer);
         }
         return NEVER;
@@ -97,22 +106,38 @@ static int64_t schedule(struct engine *engine, struct hold *hold)
 void redlock__renewal_review(struct engine *engine, struct hold *hold)
 {
     if (redlock__hold_check(engine, hold)) {
-        const int64_t next_ns = hold->renews && !hold->renewing ? schedule(engine, hold) : NEVER;
-        redlock__timer_set(engine, &hold->timer, min(next_ns, redlock__lease_ends_at(&hold->lease)),
+        const int64_t next_ns =
+            wants_rounds(hold) && !hold->renewing ? schedule(engine, hold) : NEVER;
+        redlock__timer_set(engine, &hold->timer, min(next_ns, lease_ends_at(&hold->lease)),
                            review_on_time);
     }
 }
 
 /* ---- Repairing ---- */
 
+static void repair_now(struct engine *engine, struct hold *hold)
+{
+    if (wants_rounds(hold)) {
+        hold->repair_at_ns = engine->now_ns;
+        hold->repair_pause_ns = 0;
+        redlock__renewal_review(engine, hold);
+    }
+}
+
 void redlock__renewal_repair_all(struct engine *engine)
 {
     LIST_EACH (link, &engine->holds) {
+        repair_now(engine, CONTAINER_OF(link, struct hold, in_engine));
+    }
+}
+
+void redlock__renewal_reclaim(struct engine *engine, unsigned node)
+{
+    LIST_EACH (link, &engine->holds) {
         struct hold *hold = CONTAINER_OF(link, struct hold, in_engine);
-        if (hold->renews) {
-            hold->repair_at_ns = engine->now_ns;
-            hold->repair_pause_ns = 0;
-            redlock__renewal_review(engine, hold);
+        if (redlock__hold_check(engine, hold)) {
+            redlock__lease_doubt(&hold->lease, redlock__hold_rules(engine, hold), node);
+            repair_now(engine, hold);
         }
     }
 }
@@ -152,8 +177,8 @@ static bool may_move(const struct engine *engine, const struct vote *vote)
     const struct round *round = &vote->round;
     const struct hold *hold = vote->hold;
     return hold->version != engine->nodes.current && hold->undecided_extensions == 0 &&
-           round->valid_until_ns >= hold->lease.valid_until_ns &&
-           is_quorum(engine_rules(engine), round->yes | round->confirmed);
+           round->keys_last_ns >= hold->lease.valid_until_ns &&
+           is_quorum(engine_rules(engine), round->counted);
 }
 
 static void take_decision(struct engine *engine, const struct vote *vote)
@@ -161,15 +186,17 @@ static void take_decision(struct engine *engine, const struct vote *vote)
     struct hold *hold = vote->hold;
     const redlock_status status = vote->round.status;
     hold->undecided_extensions--;
-    engine->counters[REDLOCK_COUNT_EXTENDED] += status == REDLOCK_OK;
+    engine->counters[REDLOCK_COUNT_EXTENDED] += status == REDLOCK_OK && vote->round.ttl_ns > 0;
     if (vote->is_renewal) {
         hold->renewing = false;
     }
     if (vote->is_renewal && status != REDLOCK_OK) {
         retry_later(engine, hold);
+    } else if (vote->is_renewal && !hold->renews) {
+        hold->lease.renew_at_ns = NEVER;
     }
     if (status == REDLOCK_NO_QUORUM) {
-        rescue(engine, hold->lease.valid_until_ns);
+        rescue(engine, lease_certain_until(&hold->lease));
     }
 }
 
@@ -178,7 +205,7 @@ static bool follow_up_win(struct engine *engine, struct vote *vote, bool is_comp
 {
     const struct round *round = &vote->round;
     const nodeset lacking =
-        round->failed | (round->no & ~round->confirmed & ~round->second_pending);
+        (round->yes | round->no | round->failed) & ~round->counted & ~round->second_pending;
     if (may_move(engine, vote)) {
         redlock__hold_move(engine, vote->hold);
     }

@@ -20,6 +20,9 @@ vote_fn redlock__renewal_observe_grant;
 /* Some node may lack any key, or the list has changed: every renewing hold is renewed early. */
 void redlock__renewal_repair_all(struct engine *engine);
 
+/* The node has lost data: every hold puts its key back. */
+void redlock__renewal_reclaim(struct engine *engine, unsigned node);
+
 void redlock__renewal_nodes_changed(struct engine *engine);
 
 #endif

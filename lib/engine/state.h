@@ -5,13 +5,14 @@
 #define REDLOCK_ENGINE_STATE_H
 
 #include "base/table.h"
-#include "engine/engine.h"
+#include "engine/exchange.h"
 #include "engine/nodes.h"
 #include "engine/request.h"
 #include "engine/window.h"
 
 struct settings {
     size_t prefix_size;
+    char record_key[PREFIX_MAX + sizeof RECORD_SUFFIX];
     char owner[OWNER_MAX + 1];
     int64_t fence_ttl_ms;
     int64_t connect_timeout_ns;
@@ -26,10 +27,12 @@ struct engine {
     uint64_t counters[REDLOCK_COUNT_HELD_NOW + 1];
     struct effects effects;
 
-    struct heap timers;         /* timer.c */
-    struct nodes nodes;         /* nodes.c */
-    struct window window;       /* window.c */
-    struct list refused;        /* exchange.c: commands that some nodes were not even sent */
+    struct heap timers;      /* timer.c */
+    struct nodes nodes;      /* nodes.c */
+    struct window window;    /* window.c */
+    struct list refused;     /* exchange.c: commands that some nodes were not even sent */
+    struct exchange records; /* records.c */
+    struct timer check_timer;
     struct requests requests;   /* request.c */
     struct list holds;          /* hold.c: those that have a handle */
     struct list undeleted;      /* hold.c: those whose deletion found no memory */

@@ -12,7 +12,6 @@
 struct key_record {
     redlock_key key;
     unsigned node;
-    int64_t started_ns;
     size_t readers;
     char address[LABEL_SIZE];
     char problem[FAULT_SIZE];
@@ -92,24 +91,20 @@ static size_t agreed_readers(const struct view_record *record)
 }
 
 /* A key that an acquire would be refused for, although a quorum lacks it: the nodes that lack it
- * are too young to outvote it. Without max_ttl, the ttl in question is at least what it has left.
- */
+ * are too young to outvote it. */
 static const redlock_key *guarded_key(const struct engine *engine, const struct view_record *record)
 {
-    const struct key_record *records = record->records;
+    const struct rules *rules = engine_rules(engine);
+    const redlock_key *found = NULL;
+    size_t voters = 0;
     for (size_t i = 0; i < record->view.node_count; i++) {
-        const int64_t old_by_ns = redlock__guard_old_by(
-            engine_rules(engine), max(records[i].key.ttl_ms, 0) * MILLISECOND, engine->now_ns);
-        size_t voters = 0;
-        for (size_t j = 0; j < record->view.node_count; j++) {
-            voters +=
-                records[j].key.state == REDLOCK_KEY_FREE && records[j].started_ns <= old_by_ns;
-        }
-        if (records[i].key.state > REDLOCK_KEY_FREE && voters < record->view.quorum) {
-            return &records[i].key;
-        }
+        const struct key_record *key = &record->records[i];
+        found = found == NULL && key->key.state > REDLOCK_KEY_FREE ? &key->key : found;
+        voters += key->key.state == REDLOCK_KEY_FREE &&
+                  redlock__guard_old_at(rules, key->node, 0) <= engine->now_ns &&
+                  redlock__guard_may_outvote(rules, key->node, engine->now_ns);
     }
-    return NULL;
+    return voters < record->view.quorum ? found : NULL;
 }
 
 static void find_verdict(const struct engine *engine, struct view_record *record)
@@ -119,13 +114,16 @@ static void find_verdict(const struct engine *engine, struct view_record *record
         agreed != NULL && agreed->state == REDLOCK_KEY_FREE ? guarded_key(engine, record) : NULL;
     record->verdict = agreed != NULL && guarded == NULL ? *agreed : (redlock_key){.value = ""};
     record->verdict.address = "";
+    record->verdict.age_ms = REDLOCK_UNKNOWN;
+    record->verdict.last_loss = "";
     record->view.readers = record->verdict.state == REDLOCK_KEY_SHARED ? agreed_readers(record) : 0;
     if (guarded != NULL) {
-        snprintf(record->problem, sizeof record->problem,
-                 "%s has a key for it, and restart_guard does not let young nodes outvote that; "
-                 "wait until it expires or, if you know that nobody holds the lock, break it "
-                 "(redlock release --force)",
-                 guarded->address);
+        snprintf(
+            record->problem, sizeof record->problem,
+            "%s has a key for it, and the other nodes are young and may have forgotten theirs; "
+            "wait until it expires or, if you know that nobody holds the lock, break it "
+            "(redlock release --force)",
+            guarded->address);
         record->verdict.problem = record->problem;
     } else if (agreed == NULL) {
         record->verdict.problem = redlock__view_has_quorum(&record->view)
@@ -164,7 +162,7 @@ static void answered(struct engine *engine, struct broadcast *broadcast, unsigne
     while (key->node != node) {
         key++;
     }
-    key->started_ns = redlock__node_status(engine, node)->started_ns;
+    redlock__nodes_tell_age(engine, node, &key->key.age_ms, &key->key.last_loss);
     read_key(&record->view, key, result);
     if (broadcast->pending != 0 && !look->is_prompt) {
         return;
@@ -193,8 +191,11 @@ static struct view_record *new_record(const struct engine *engine, unsigned slot
     for (size_t i = 0; i < count; i++) {
         struct key_record *key = &record->records[i];
         key->node = list->order[i];
-        key->key =
-            (redlock_key){.address = key->address, .problem = key->problem, .value = key->value};
+        key->key = (redlock_key){.address = key->address,
+                                 .problem = key->problem,
+                                 .value = key->value,
+                                 .age_ms = REDLOCK_UNKNOWN,
+                                 .last_loss = ""};
         memcpy(key->address, engine->nodes.entries[key->node]->label, sizeof key->address);
         snprintf(key->problem, sizeof key->problem, "had not answered when a quorum had");
         record->nodes[i] = &key->key;

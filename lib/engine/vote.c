@@ -6,45 +6,21 @@
 
 #include "engine/state.h"
 
-/* In a SET's `number`: a refill passes a writer's bar as well. */
-enum { PASSES_BAR = 1, IS_REFILL = 2 };
-
-static const enum verb verbs[] = {
-    [ACTION_SET] = VERB_SET,     [ACTION_FENCED_SET] = VERB_FENCED_SET,
-    [ACTION_RAISE] = VERB_RAISE, [ACTION_EXTEND] = VERB_EXTEND,
-    [ACTION_REFILL] = VERB_SET,  [ACTION_TIME_LEFT] = VERB_TIME_LEFT,
-    [ACTION_UNDO] = VERB_UNDO,   [ACTION_RELEASE] = VERB_RELEASE,
-};
-
-static enum action action_of(const struct command *command)
-{
-    if (command->verb == VERB_SET && command->number == IS_REFILL) {
-        return ACTION_REFILL;
-    }
-    enum action action = ACTION_SET;
-    while (verbs[action] != command->verb) {
-        action++;
-    }
-    return action;
-}
-
 static struct command command_for(const struct engine *engine, const struct vote *vote,
                                   const struct order *order)
 {
     struct hold *hold = vote->hold;
     struct command command = {
-        .message = {.send_by_ns = order->send_by_ns, .started_by_ns = order->started_by_ns},
-        .verb = verbs[order->action],
+        .message = {.send_by_ns = order->send_by_ns},
+        .verb = order->verb,
         .target = hold->target,
         .ttl_ms = (order->ttl_ns + MILLISECOND - 1) / MILLISECOND,
         .fence_ttl_ms = engine->settings.fence_ttl_ms,
         .number = (int64_t)order->token,
     };
     if (command.verb == VERB_SET) {
-        command.number = order->action == ACTION_REFILL ? IS_REFILL
-                         : vote->plan.passes_bar        ? PASSES_BAR
-                                                        : 0;
-    } else if (command.verb == VERB_EXTEND) {
+        command.number = vote->plan.passes_bar;
+    } else if (command.verb == VERB_EXTEND || command.verb == VERB_REFILL) {
         if (!hold->has_digest) {
             redlock__sha1(hold->target.value, hold->target.value_size, hold->digest);
             hold->has_digest = true;
@@ -148,11 +124,11 @@ static void keep_reason(struct vote *vote, unsigned node, const struct fault *fa
 static void take_note(struct engine *engine, struct vote *vote, const struct reply *reply)
 {
     struct hold *hold = vote->hold;
-    if (reply->action == ACTION_RELEASE) {
+    if (reply->verb == VERB_RELEASE) {
         vote->someone_waits = vote->someone_waits || reply->number != 0;
-    } else if (reply->action == ACTION_REFILL && reply->answer == ANSWER_YES) {
+    } else if (reply->verb == VERB_REFILL && reply->answer == ANSWER_YES) {
         engine->counters[REDLOCK_COUNT_REFILLED]++;
-    } else if (reply->action == ACTION_TIME_LEFT && reply->answer == ANSWER_YES) {
+    } else if (reply->verb == VERB_TIME_LEFT && reply->answer == ANSWER_YES) {
         hold->longest_ttl_ns =
             max(hold->longest_ttl_ns, min(reply->number, DURATION_MAX_MS) * MILLISECOND);
     }
@@ -164,13 +140,12 @@ static void answered(struct engine *engine, struct exchange *exchange, unsigned 
     struct vote *vote = CONTAINER_OF(exchange, struct vote, exchange);
     const struct reply reply = {
         .node = node,
-        .action = action_of(command),
+        .verb = command->verb,
         .token = command->verb == VERB_RAISE ? (uint64_t)command->number : 0,
         .answer = result->answer,
         .number = result->numbers[0],
-        .started_ns = redlock__node_status(engine, node)->started_ns,
     };
-    if (result->fault != NULL && !vote->round.decided && reply.action != ACTION_UNDO) {
+    if (result->fault != NULL && !vote->round.decided && reply.verb != VERB_UNDO) {
         keep_reason(vote, node, result->fault);
     }
     take_note(engine, vote, &reply);

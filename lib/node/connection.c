@@ -7,7 +7,6 @@
 
 #include "base/list.h"
 #include "base/os.h"
-#include "core/guard.h"
 
 #define BACKOFF_FIRST_NS (25 * MILLISECOND)
 #define BACKOFF_MAX_NS SECOND
@@ -111,28 +110,6 @@ static bool advance_link(struct connection *connection, int64_t now_ns, struct f
     return true;
 }
 
-static void learn_identity(struct connection *connection)
-{
-    const struct info *info = &connection->handshake.info;
-    /* Read after the reply, so that a pause of ours cannot make the server look older. */
-    const int64_t now_ns = redlock__os_now();
-    const int64_t started_ns =
-        info->has_uptime
-            ? redlock__guard_started(info->uptime_s, now_ns)
-            : redlock__guard_started_unknown(&connection->setup.settings.rules, now_ns);
-    /* The first reading of a server stands: its uptime follows its wall clock. */
-    if (info->run_id[0] == '\0' || strcmp(info->run_id, connection->dated_id) != 0) {
-        /* One that was running while another answered here has taken its place, at any time up
-         * to now, and knows as little of its locks as if it had restarted. */
-        const bool server_replaced = connection->dated_id[0] != '\0' && info->has_uptime &&
-                                     started_ns < connection->heard_ns;
-        connection->status.started_ns = server_replaced ? now_ns : started_ns;
-        memcpy(connection->dated_id, info->run_id, sizeof connection->dated_id);
-    }
-    connection->heard_ns = now_ns;
-    connection->status.round_trip_ns = now_ns - connection->opened_ns;
-}
-
 static bool take_handshake_reply(struct connection *connection, const redisReply *reply,
                                  struct fault *fault)
 {
@@ -148,7 +125,8 @@ static bool take_handshake_reply(struct connection *connection, const redisReply
          !hooks->admits(connection->setup.owner, &connection->status.info, fault))) {
         return false;
     }
-    learn_identity(connection);
+    connection->status.round_trip_ns = redlock__os_now() - connection->opened_ns;
+    connection->pipeline.dialect.plain_set = redlock__info_is_redis(&connection->status.info);
     connection->handshake_done = true;
     connection->may_run_late = false;
     connection->status.connections++;
@@ -181,7 +159,6 @@ static bool take_reply(struct connection *connection, redisReply *reply, int64_t
             return false;
         }
         connection->failures = 0;
-        connection->heard_ns = now_ns;
         return true;
     }
     freeReplyObject(reply);
@@ -219,7 +196,7 @@ static bool read_replies(struct connection *connection, int64_t now_ns, struct f
 /* When silence from an open connection next has a consequence. */
 static int64_t patience_ends_ns(const struct connection *connection)
 {
-    const int64_t timeout_ns = connection->setup.settings.rules.timeout_ns;
+    const int64_t timeout_ns = connection->setup.settings.timeout_ns;
     if (!connection->handshake_done) {
         return connection->link.deadline_ns;
     }
@@ -299,7 +276,7 @@ void redlock__connection_send(struct connection *connection, struct slot_queue *
 
     struct fault fault;
     if (connection->handshake_done) {
-        if (!redlock__pipeline_send(pipeline, link, status->started_ns, now_ns, &fault)) {
+        if (!redlock__pipeline_send(pipeline, link, now_ns, &fault)) {
             disconnect(connection, &fault, now_ns);
         }
     } else if (link->state == LINK_OPEN && !redlock__pipeline_flush(pipeline, link, &fault)) {
@@ -375,7 +352,7 @@ void redlock__connection_destroy(struct connection *connection)
         struct fault ignored;
         redlock__pipeline_park(pipeline, &closed);
         redlock__pipeline_unpark(pipeline);
-        redlock__pipeline_send(pipeline, &connection->link, LONG_AGO, LONG_AGO, &ignored);
+        redlock__pipeline_send(pipeline, &connection->link, LONG_AGO, &ignored);
     }
     redlock__pipeline_destroy(pipeline, &closed);
     redlock__reader_close(&connection->reader);

@@ -23,9 +23,7 @@ struct connection {
     int64_t connect_ns; /* when the next is due */
     int64_t opened_ns;  /* when the handshake was sent */
     int64_t unpark_ns;
-    int64_t heard_ns;              /* the last reply of a server that was admitted */
-    int64_t last_chance_ns;        /* winding down ends with an attempt that began then or later */
-    char dated_id[INFO_WORD_SIZE]; /* the run_id that status.started_ns is about */
+    int64_t last_chance_ns; /* winding down ends with an attempt that began then or later */
 };
 
 void redlock__connection_init(struct connection *connection, const struct node_setup *setup,

@@ -10,9 +10,6 @@
 
 #define NULL_ID "0000000000000000000000000000000000000000"
 
-/* More than this comes from a clock that was set after the server had started. */
-enum { BELIEVABLE_UPTIME_S = 10 * 365 * 24 * 3600 };
-
 static bool is(const char *bytes, size_t size, const char *word)
 {
     return size == strlen(word) && memcmp(bytes, word, size) == 0;
@@ -114,6 +111,11 @@ const char *redlock__info_eviction(const struct info *info)
                                                                                         : "";
 }
 
+bool redlock__info_is_redis(const struct info *info)
+{
+    return strcmp(info->server, "redis") == 0 || strcmp(info->server, "valkey") == 0;
+}
+
 bool redlock__info_is_too_old(const struct info *info)
 {
     const long major = strtol(info->version, NULL, 10);
@@ -122,9 +124,7 @@ bool redlock__info_is_too_old(const struct info *info)
 
 unsigned redlock__info_risks(const struct info *info)
 {
-    const bool believable = info->has_uptime && info->uptime_s >= 0 &&
-                            info->uptime_s <= BELIEVABLE_UPTIME_S && !info->is_enterprise;
-    unsigned risks = believable ? 0 : REDLOCK_RISK_UPTIME;
+    unsigned risks = info->is_enterprise ? REDLOCK_RISK_UPTIME : 0;
     risks |= info->has_replicas ? REDLOCK_RISK_REPLICAS : 0;
     risks |= info->was_promoted ? REDLOCK_RISK_PROMOTED : 0;
     risks |= redlock__info_eviction(info)[0] == '\0' ? REDLOCK_RISK_EVICTION : 0;

@@ -43,6 +43,9 @@ bool redlock__info_can_evict(const struct info *info);
 /* "none", the policy under which it evicts, or "" if it does not tell. */
 const char *redlock__info_eviction(const struct info *info);
 
+/* Is it Redis or Valkey, and not another server that speaks their protocol? */
+bool redlock__info_is_redis(const struct info *info);
+
 bool redlock__info_is_too_old(const struct info *info);
 
 /* The REDLOCK_RISK_* flags that an answer to INFO shows. */

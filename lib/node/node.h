@@ -3,7 +3,7 @@
 #ifndef REDLOCK_NODE_NODE_H
 #define REDLOCK_NODE_NODE_H
 
-#include "core/rules.h"
+#include "base/duration.h"
 #include "node/pipeline.h"
 
 struct node;
@@ -24,7 +24,7 @@ struct node_hooks {
 
 struct node_settings {
     struct endpoint *endpoint; /* the node takes it over, also if it fails to start */
-    struct rules rules;
+    int64_t timeout_ns;
     int64_t connect_timeout_ns;
 };
 

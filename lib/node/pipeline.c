@@ -11,9 +11,6 @@ enum { WRITE_SLOTS = 256, WRITE_SIZE = 65536 };
 
 static const struct fault too_late = {REDLOCK_NODE_UNREACHABLE,
                                       "timed out before the command could be sent"};
-static const struct fault too_young = {
-    REDLOCK_NODE_UNAVAILABLE,
-    "has only just started, too recently for this ttl; see restart_guard"};
 
 void redlock__pipeline_deliver(struct pipeline *pipeline)
 {
@@ -87,7 +84,7 @@ bool redlock__pipeline_reserve(struct pipeline *pipeline, size_t size)
 }
 
 /* Takes a write's worth of commands from those that wait, and fails those that must not go. */
-static struct slot_queue take_ready(struct pipeline *pipeline, int64_t started_ns, int64_t now_ns)
+static struct slot_queue take_ready(struct pipeline *pipeline, int64_t now_ns)
 {
     struct slot_queue ready = {0};
     size_t size = 0;
@@ -96,8 +93,6 @@ static struct slot_queue take_ready(struct pipeline *pipeline, int64_t started_n
         struct slot *slot = queue_pop(&pipeline->waiting);
         if (now_ns >= slot->message->send_by_ns && !slot->owed) {
             report_fault(pipeline, slot, true, &too_late);
-        } else if (started_ns > slot->message->started_by_ns) {
-            report_fault(pipeline, slot, true, &too_young);
         } else {
             size += slot->message->size;
             queue_push(&ready, slot);
@@ -110,7 +105,7 @@ static void buffer_next_batch(struct pipeline *pipeline, struct slot_queue *read
 {
     struct slot_queue batch = {0};
     char *bytes = NULL;
-    const size_t size = pipeline->encode(ready, &batch, pipeline->narrow, &bytes);
+    const size_t size = pipeline->encode(ready, &batch, pipeline->dialect, &bytes);
     if (size > 0 && redlock__pipeline_reserve(pipeline, size)) {
         memcpy(pipeline->buffer + pipeline->buffered, bytes, size);
         pipeline->buffered += size;
@@ -145,14 +140,14 @@ bool redlock__pipeline_flush(struct pipeline *pipeline, struct link *link, struc
     return true;
 }
 
-bool redlock__pipeline_send(struct pipeline *pipeline, struct link *link, int64_t started_ns,
-                            int64_t now_ns, struct fault *fault)
+bool redlock__pipeline_send(struct pipeline *pipeline, struct link *link, int64_t now_ns,
+                            struct fault *fault)
 {
     while (redlock__pipeline_flush(pipeline, link, fault)) {
         if (pipeline->buffered > 0 || pipeline->waiting.first == NULL) {
             return true;
         }
-        struct slot_queue ready = take_ready(pipeline, started_ns, now_ns);
+        struct slot_queue ready = take_ready(pipeline, now_ns);
         while (ready.first != NULL) {
             buffer_next_batch(pipeline, &ready, now_ns);
         }
@@ -186,7 +181,7 @@ bool redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int6
     const size_t count = pipeline->flying.first->batched;
     const bool too_wide = pipeline->flying.first->wide && refuses_keys(reply);
     bool sound = true;
-    pipeline->narrow = pipeline->narrow || too_wide;
+    pipeline->dialect.narrow = pipeline->dialect.narrow || too_wide;
     pipeline->quiet_since_ns = now_ns;
     for (size_t i = 0; i < count && pipeline->flying.first != NULL; i++) {
         struct slot *slot = queue_pop(&pipeline->flying);
@@ -226,7 +221,7 @@ void redlock__pipeline_break(struct pipeline *pipeline, const struct fault *faul
 {
     pipeline->written = 0;
     pipeline->buffered = 0;
-    pipeline->narrow = false;
+    pipeline->dialect.narrow = false;
     refuse(pipeline, &pipeline->flying, fault, &pipeline->parked);
 }
 

@@ -16,9 +16,15 @@ struct delivery {
     const struct fault *fault; /* when there is no reply */
 };
 
-/* Moves the first of `ready` to `batch`, with any others that can share its reply unless `alone`,
- * and sets the first one's `wide`. Returns as redlock__words_format does. */
-typedef size_t encode_fn(struct slot_queue *ready, struct slot_queue *batch, bool alone,
+/* How a server must be spoken to. */
+struct dialect {
+    bool plain_set; /* its SET NX leaves a key of another type alone; else that takes a script */
+    bool narrow;    /* it has refused a wide command */
+};
+
+/* Moves the first of `ready` to `batch`, with any others that can share its reply, and sets the
+ * first one's `wide`. Returns as redlock__words_format does. */
+typedef size_t encode_fn(struct slot_queue *ready, struct slot_queue *batch, struct dialect dialect,
                          char **out);
 
 struct pipeline;
@@ -32,7 +38,7 @@ struct pipeline {
     struct slot_queue flying;
     struct slot_queue parked; /* owed, and failed so far */
     int64_t quiet_since_ns;   /* the last reply, or the first command after it */
-    bool narrow;              /* the server has refused a wide command */
+    struct dialect dialect;
 
     struct delivery deliveries[DELIVERIES_MAX];
     size_t delivery_count;
@@ -58,9 +64,9 @@ bool redlock__pipeline_reserve(struct pipeline *pipeline, size_t size);
 /* Writes the buffer, as far as the link takes it. Returns false if the link broke. */
 bool redlock__pipeline_flush(struct pipeline *pipeline, struct link *link, struct fault *fault);
 
-/* The same for all that waits, to a server that started at `started_ns`. */
-bool redlock__pipeline_send(struct pipeline *pipeline, struct link *link, int64_t started_ns,
-                            int64_t now_ns, struct fault *fault);
+/* The same for all that waits. */
+bool redlock__pipeline_send(struct pipeline *pipeline, struct link *link, int64_t now_ns,
+                            struct fault *fault);
 
 /* Takes the reply, for the oldest command on the wire; there must be one. Returns false for an
  * error that a new connection may cure. */

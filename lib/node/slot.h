@@ -10,9 +10,8 @@
 /* As much of a command as a node's thread knows. The nodes that it goes to share it, and it is
  * constant once it is queued. */
 struct message {
-    int64_t send_by_ns;    /* for one that is owed, when it stops mattering */
-    int64_t started_by_ns; /* not for a server that started later */
-    size_t size;           /* roughly, on the wire */
+    int64_t send_by_ns; /* for one that is owed, when it stops mattering */
+    size_t size;        /* roughly, on the wire */
 };
 
 /* The node's thread owns it from when it is queued there until its last outcome. */

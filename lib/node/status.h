@@ -21,7 +21,6 @@ struct node_status {
     uint64_t connections; /* that passed the handshake */
 
     /* From the last handshake. */
-    int64_t started_ns; /* of the server */
     int64_t round_trip_ns;
     struct info info;
     char host[HOST_SIZE]; /* the numeric address reached */

@@ -59,7 +59,7 @@ size_t redlock__batch_fill(struct slot_queue *batch, const struct script *script
     while (ready->first != NULL && (count + 1) * locks_each <= BATCH_LOCKS_MAX) {
         struct slot *slot = queue_pop(ready);
         const struct command *command = command_in(slot);
-        if (redlock__script_for(command) == script && lock_count(command) == locks_each &&
+        if (redlock__script_for(command, true) == script && lock_count(command) == locks_each &&
             (passed_keys.is_empty || !has_any_key(&passed_keys, &command->target))) {
             queue_push(batch, slot);
             count++;

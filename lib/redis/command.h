@@ -10,46 +10,6 @@
 #include "node/slot.h"
 #include "redis/keys.h"
 
-enum verb {
-    /* The actions of a round, on all of the target's keys; core/round.h has their answers. */
-    VERB_SET, /* ttl_ms; with a `number` other than 0, a reader passes a waiting writer's bar */
-    VERB_FENCED_SET, /* ttl_ms, fence_ttl_ms */
-    VERB_RAISE,      /* `number` is the token; fence_ttl_ms */
-    VERB_EXTEND,     /* ttl_ms, digest */
-    VERB_TIME_LEFT,
-    VERB_UNDO,
-    VERB_RELEASE, /* the result's number is 1 if someone waits */
-
-    /* The result's text has '1' for each slot that holds the value, or is free if that is empty. */
-    VERB_FIND_SLOT,
-    /* The result's text has each key's PTTL, with spaces between. */
-    VERB_PTTLS,
-    /* The value is the waiter's id, then any that it last saw ahead. `number` is an enum
-     * queue_step, and ttl_ms how long its place is kept. See enum queue_field. */
-    VERB_QUEUE,
-    /* See enum key_field; the text is the value. With a ttl_ms, releases are published on the
-     * watchers' channel for that long. */
-    VERB_INSPECT,
-    /* The text has up to READERS_PAGE values, each ending in a NUL. */
-    VERB_READERS,
-    /* Deletes the value's hold. The result's number is an enum break_result. */
-    VERB_BREAK,
-    /* The target has no keys: `keys` is a pattern, and the value a cursor. The text has the next
-     * cursor and then keys that look like our locks, each ending in a NUL. */
-    VERB_SCAN,
-
-    /* On the channel of the waiter whose id is the value, or with none on the watchers'. */
-    VERB_SUBSCRIBE,
-    VERB_UNSUBSCRIBE,
-    VERB_PUBLISH,
-
-    VERB_PING,
-    VERB_INFO,
-    VERB_TIME,       /* the result's number is in nanoseconds */
-    VERB_CONFIG_GET, /* the value is the setting's name; the text is its value */
-    VERB_DELETE,     /* the key and its fencing counter, whatever they hold */
-};
-
 enum queue_step {
     QUEUE_LEAVE,
     QUEUE_LOOK,     /* join or stay, and find our place */
@@ -66,6 +26,15 @@ enum queue_field {
     QUEUE_FIELDS,
 };
 
+enum record_field {
+    RECORD_LEFT, /* as PTTL */
+    RECORD_LIFETIME,
+    RECORD_AGE,
+    RECORD_LOSS,      /* an enum loss; LOSS_UNKNOWN if the server does not show its restarts */
+    RECORD_EVICTIONS, /* how many keys it has evicted; -1 if it cannot evict */
+    RECORD_FIELDS,
+};
+
 enum key_field { KEY_STATE, KEY_LEFT, KEY_READERS, KEY_WAITERS, KEY_COOLDOWN, KEY_FIELDS };
 enum break_result { BREAK_OTHER_TYPE = -1, BREAK_NOTHING, BREAK_DELETED };
 
@@ -76,6 +45,7 @@ struct command {
     enum verb verb;
     unsigned spare; /* for QUEUE_LEAVE: how many waiters for a slot to call */
     struct target target;
+    int64_t queued_ns; /* set as it is sent */
     int64_t ttl_ms;
     int64_t fence_ttl_ms;
     int64_t number;
@@ -97,16 +67,6 @@ static inline struct result result_of_fault(const struct fault *fault)
 {
     const bool denied = fault->state == REDLOCK_NODE_DENIED;
     return (struct result){.answer = denied ? ANSWER_DENIED : ANSWER_FAILED, .fault = fault};
-}
-
-static inline bool verb_places_key(enum verb verb)
-{
-    return verb == VERB_SET || verb == VERB_FENCED_SET;
-}
-
-static inline bool verb_is_pubsub(enum verb verb)
-{
-    return verb == VERB_SUBSCRIBE || verb == VERB_UNSUBSCRIBE;
 }
 
 #endif

@@ -38,11 +38,13 @@ static struct result decode_integer(enum verb verb, int64_t integer)
     switch (verb) {
     case VERB_FENCED_SET:
     case VERB_RAISE:
-        if (integer >= COUNTER_LIMIT) {
+        /* A Lua number of 2^63 or more comes out negative. */
+        if (integer >= COUNTER_LIMIT || integer < 0) {
             return result_of_fault(&corrupt_counter);
         }
         return integer > 0 ? vote(true, integer) : nonsense();
     case VERB_EXTEND:
+    case VERB_REFILL:
     case VERB_TIME_LEFT:
         /* With -1 the lock was broken; or its key has no expiry, and so is no lease. */
         return integer >= KEY_BROKEN ? vote(integer >= 0, integer) : nonsense();
@@ -61,7 +63,7 @@ static struct result decode_vote(const struct command *command, const redisReply
     if (reply->type == REDIS_REPLY_NIL && command->verb != VERB_BREAK) {
         return vote(false, 0);
     }
-    if (redlock__script_for(command) == NULL) {
+    if (command->verb == VERB_SET) {
         const bool ok = reply->type == REDIS_REPLY_STATUS && strcmp(reply->str, "OK") == 0;
         return ok ? vote(true, 0) : nonsense();
     }
@@ -70,6 +72,11 @@ static struct result decode_vote(const struct command *command, const redisReply
     }
     return reply->type == REDIS_REPLY_INTEGER ? decode_integer(command->verb, reply->integer)
                                               : nonsense();
+}
+
+static int64_t bounded(int64_t integer)
+{
+    return max(min(integer, DURATION_MAX_MS), KEY_ABSENT);
 }
 
 /* An array of `count` integers and a string. */
@@ -81,7 +88,7 @@ static struct result decode_fields(const redisReply *reply, size_t count)
         if (field == NULL) {
             return nonsense();
         }
-        result.numbers[i] = max(min(field->integer, DURATION_MAX_MS), -2);
+        result.numbers[i] = bounded(field->integer);
     }
     return result;
 }
@@ -129,6 +136,12 @@ static struct result decode_reply(const struct command *command, const redisRepl
         return decode_fields(reply, QUEUE_FIELDS);
     case VERB_INSPECT:
         return decode_fields(reply, KEY_FIELDS);
+    case VERB_CHECK_RECORD:
+        return decode_fields(reply, RECORD_FIELDS);
+    case VERB_READ_RECORD:
+    case VERB_READ_EVICTIONS:
+        return reply->type == REDIS_REPLY_INTEGER ? vote(true, bounded(reply->integer))
+                                                  : nonsense();
     case VERB_INFO:
         return decode_info(reply, &storage->info);
     case VERB_TIME:

@@ -199,6 +199,7 @@ static void add_plain(struct words *words, const struct command *command)
         [VERB_SUBSCRIBE] = "SUBSCRIBE",
         [VERB_UNSUBSCRIBE] = "UNSUBSCRIBE",
         [VERB_PUBLISH] = "PUBLISH",
+        [VERB_READ_RECORD] = "PTTL",
         [VERB_PING] = "PING",
         [VERB_INFO] = "INFO",
         [VERB_TIME] = "TIME",
@@ -214,6 +215,8 @@ static void add_plain(struct words *words, const struct command *command)
         redlock__words_add(words, "NX");
         redlock__words_add(words, "PX");
         redlock__words_add_number(words, command->ttl_ms);
+    } else if (verb == VERB_READ_RECORD) {
+        add_locks(words, command);
     } else if (verb == VERB_DELETE) {
         add_locks(words, command);
         add_helper(words, command, HELPER_FENCE);
@@ -228,15 +231,16 @@ static void add_plain(struct words *words, const struct command *command)
     }
 }
 
-size_t redlock__encode(struct slot_queue *ready, struct slot_queue *batch, bool alone, char **out)
+size_t redlock__encode(struct slot_queue *ready, struct slot_queue *batch, struct dialect dialect,
+                       char **out)
 {
     struct slot *first = queue_pop(ready);
-    const struct script *script = redlock__script_for(command_in(first));
+    const struct script *script = redlock__script_for(command_in(first), dialect.plain_set);
     struct words words = {0};
     queue_push(batch, first);
     if (script != NULL) {
-        const size_t count = alone ? 1 : redlock__batch_fill(batch, script, ready);
-        first->wide = add_script(&words, script, batch, count, alone);
+        const size_t count = dialect.narrow ? 1 : redlock__batch_fill(batch, script, ready);
+        first->wide = add_script(&words, script, batch, count, dialect.narrow);
     } else {
         first->wide = false;
         add_plain(&words, command_in(first));

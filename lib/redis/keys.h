@@ -18,6 +18,7 @@
 #define FRONT_SUFFIX HELPER_MARK "front"
 #define PROBE_SUFFIX HELPER_MARK "probe"
 #define QUEUE_SUFFIX HELPER_MARK "queue"
+#define RECORD_SUFFIX HELPER_MARK "node"
 #define SLOT_SUFFIX HELPER_MARK "slot"
 
 enum {

@@ -11,8 +11,7 @@
 #define SHARED BASE LUA_SHARED
 
 static const struct script exclusive_scripts[] = {
-    [VERB_SET] = {.body = BASE LUA_EXCLUSIVE_EXTEND LUA_SET_ALL,
-                  .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL}},
+    [VERB_SET] = {.body = BASE LUA_SET_ALL, .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL}},
     [VERB_FENCED_SET] = {.body = BASE LUA_COUNTER LUA_FENCED_SET,
                          .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL, ARGUMENT_FENCE_TTL},
                          .helpers = {HELPER_FENCE},
@@ -24,6 +23,9 @@ static const struct script exclusive_scripts[] = {
                     .needed_helpers = 1,
                     .fetches = true},
     [VERB_EXTEND] = {.body = BASE LUA_EXCLUSIVE_EXTEND LUA_EXTEND,
+                     .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL},
+                     .helpers = {HELPER_BROKEN}},
+    [VERB_REFILL] = {.body = BASE LUA_EXCLUSIVE_EXTEND LUA_EXCLUSIVE_CREATE LUA_REFILL,
                      .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL},
                      .helpers = {HELPER_BROKEN}},
     [VERB_TIME_LEFT] = {.body = BASE LUA_EXCLUSIVE_LEFT LUA_TIME_LEFT,
@@ -49,6 +51,12 @@ static const struct script exclusive_scripts[] = {
     [VERB_BREAK] = {.body = SHARED LUA_SHARED_REMOVE LUA_BREAK,
                     .arguments = {ARGUMENT_VALUE},
                     .helpers = {HELPER_BROKEN}},
+    [VERB_CHECK_RECORD] = {.body = LUA_CHECK_RECORD,
+                           .arguments = {ARGUMENT_TTL, ARGUMENT_NUMBER},
+                           .never_batched = true},
+    [VERB_READ_EVICTIONS] = {.body = LUA_READ_EVICTIONS,
+                             .arguments = {ARGUMENT_NUMBER},
+                             .never_batched = true},
     [VERB_SCAN] = {.body = LUA_SCAN,
                    .arguments = {ARGUMENT_VALUE, ARGUMENT_PATTERN},
                    .never_batched = true},
@@ -61,6 +69,10 @@ static const struct script shared_scripts[] = {
     [VERB_EXTEND] = {.body = SHARED LUA_SHARED_PROLONG LUA_SHARED_EXTEND LUA_EXTEND,
                      .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL},
                      .helpers = {HELPER_BROKEN}},
+    [VERB_REFILL] = {.body =
+                         SHARED LUA_SHARED_PROLONG LUA_SHARED_EXTEND LUA_SHARED_CREATE LUA_REFILL,
+                     .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL},
+                     .helpers = {HELPER_BROKEN}},
     [VERB_TIME_LEFT] = {.body = SHARED LUA_TIME_LEFT, .arguments = {ARGUMENT_VALUE}},
     [VERB_UNDO] = {.body = SHARED LUA_SHARED_REMOVE LUA_SHARED_OBSTACLE LUA_UNDO,
                    .arguments = {ARGUMENT_VALUE},
@@ -70,7 +82,7 @@ static const struct script shared_scripts[] = {
                       .helpers = {HELPER_QUEUE}},
 };
 
-const struct script *redlock__script_for(const struct command *command)
+const struct script *redlock__script_for(const struct command *command, bool plain_set)
 {
     const struct target *target = &command->target;
     if (command->verb > VERB_SCAN) {
@@ -79,7 +91,7 @@ const struct script *redlock__script_for(const struct command *command)
     if (target->shared && command->verb <= VERB_RELEASE) {
         return &shared_scripts[command->verb];
     }
-    const bool is_plain_set = command->verb == VERB_SET && target->key_count == 1;
+    const bool is_plain_set = plain_set && command->verb == VERB_SET && target->key_count == 1;
     return is_plain_set ? NULL : &exclusive_scripts[command->verb];
 }
 

@@ -38,8 +38,8 @@ struct script {
     bool fetches; /* a batch of it may be run by scripts/run_fetched.lua */
 };
 
-/* Returns NULL for a command that is not a script. */
-const struct script *redlock__script_for(const struct command *command);
+/* Returns NULL for a command that is not a script. See struct dialect for `plain_set`. */
+const struct script *redlock__script_for(const struct command *command, bool plain_set);
 
 enum driver { DRIVER_ALONE, DRIVER_NARROW, DRIVER_BATCH, DRIVER_FETCHED };
 

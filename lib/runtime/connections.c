@@ -63,7 +63,7 @@ int redlock__connections_take_plan(redlock_client *client, const struct node_pla
 {
     struct connections *connections = &client->connections;
     const size_t count = plan->config->nodes.count;
-    struct node_settings settings = {.rules = redlock__rules_from(plan->config, 0),
+    struct node_settings settings = {.timeout_ns = plan->config->timeout_ms * MILLISECOND,
                                      .connect_timeout_ns =
                                          plan->config->connect_timeout_ms * MILLISECOND};
     struct copies copies[NODES_MAX] = {0};

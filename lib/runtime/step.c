@@ -96,6 +96,7 @@ static void send_unless_corked(redlock_client *client, const struct effects *eff
         client->uncork_ns = min(client->uncork_ns, client->now_ns + CORKED_NS);
     } else {
         client->uncork_ns = NEVER;
+        redlock__engine_seal(client->engine);
         redlock__connections_send(client, kinds);
     }
 }

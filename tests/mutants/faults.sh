@@ -79,7 +79,7 @@ fault "a break leaves no marker" lib/redis/scripts/break.lua 'left > 0' 'false' 
 fault "adoption refills" lib/core/round.c \
     'redlock__adopt_judge(round, now_ns);' \
     'redlock__adopt_judge(round, now_ns);
-     order = order_for(round, ACTION_REFILL, round->yes ? round->no & ~round->second_sent : 0);
+     order = order_for(round, VERB_REFILL, round->yes ? round->no & ~round->second_sent : 0);
      order.ttl_ns = SECOND;
      round->second_sent |= order.nodes;' \
     $story:adoption_does_not_revive_a_released_lock

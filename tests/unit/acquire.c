@@ -41,7 +41,7 @@ START_TEST(a_quorum_with_no_validity_left_is_undone)
     deliver(&alice, "12");
     ck_assert_decided(alice, REDLOCK_NO_QUORUM);
     ck_assert_int_eq(alice.round->shortfall, SHORT_OF_TIME);
-    ck_assert_str_eq(awaiting(&alice, ACTION_UNDO), "123");
+    ck_assert_str_eq(awaiting(&alice, VERB_UNDO), "123");
 }
 END_TEST
 
@@ -95,7 +95,7 @@ START_TEST(a_lost_attempt_is_undone_before_its_status_is_known)
     start(&alice, ROUND_ACQUIRE, 10000);
     deliver(&alice, "1");
     answer_with(&alice, "2", ANSWER_FAILED);
-    ck_assert_str_eq(awaiting(&alice, ACTION_UNDO), "123");
+    ck_assert_str_eq(awaiting(&alice, VERB_UNDO), "123");
     ck_assert_open(alice);
     deliver(&alice, "3");
     ck_assert_decided(alice, REDLOCK_BUSY);
@@ -129,7 +129,7 @@ START_TEST(an_aborted_attempt_is_undone_and_cannot_win)
     story_begin(3, GUARD_AUTO, 0);
     start(&alice, ROUND_ACQUIRE, 10000);
     const struct order undo = redlock__round_abort(alice.round, REDLOCK_CANCELLED);
-    ck_assert_int_eq(undo.action, ACTION_UNDO);
+    ck_assert_int_eq(undo.verb, VERB_UNDO);
     ck_assert_uint_eq(undo.nodes, story.rules.all);
     deliver(&alice, "123");
     ck_assert_decided(alice, REDLOCK_CANCELLED);

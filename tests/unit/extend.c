@@ -21,7 +21,7 @@ START_TEST(an_extension_after_the_validity_is_not_sent)
     pass(9898);
     start(&alice, ROUND_EXTEND, 10000);
     ck_assert_decided(alice, REDLOCK_LOST);
-    ck_assert_str_eq(awaiting(&alice, ACTION_EXTEND), "");
+    ck_assert_str_eq(awaiting(&alice, VERB_EXTEND), "");
 }
 END_TEST
 
@@ -73,7 +73,7 @@ START_TEST(a_lease_that_a_majority_lacks_is_lost_for_good)
     start(&alice, ROUND_EXTEND, 10000);
     deliver(&alice, "123");
     ck_assert_decided(alice, REDLOCK_LOST);
-    ck_assert_str_eq(awaiting(&alice, ACTION_REFILL), "");
+    ck_assert_str_eq(awaiting(&alice, VERB_REFILL), "");
     play(&alice, ROUND_EXTEND, 10000, "123");
     ck_assert_decided(alice, REDLOCK_LOST);
 }
@@ -91,7 +91,7 @@ START_TEST(one_node_where_the_lock_was_broken_ends_the_lease_however_late_it_say
     deliver(&alice, "2");
     ck_assert_decided(alice, REDLOCK_LOST);
     ck_assert_int_eq(alice.lease.state, LEASE_TAKEN);
-    ck_assert_str_eq(awaiting(&alice, ACTION_REFILL), "");
+    ck_assert_str_eq(awaiting(&alice, VERB_REFILL), "");
 }
 END_TEST
 
@@ -115,7 +115,7 @@ START_TEST(a_broken_lock_does_not_come_back_when_a_refill_outruns_a_reply)
     ck_assert_decided(alice, REDLOCK_OK);
     deliver(&alice, "2");
     ck_assert(!holds(&alice));
-    ck_assert_str_eq(awaiting(&alice, ACTION_REFILL), "");
+    ck_assert_str_eq(awaiting(&alice, VERB_REFILL), "");
 }
 END_TEST
 
@@ -125,9 +125,9 @@ START_TEST(nothing_is_refilled_until_some_node_confirms_the_key)
     play(&alice, ROUND_ACQUIRE, 10000, "12");
     start(&alice, ROUND_EXTEND, 10000);
     deliver(&alice, "3");
-    ck_assert_str_eq(awaiting(&alice, ACTION_REFILL), "");
+    ck_assert_str_eq(awaiting(&alice, VERB_REFILL), "");
     deliver(&alice, "1");
-    ck_assert_str_eq(awaiting(&alice, ACTION_REFILL), "3");
+    ck_assert_str_eq(awaiting(&alice, VERB_REFILL), "3");
 }
 END_TEST
 
@@ -150,7 +150,7 @@ START_TEST(a_late_reply_does_not_revive_a_released_lock)
     start(&alice, ROUND_EXTEND, 10000);
     deliver(&alice, "12");
     play(&alice, ROUND_RELEASE, 0, "123");
-    ck_assert_str_eq(awaiting(&alice, ACTION_REFILL), "");
+    ck_assert_str_eq(awaiting(&alice, VERB_REFILL), "");
     ck_assert_str_eq(keys_of(&alice), "");
 }
 END_TEST

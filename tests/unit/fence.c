@@ -45,7 +45,7 @@ START_TEST(a_node_that_lost_the_key_does_not_confirm)
     delete_key("2");
     deliver(&alice, "2");
     ck_assert_decided(alice, REDLOCK_NO_QUORUM);
-    ck_assert_str_eq(awaiting(&alice, ACTION_UNDO), "123");
+    ck_assert_str_eq(awaiting(&alice, VERB_UNDO), "123");
 }
 END_TEST
 

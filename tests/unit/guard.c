@@ -164,7 +164,7 @@ START_TEST(a_young_nodes_refill_is_not_a_vote)
     restart_empty("3");
     start(&alice, ROUND_EXTEND, 10000);
     deliver(&alice, "13");
-    ck_assert_str_eq(awaiting(&alice, ACTION_REFILL), "");
+    ck_assert_str_eq(awaiting(&alice, VERB_REFILL), "");
     pass(201);
     deliver(&bob, "2");
     ck_assert(holds(&bob));

@@ -10,7 +10,7 @@ START_TEST(a_release_returns_on_a_majority_of_deletions)
     ck_assert(!holds(&alice));
     deliver(&alice, "12");
     ck_assert_decided(alice, REDLOCK_OK);
-    ck_assert_str_eq(awaiting(&alice, ACTION_RELEASE), "3");
+    ck_assert_str_eq(awaiting(&alice, VERB_RELEASE), "3");
 }
 END_TEST
 

@@ -23,43 +23,43 @@ struct reply store_run(struct store *store, const struct order *order, int value
     const int64_t left_ms = store_left_ms(store, now_ms);
     const int64_t expires_ms = now_ms + order->ttl_ns / MILLISECOND;
     const bool vacant = left_ms == KEY_ABSENT;
-    const bool creates_key = order->action == ACTION_SET || order->action == ACTION_FENCED_SET ||
-                             order->action == ACTION_REFILL;
+    const bool creates_key =
+        order->verb == VERB_SET || order->verb == VERB_FENCED_SET || order->verb == VERB_REFILL;
     const bool yes = creates_key ? vacant : !vacant && store->value == value;
     struct reply reply = {
-        .action = order->action,
+        .verb = order->verb,
         .token = order->token,
         .answer = yes ? ANSWER_YES : ANSWER_NO,
     };
-    if (order->action == ACTION_RAISE) {
+    if (order->verb == VERB_RAISE) {
         store->counter = max(store->counter, (int64_t)order->token);
     }
     if (!yes) {
         const bool broken = store->broken == value && now_ms < store->broken_until_ms;
-        reply.number = broken && order->action == ACTION_EXTEND ? KEY_BROKEN : 0;
+        reply.number = broken && order->verb == VERB_EXTEND ? KEY_BROKEN : 0;
         return reply;
     }
-    switch (order->action) {
-    case ACTION_FENCED_SET:
+    switch (order->verb) {
+    case VERB_FENCED_SET:
         store->counter = max(store->counter + 1, time_us);
         reply.number = store->counter;
         __attribute__((fallthrough));
-    case ACTION_SET:
-    case ACTION_REFILL:
+    case VERB_SET:
+    case VERB_REFILL:
         store->value = value;
         store->expires_ms = expires_ms;
         break;
-    case ACTION_RAISE:
+    case VERB_RAISE:
         reply.number = store->counter;
         break;
-    case ACTION_EXTEND:
+    case VERB_EXTEND:
         store->expires_ms = max(store->expires_ms, expires_ms);
         break;
-    case ACTION_TIME_LEFT:
+    case VERB_TIME_LEFT:
         reply.number = left_ms;
         break;
-    case ACTION_UNDO:
-    case ACTION_RELEASE:
+    case VERB_UNDO:
+    case VERB_RELEASE:
         store->value = 0;
         break;
     }

@@ -56,7 +56,7 @@ static void answer(struct actor *actor, unsigned node, enum answer forced)
     struct order *order = &actor->sent[at].order;
     order->nodes &= ~nodeset_of(node - 1);
 
-    struct reply reply = {.action = order->action, .token = order->token, .answer = forced};
+    struct reply reply = {.verb = order->verb, .token = order->token, .answer = forced};
     if (story.started_ns[node] > order->started_by_ns && !story.heedless) {
         reply.answer = ANSWER_FAILED;
     } else if (forced == ANSWER_YES) {
@@ -161,11 +161,11 @@ const char *keys_of(const struct actor *actor)
     return digits_of(nodes);
 }
 
-const char *awaiting(const struct actor *actor, enum action action)
+const char *awaiting(const struct actor *actor, enum verb verb)
 {
     nodeset nodes = 0;
     for (int at = 0; at < actor->sent_count; at++) {
-        nodes |= actor->sent[at].order.action == action ? actor->sent[at].order.nodes : 0;
+        nodes |= actor->sent[at].order.verb == verb ? actor->sent[at].order.nodes : 0;
     }
     return digits_of(nodes);
 }

@@ -61,7 +61,7 @@ int64_t validity_ms(const struct actor *actor);
 
 /* The nodes that have the actor's key, and those with a `command` of its on the way. */
 const char *keys_of(const struct actor *actor);
-const char *awaiting(const struct actor *actor, enum action action);
+const char *awaiting(const struct actor *actor, enum verb verb);
 
 #define ck_assert_open(actor) ck_assert_msg(!(actor).round->decided, #actor "'s round is decided")
 #define ck_assert_decided(actor, expected)                                                         \

@@ -7,14 +7,16 @@ local function run(k, a)
     local counter = time[1] * 1000000 + time[2]
     for i = k + 1, k + n do
         counter = math.max(counter, counter_in(KEYS[i + n]) + 1)
-        if i > k + 1 and redis.pcall('get', KEYS[i]) then
+        -- Not left to NX, which on some servers overwrites a key of another type.
+        local found = redis.pcall('get', KEYS[i])
+        if type(found) == 'table' and not found.err:find('WRONGTYPE') then
+            return found
+        elseif found then
             return false
         end
     end
     for i = k + 1, k + n do
-        if not redis.call('set', KEYS[i], ARGV[a + 1], 'NX', 'PX', ARGV[a + 2]) then
-            return false
-        end
+        redis.call('set', KEYS[i], ARGV[a + 1], 'NX', 'PX', ARGV[a + 2])
         set_counter(KEYS[i + n], string.format('%.0f', counter), ARGV[a + 3])
     end
     return counter

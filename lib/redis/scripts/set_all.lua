@@ -1,16 +1,13 @@
--- SET NX PX on every key or on none. A refill may find some of them ours already.
--- Arguments: the value, the ttl in ms. Returns 1, or nil if one is someone else's.
+-- SET NX PX on every key or on none. It looks first, since on some servers NX overwrites a key of
+-- another type. Arguments: the value, the ttl in ms. Returns OK, or nil if one exists.
 local function run(k, a)
-    local value, ttl = ARGV[a + 1], ARGV[a + 2]
     for i = k + 1, k + n do
-        if (get(KEYS[i]) or value) ~= value then
+        if get(KEYS[i]) then
             return false
         end
     end
     for i = k + 1, k + n do
-        if not redis.call('set', KEYS[i], value, 'NX', 'PX', ttl) then
-            extend(KEYS[i], value, ttl)
-        end
+        redis.call('set', KEYS[i], ARGV[a + 1], 'NX', 'PX', ARGV[a + 2])
     end
-    return 1
+    return {ok = 'OK'}
 end

@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "port.h"
+#include "redlock.h"
 #include "supervisor.h"
 
 #include <err.h>
@@ -437,6 +438,24 @@ redisContext *cluster_connect(const struct cluster *cluster, int node)
         freeReplyObject(redisCommand(context, "AUTH %s", self->password));
     }
     return context;
+}
+
+bool cluster_trust(const struct cluster *cluster, int node, const char *prefix)
+{
+    const struct node *self = &cluster->nodes[node];
+    redlock_config *config = NULL;
+    redlock_client *client = NULL;
+    const bool ok = redlock_config_new(&config) == REDLOCK_OK &&
+                    redlock_config_set(config, "prefix", prefix) == REDLOCK_OK &&
+                    redlock_config_set(config, "timeout", "10s") == REDLOCK_OK &&
+                    redlock_config_set(config, "connect_timeout", "10s") == REDLOCK_OK &&
+                    (self->password[0] == '\0' ||
+                     redlock_config_set(config, "password", self->password) == REDLOCK_OK) &&
+                    redlock_open(self->socket, config, &client) == REDLOCK_OK &&
+                    redlock_trust(client, 1) == REDLOCK_OK;
+    redlock_close(client);
+    redlock_config_free(config);
+    return ok;
 }
 
 static redisReply *command(const struct cluster *cluster, int node, const char *format,

@@ -23,6 +23,9 @@ struct cluster *cluster_start(int count, const char *const *arguments);
 struct cluster *cluster_new(int count);
 bool cluster_start_all(struct cluster *cluster);
 
+/* Calls redlock_trust for a running node, in database 0, so that it votes at once. */
+bool cluster_trust(const struct cluster *cluster, int node, const char *prefix);
+
 /* Sets a node's extra arguments ("--requirepass", "x", NULL) and environment ("A=b", NULL) for its
  * next starts. Either may be NULL. They override the defaults: 127.0.0.1 only, no persistence. */
 bool cluster_configure(struct cluster *cluster, int node, const char *const *arguments,

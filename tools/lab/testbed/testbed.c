@@ -5,6 +5,7 @@
 #include "certificate.h"
 #include "common/child.h"
 #include "common/numbers.h"
+#include "redlock.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -53,6 +54,12 @@ bool testbed_start(struct testbed *testbed, const struct testbed_options *option
     }
     if (!ok || !cluster_start_all(cluster)) {
         return false;
+    }
+    for (int node = 0; node < options->nodes; node++) {
+        if (!cluster_trust(cluster, node, "")) {
+            fprintf(stderr, "redlock-lab: %s\n", redlock_last_error());
+            return false;
+        }
     }
     testbed->network = network_start(cluster, options->hosts, options->rtt_ms);
     return true;
