@@ -21,10 +21,32 @@ void nodes_reserve(int count)
     ck_assert_ptr_nonnull(cluster);
 }
 
-void nodes_start(int count)
+void nodes_start_untrusted(int count)
 {
     nodes_reserve(count);
     ck_assert(cluster_start_all(cluster));
+}
+
+/* Resets the statistics too, so that a test counts only its own commands. */
+static bool trust_new_node(struct cluster *nodes, int node)
+{
+    return cluster_trust(nodes, node, "") && cluster_run(nodes, node, "CONFIG RESETSTAT");
+}
+
+void nodes_start(int count)
+{
+    nodes_start_untrusted(count);
+    nodes_each(trust_new_node, 0, count - 1);
+}
+
+void nodes_trust(const char *nodes, const char *settings)
+{
+    redlock_config *config = config_with(settings);
+    redlock_client *client = NULL;
+    ck_assert_ok(redlock_open(nodes, config, &client));
+    ck_assert_ok(redlock_trust(client, 1));
+    redlock_close(client);
+    redlock_config_free(config);
 }
 
 void nodes_stop(void)
@@ -36,10 +58,17 @@ void nodes_stop(void)
     cluster = NULL;
 }
 
-void node_start_with(int node, const char *const *arguments)
+void node_start_untrusted(int node, const char *const *arguments)
 {
     ck_assert(cluster_configure(cluster, node, arguments, NULL));
     ck_assert(cluster_start_empty(cluster, node));
+}
+
+void node_start_with(int node, const char *const *arguments)
+{
+    node_start_untrusted(node, arguments);
+    /* Some tests start a node that is unfit to vote, and that one cannot be trusted. */
+    (void)trust_new_node(cluster, node);
 }
 
 void nodes_each(bool (*action)(struct cluster *, int), int first, int last)
@@ -202,7 +231,11 @@ static const char *listed_by(const char *script)
 
 const char *nodes_keys(void)
 {
-    return listed_by("return redis.call('keys', '*')");
+    return listed_by("local found = {} "
+                     "for _, key in ipairs(redis.call('keys', '*')) do "
+                     "    if not key:find(':redlock%-node$') then table.insert(found, key) end "
+                     "end "
+                     "return found");
 }
 
 const char *nodes_keys_without_expiry(void)

@@ -13,21 +13,32 @@ enum { HOUR_S = 3600 };
 /* Each test is a process of its own, with one cluster. */
 extern struct cluster *cluster;
 
-/* Set `cluster` to `count` nodes: yet to be started, or running. */
+/* The key of a node's record, without a prefix. */
+#define RECORD_KEY ":redlock-node"
+
+/* Set `cluster` to `count` nodes: yet to be started; running, and too young to vote; or running
+ * and trusted, in database 0 and without a prefix. */
 void nodes_reserve(int count);
+void nodes_start_untrusted(int count);
 void nodes_start(int count);
+
+/* Trusts a list of running nodes by force, for the databases that it names and for the prefix in
+ * `settings`, which are as for config_with. */
+void nodes_trust(const char *nodes, const char *settings);
 
 /* Ends the cluster, if there is one, and every set of links. */
 void nodes_stop(void);
 
-/* Starts or restarts a node, empty, with these extra arguments. */
+/* Start or restart a node, empty, with these extra arguments. The second also trusts it, if it is
+ * fit to vote. */
+void node_start_untrusted(int node, const char *const *arguments);
 void node_start_with(int node, const char *const *arguments);
 
 /* Does something to the nodes from `first` to `last`: nodes_each(cluster_kill, 0, 1). */
 void nodes_each(bool (*action)(struct cluster *, int), int first, int last);
 
-/* As nodes_start, for nodes whose wall clocks can be stepped; and steps them by age_s, which
- * makes the nodes that old. */
+/* As nodes_start_untrusted, for nodes whose wall clocks can be stepped; and steps them by age_s,
+ * which makes the nodes that old. */
 void nodes_start_aged(int count, int age_s);
 
 /* Puts such a node's wall clock offset_s ahead of the true one. */
@@ -54,7 +65,7 @@ int nodes_with_value(const char *key, const char *value);
 int nodes_with_key(const char *key);
 int64_t nodes_calls(const char *command);
 int64_t nodes_channels(void); /* that have a subscriber */
-const char *nodes_keys(void); /* a line for each key on each node */
+const char *nodes_keys(void); /* a line for each key on each node, but for the records */
 const char *nodes_keys_without_expiry(void);
 
 /* One client's own relays to all the nodes. */
