@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "support/clients.h"
 #include "support/support.h"
 
 struct cluster *cluster;
