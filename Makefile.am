@@ -277,10 +277,12 @@ tests_unit_unit_LDADD = $(INTERNAL_LDADD)
 tests_unit_unit_SOURCES = tests/unit/store.c tests/unit/store.h \
 	tests/unit/acquire.c tests/unit/adopt.c tests/unit/containers.c tests/unit/extend.c \
 	tests/unit/fence.c tests/unit/guard.c tests/unit/info.c tests/unit/os.c tests/unit/release.c \
+	tests/unit/reclaim.c \
 	tests/unit/retry.c tests/unit/story.c tests/unit/story.h tests/unit/text.c tests/unit/unit.c \
 	tests/unit/unit.h tests/unit/words.c
 
-MODEL_SOURCES = tests/simulation/entries.c tests/simulation/queue.c tests/simulation/store.c \
+MODEL_SOURCES = tests/simulation/entries.c tests/simulation/queue.c tests/simulation/record.c \
+	tests/simulation/store.c \
 	tests/simulation/store.h
 tests_simulation_fidelity_LDADD = $(INTERNAL_LDADD)
 tests_simulation_fidelity_SOURCES = tests/simulation/fidelity.c $(MODEL_SOURCES)
@@ -288,7 +290,8 @@ tests_simulation_simulate_LDADD = libinternal.la
 tests_simulation_simulate_SOURCES = $(MODEL_SOURCES) \
 	tests/simulation/actor.c tests/simulation/cast.c tests/simulation/changes.c \
 	tests/simulation/connection.c tests/simulation/corners.h tests/simulation/faults.c \
-	tests/simulation/host.c tests/simulation/main.c tests/simulation/network.c \
+	tests/simulation/host.c tests/simulation/losses.c \
+	tests/simulation/main.c tests/simulation/network.c \
 	tests/simulation/plan.c tests/simulation/progress.c tests/simulation/safety.c \
 	tests/simulation/trace.c tests/simulation/world.c tests/simulation/world.h
 

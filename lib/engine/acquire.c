@@ -79,11 +79,20 @@ static void note_wait(struct engine *engine, struct acquire *acquire, struct rep
     free(failure);
 }
 
+/* When a quorum will be old enough, if it was not for the last attempt; else NEVER. */
+static int64_t comes_of_age_ns(const struct engine *engine, const struct acquire *acquire)
+{
+    const int64_t old_at_ns = redlock__guard_quorum_at(
+        engine_rules(engine), engine->nodes.in_phase[NODE_UP], acquire->terms.ttl_ns);
+    return old_at_ns > acquire->attempt.began_ns ? old_at_ns : NEVER;
+}
+
 static void wait_on(struct engine *engine, struct acquire *acquire, redlock_status status,
                     struct report *failure)
 {
     note_wait(engine, acquire, failure);
-    redlock__waiting_failed(engine, &acquire->waiter, status);
+    redlock__waiting_failed(engine, &acquire->waiter, status,
+                            status == REDLOCK_NO_QUORUM ? comes_of_age_ns(engine, acquire) : NEVER);
 }
 
 /* After a last attempt without a quorum: sets the time of another, and returns true, if the nodes
@@ -91,16 +100,15 @@ static void wait_on(struct engine *engine, struct acquire *acquire, redlock_stat
  */
 static bool outwait_youth(struct engine *engine, struct acquire *acquire)
 {
-    const struct rules *rules = engine_rules(engine);
-    const int64_t old_at_ns =
-        redlock__guard_quorum_at(rules, engine->nodes.in_phase[NODE_UP], acquire->terms.ttl_ns);
+    const int64_t old_at_ns = comes_of_age_ns(engine, acquire);
     acquire->young_until_ns = min(acquire->young_until_ns, engine->now_ns + YOUTH_WAIT_NS);
-    if (old_at_ns <= acquire->attempt.began_ns || old_at_ns > acquire->young_until_ns) {
+    if (old_at_ns > acquire->young_until_ns) {
         return false;
     }
     redlock__waiting_leave(engine, &acquire->waiter);
     redlock__timer_set(engine, &acquire->deadline,
-                       min(old_at_ns, engine->now_ns + rules->retry_delay_ns), time_is_up);
+                       min(old_at_ns, engine->now_ns + engine_rules(engine)->retry_delay_ns),
+                       time_is_up);
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include "engine/records.h"
 
+#include "base/text.h"
 #include "engine/exchange.h"
 #include "engine/renewal.h"
 #include "engine/state.h"
@@ -101,8 +102,13 @@ static void answered(struct engine *engine, struct exchange *exchange, unsigned 
                               .left_ns = result->numbers[RECORD_LEFT] * MILLISECOND};
     if (result->answer != ANSWER_YES || is_blind) {
         engine->nodes.checked &= ~nodeset_of(node);
-        redlock__exchanges_settle(engine, node,
-                                  result->fault != NULL ? result->fault : &hides_restarts);
+        struct fault fault = result->fault != NULL ? *result->fault : hides_restarts;
+        if (result->is_reply && result->answer == ANSWER_DENIED) {
+            redlock__text_append(fault.text, sizeof fault.text,
+                                 "; the restart guard needs EVAL, PTTL, GET, SET and DEL on the "
+                                 "key PREFIX" RECORD_SUFFIX);
+        }
+        redlock__exchanges_settle(engine, node, &fault);
         return;
     }
     if (is_check) {

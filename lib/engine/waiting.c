@@ -209,7 +209,8 @@ bool redlock__waiting_join(struct engine *engine, struct waiter *waiter,
     return true;
 }
 
-void redlock__waiting_failed(struct engine *engine, struct waiter *waiter, redlock_status status)
+void redlock__waiting_failed(struct engine *engine, struct waiter *waiter, redlock_status status,
+                             int64_t retry_by_ns)
 {
     struct wait_queue *queue = waiter->queue;
     waiter->attempting = false;
@@ -219,6 +220,7 @@ void redlock__waiting_failed(struct engine *engine, struct waiter *waiter, redlo
     }
     set_pace(engine, queue);
     redlock__retry_failed(&queue->retry, status, engine->now_ns, engine_random(engine));
+    queue->retry.attempt_at_ns = min(queue->retry.attempt_at_ns, retry_by_ns);
     if (status == REDLOCK_NO_QUORUM) {
         waiter->must_step_back = true;
         redlock__queue_leave(engine, queue->entry, 0);

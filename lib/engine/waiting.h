@@ -35,8 +35,10 @@ bool redlock__waiting_join(struct engine *engine, struct waiter *waiter,
 /* The waiter makes an attempt out of turn, and is not invited meanwhile. */
 void redlock__waiting_interrupt(struct engine *engine, struct waiter *waiter);
 
-/* Its attempt has ended with REDLOCK_BUSY or REDLOCK_NO_QUORUM, and it waits on. */
-void redlock__waiting_failed(struct engine *engine, struct waiter *waiter, redlock_status status);
+/* Its attempt has ended with REDLOCK_BUSY or REDLOCK_NO_QUORUM, and it waits on. It tries again
+ * by `retry_by_ns` at the latest. */
+void redlock__waiting_failed(struct engine *engine, struct waiter *waiter, redlock_status status,
+                             int64_t retry_by_ns);
 
 /* Both do nothing to one that is not waiting. The second is for one that has won: `spare` more
  * could win too, and they and those that can re-enter its hold are invited inside this call. */

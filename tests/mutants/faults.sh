@@ -5,6 +5,7 @@ simulation=simulation/simulate
 chaos=lab/chaos:each_kind_of_lock_passes_while_the_list_changes
 story=unit/unit
 scripts=simulation/fidelity:the_model_answers_as_the_scripts_do
+record=simulation/fidelity:the_model_keeps_a_record_as_the_script_does
 
 # ---- Votes and validity
 
@@ -35,7 +36,7 @@ fault "a silent node is not undone" lib/core/acquire.c \
     'round->undone ? 0 : round->rules->all' 'round->undone ? 0 : round->yes' \
     $simulation $story:a_failed_attempt_is_undone_on_a_silent_node_too
 fault "busy is said without a quorum of answers" lib/core/acquire.c \
-    'round->no != 0 && is_quorum(rules, answered)' 'round->no != 0' \
+    'round->no != 0 && is_quorum(rules, voters)' 'round->no != 0' \
     $story:held_by_a_lone_reachable_node_is_not_busy
 
 # ---- Release
@@ -54,11 +55,10 @@ fault "a release after the validity succeeds" lib/core/release.c \
 # ---- Extension, refill and adoption
 
 fault "a lease is extended after its validity" lib/core/lease.c \
-    'now_ns >= redlock__lease_ends_at(lease)' 'false' \
+    'now_ns >= lease_ends_at(lease)' 'false' \
     $story:an_extension_after_the_validity_is_not_sent
-fault "votes after the validity extend a lease" lib/core/extend.c \
-    'redlock__lease_check(lease, now_ns) &&' 'lease->state == LEASE_HELD &&' \
-    $story:votes_after_the_validity_do_not_revive_a_lease
+fault "a short extension puts off the renewal" lib/core/lease.c \
+    'ttl_ns >= lease->ttl_ns' 'true' $story:a_short_extension_does_not_put_off_a_renewal
 fault "extend runs without the compare" lib/redis/scripts/exclusive_extend.lua \
     'get(key) ~= value' 'not get(key)' $scripts
 fault "an extension shortens the key's life" lib/redis/scripts/exclusive_extend.lua \
@@ -67,10 +67,10 @@ fault "a refill follows a release" lib/core/lease.c \
     'lease->state = LEASE_FINISHED;' 'return true;' \
     $story:a_late_reply_does_not_revive_a_released_lock
 fault "a refill needs no node to confirm the key" lib/core/extend.c \
-    'nodes == 0 || (round->yes & rules->all) == 0' 'nodes == 0' \
+    'is_confirmed ? rules->all' 'true ? rules->all' \
     $story:nothing_is_refilled_until_some_node_confirms_the_key
 fault "a refill hides that a majority lacked the key" lib/core/extend.c \
-    'is_veto(rules, round->no))' 'is_veto(rules, round->no & ~round->confirmed))' \
+    'round->no & ~round->excused;' 'round->no & ~round->excused & ~round->confirmed;' \
     $story:a_broken_lock_does_not_come_back_when_a_refill_outruns_a_reply
 fault "a broken lock is refilled" lib/core/round.c \
     'reply->number == KEY_BROKEN' 'false' \
@@ -84,47 +84,101 @@ fault "adoption refills" lib/core/round.c \
      round->second_sent |= order.nodes;' \
     $story:adoption_does_not_revive_a_released_lock
 fault "adoption takes the longest PTTL" lib/core/adopt.c \
-    'shared_by_ms(round, rules->quorum)' 'shared_by_ms(round, 1)' \
+    'redlock__rules_quorum_reaches(rules, votes, round->number)' \
+    'redlock__rules_quorum_reaches(&(struct rules){.all = votes, .quorum = 1}, votes, round->number)' \
     $simulation $story:an_adopted_lease_is_what_a_majority_has_left
 
 # ---- The restart guard
 
-fault "a young node's vote is counted" lib/core/acquire.c \
-    'is_quorum(round->rules, round->yes & round->old)' 'is_quorum(round->rules, round->yes)' \
+fault "guard: a young node's vote is counted" lib/core/round.c \
+    'round->old |= is_old ? node : 0;' 'round->old |= node;' \
     $simulation $story:a_young_nodes_vote_does_not_make_a_second_holder
-fault "a young node's refill is counted" lib/core/extend.c \
-    'won = round->decided && round->status == REDLOCK_OK' 'won = true' \
-    $simulation $story:a_young_nodes_refill_is_not_a_vote
-fault "a refill goes to a node that restarted since its reply" lib/core/extend.c \
-    'redlock__guard_old_by(rules, round->ttl_ns, round->start_ns)' 'NEVER' \
-    $story:a_refill_is_withheld_from_a_node_that_restarted_since_its_reply
-fault "uptime is believed" lib/core/guard.c \
-    'heard_ns - certain_s * SECOND' 'heard_ns - (certain_s + (uptime_s > 0)) * SECOND' \
-    $simulation $story:uptime_is_taken_for_a_second_less_and_never_below_nothing
-fault "max_ttl is ignored" lib/core/guard.c \
-    'rules->max_ttl_ns > 0 ? rules->max_ttl_ns : ttl_ns' 'ttl_ns' \
-    $simulation $story:a_node_is_young_until_up_for_longer_than_max_ttl
-fault "strict trusts a node that denies INFO" lib/core/guard.c \
-    'rules->guard == GUARD_STRICT ? heard_ns : LONG_AGO' 'LONG_AGO' \
-    $simulation $story:without_info_auto_trusts_a_node_and_strict_counts_from_the_connect
-fault "auto does not wait for every node" lib/core/acquire.c \
-    '(round->pending | round->no) == 0' 'round->no == 0' \
-    $story:auto_grants_on_fresh_nodes_once_all_have_answered_or_failed
-fault "auto overrules a node that says held" lib/core/acquire.c \
-    '(round->pending | round->no) == 0' 'round->pending == 0' \
-    $story:a_node_that_said_held_and_then_fails_still_objects
-fault "auto takes any young majority for a fresh start" lib/core/guard.c \
-    'gap_ns <= STARTED_TOGETHER_NS' 'true' \
-    $story:auto_needs_every_node_when_they_started_apart
-fault "auto does not ask again" lib/core/acquire.c \
+fault "guard: age is judged at the reply" lib/core/round.c \
+    'ttl_ns) <= round->start_ns' 'ttl_ns) <= now_ns' \
+    $story:a_nodes_age_is_judged_at_the_start_of_the_round
+fault "guard: max_ttl is ignored" lib/core/guard.c \
+    'rules->max_ttl_ns > 0 ? rules->max_ttl_ns :' 'false ? 0 :' \
+    $simulation $story:the_horizon_is_max_ttl_or_else_the_ttl_and_ten_seconds_at_least
+fault "guard: a short ttl has a short horizon" lib/core/guard.c \
+    'max(ttl_ns, LEAST_HORIZON_NS)' '(ttl_ns > 0 ? ttl_ns : LEAST_HORIZON_NS)' \
+    $simulation $story:the_horizon_is_max_ttl_or_else_the_ttl_and_ten_seconds_at_least
+fault "guard: a reply is believed before the read behind it" lib/engine/exchange.c \
+    'if (hold_back(engine, node, reply)) {' 'if (false && hold_back(engine, node, reply)) {' $simulation
+fault "guard: any time left is the same record" lib/engine/records.c \
+    '!redlock__guard_matches(rules, node, &reading)' 'false' $simulation
+fault "guard: a read is believed on a new connection" lib/engine/engine.c \
+    'redlock__records_node_up(engine, event->node);' '' $simulation
+fault "guard: a read leaves out evictions" lib/engine/records.c \
+    'is_checked && entry->evictions >= 0' 'false' $simulation
+fault "guard: a full check is never repeated" lib/engine/records.c \
+    '#define CHECK_EVERY_NS SECOND' '#define CHECK_EVERY_NS (100 * SECOND)' $simulation
+fault "guard: a yes from before a loss is counted" lib/core/round.c \
+    'round->old &= ~changed;' 'return;' $story:a_yes_from_before_a_loss_does_not_count
+fault "guard: a step of the clock is ignored" lib/core/guard.c \
+    'is_same && !ends_early(rules, age, reading)' 'is_same' \
+    $simulation $story:a_clock_that_steps_forward_makes_the_node_young_for_those_who_saw_it
+fault "guard: another server's age is believed" lib/core/guard.c \
+    'is_too_old && reading->loss != LOSS_TRUST' 'false && is_too_old' \
+    $story:an_old_record_in_the_place_of_another_is_young
+fault "guard: young nodes make a lock busy" lib/core/acquire.c \
+    'voters = answered & round->old' 'voters = answered' \
+    $story:without_a_quorum_that_is_old_enough_a_held_lock_is_not_busy
+fault "guard: a swap leaves the record" lib/redis/scripts/check_record.lua \
+    'swaps ~= tonumber(marks[8])' 'false' $record
+fault "guard: a change of role leaves the record" lib/redis/scripts/check_record.lua \
+    'roles ~= tonumber(marks[7])' 'false' $record
+fault "guard: a flushed server gets credit" lib/redis/scripts/check_record.lua \
+    "calls('flushall') + calls('flushdb') > 0" 'false' $record
+
+# ---- Leases of different lengths
+
+fault "guard: a quorum of any age outvotes a key" lib/core/acquire.c \
+    'has_heard_all && round->no == 0' 'has_heard_all' \
+    $simulation $story:a_key_on_any_node_refuses_a_quorum_that_is_younger_than_a_day
+fault "guard: a young quorum does not wait for the other nodes" lib/core/acquire.c \
+    'has_heard_all && round->no == 0' 'round->no == 0' \
+    $story:such_a_quorum_waits_for_a_silent_node_for_half_a_round
+fault "guard: a node with a key is not asked again" lib/core/acquire.c \
     'return ask_again(round, now_ns);' 'return NO_ORDER;' \
-    $story:of_two_who_race_on_fresh_nodes_one_wins
-fault "a short lease is set on a node that just restarted" lib/core/acquire.c \
-    'redlock__guard_storable_by(round->rules, round->ttl_ns, round->valid_until_ns, true)' 'NEVER' \
-    $simulation $story:a_short_lease_set_on_a_young_node_would_make_two_holders
-fault "a short lease is refilled on a node that just restarted" lib/core/extend.c \
-    'redlock__guard_storable_by(rules, round->ttl_ns, round->valid_until_ns, false)' 'NEVER' \
-    $story:a_short_lease_refilled_on_a_young_node_would_make_two_holders
+    $story:of_two_who_race_on_nodes_younger_than_a_day_one_wins
+
+# ---- Reclaiming
+
+fault "guard: holders are not told of a loss" lib/engine/records.c \
+    'redlock__renewal_reclaim(engine, node);' '' $simulation
+fault "guard: a lock that is not renewed does not reclaim" lib/engine/renewal.c \
+    'hold->lease.doubted != 0 && !hold->withdrawn' 'false' $simulation
+fault "guard: a node that lost data has a veto" lib/core/extend.c \
+    'round->no & ~round->excused;' 'round->no;' \
+    $simulation $story:a_holder_reclaims_nodes_that_have_all_lost_its_key
+fault "guard: a key is put back for less than the lease" lib/core/extend.c \
+    'max(order.ttl_ns, left_ns + redlock__rules_drift_ns(round->rules, left_ns))' \
+    'max(order.ttl_ns, left_ns / 2)' \
+    $story:a_reclaim_alone_covers_the_lease_and_adds_nothing_to_it
+fault "guard: a node counts while a rival's round may be open" lib/core/lease.c \
+    ' && redlock__guard_rivals_are_over(rules, node, lease->valid_until_ns)' '' \
+    $simulation $story:a_node_that_may_have_granted_a_rival_whose_round_is_open_does_not_count \
+    $story:nor_does_one_that_our_own_set_reached_after_its_loss
+fault "guard: a lease outlasts the time for reclaiming" lib/core/lease.c \
+    'if (!is_quorum(rules, lease->kept)) {' 'if (false) {' \
+    $story:a_long_lease_ends_unless_it_is_reclaimed_within_the_shortest_horizon
+fault "guard: a node counts after a rival may have come and gone" lib/core/lease.c \
+    'return has_had_no_rival &&' 'return' \
+    $story:a_node_on_which_a_rival_may_have_come_and_gone_makes_no_quorum
+fault "guard: an unchanged record does not show the key" lib/core/lease.c \
+    'confirmed_ns[node] = rules->ages->of[node].confirmed_ns;' 'confirmed_ns[node] = LONG_AGO;' \
+    $story:a_holder_that_was_cut_off_keeps_its_lock_if_a_quorum_lost_nothing
+fault "guard: nodes whose clocks stepped are reclaimed" lib/core/guard.c \
+    'rules->ages->of[node].loss == LOSS_CLOCK' 'false' \
+    $story:nodes_whose_clocks_all_seem_to_have_stepped_are_not_reclaimed
+fault "guard: a reclaim passes a break's marker" lib/redis/scripts/refill.lua \
+    "peek(KEYS[i + n]) == ''" 'false' $scripts
+fault "guard: an adoption counts young nodes" lib/core/adopt.c \
+    'votes = round->yes & round->old' 'votes = round->yes' \
+    $story:a_released_lock_that_a_snapshot_brought_back_is_not_adopted
+fault "guard: a release after a flush reports a loss" lib/core/release.c \
+    'is_protected ? round->excused : 0' 'is_protected ? 0 : 0' \
+    $story:a_release_that_finds_the_nodes_flushed_succeeds_unless_a_rival_had_time
 
 # ---- Fencing
 
@@ -194,7 +248,7 @@ fault "a lock on a bare quorum is not repaired" lib/engine/renewal.c \
 # ---- Kinds of lock
 
 fault "several names are set although one is taken" lib/redis/scripts/set_all.lua \
-    '(get(KEYS[i]) or value) ~= value' 'i == k + 1 and (get(KEYS[i]) or value) ~= value' \
+    'if get(KEYS[i]) then' 'if i == k + 1 and get(KEYS[i]) then' \
     $scripts $chaos
 fault "a token counts only the first name's counter" lib/redis/scripts/fenced_set.lua \
     'counter_in(KEYS[i + n])' 'counter_in(KEYS[k + 1 + n])' \
@@ -223,9 +277,6 @@ fault "a lost hold is entered again" lib/engine/acquire.c \
 # ---- Changing the node list
 
 fault "a hold moves without a quorum of the new list" lib/engine/renewal.c \
-    'is_quorum(engine_rules(engine), round->yes | round->confirmed)' 'true' $simulation
-fault "a hold moves on a renewal shorter than its validity" lib/engine/renewal.c \
-    'round->valid_until_ns >= hold->lease.valid_until_ns' 'true' \
-    nodes/reconfigure:a_further_change_is_busy_until_an_extension_covers_the_whole_validity
+    'is_quorum(engine_rules(engine), round->counted)' 'true' $simulation
 fault "a node that is joining votes" lib/core/rules.h \
     'nodeset_count(nodes & rules->all)' 'nodeset_count(nodes)' $simulation

@@ -104,6 +104,7 @@ static void take_handle(struct world *world, struct actor *actor, struct hold *h
     actor->value->handles++;
     actor->seen_until_ns = LONG_AGO;
     actor->seen_list = 0;
+    actor->was_reclaiming = false;
     actor->give_up_ns = world->now_ns + hold_ns - (is_stormy(world) ? up_to(world, hold_ns) : 0);
     safety_granted(world, actor);
     safety_observe(world, actor);

@@ -66,7 +66,7 @@ void cast_draw(struct world *world)
                                          KIND_SHARED, KIND_SLOTS, KIND_REENTRANT);
     const unsigned slots = 2 + below(world, SLOT_COUNT - 1);
     const unsigned fence_odds =
-        plan->amnesia == AMNESIA_KEYS ? 256 : ONE_OF(world, unsigned, 0, 0, 128, 256);
+        has_mishap(plan->mishaps, MISHAP_DELETION) ? 256 : ONE_OF(world, unsigned, 0, 0, 128, 256);
     const bool is_mixed =
         !plan->ambush && (plan->scene == SCENE_STORM || plan->scene == SCENE_CROWD);
     world->actor_count = plan->host_count +
@@ -91,6 +91,9 @@ void cast_draw(struct world *world)
             role->wait_ns = NEVER;
         } else {
             role->hold_ns = plan->calm_ns + 2 * SECOND;
+            /* One that is not renewed reclaims too; but it does not follow a change of the list. */
+            role->terms.renews =
+                role->terms.ttl_ns < 2 * role->hold_ns || plan->changes > 0 || odds(world, 128);
         }
     }
 }

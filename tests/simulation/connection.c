@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "core/guard.h"
 #include "redis/batch.h"
 #include "simulation/world.h"
 
@@ -11,7 +10,6 @@
 static const struct fault ended = {REDLOCK_NODE_UNREACHABLE, "the connection ended"};
 static const struct fault silent = {REDLOCK_NODE_UNREACHABLE, "it has stopped answering"};
 static const struct fault too_late = {REDLOCK_NODE_UNREACHABLE, "too late to send"};
-static const struct fault too_young = {REDLOCK_NODE_UNAVAILABLE, "it has only just started"};
 
 /* ---- Telling the engine ---- */
 
@@ -31,6 +29,7 @@ static void announce(struct connection *connection, enum node_phase phase,
               phases[phase], connection->kind == PUBSUB_CONNECTION ? " (pub/sub)" : "");
     }
     connection->status.phase = phase;
+    connection->refused = NULL;
     connection->status.fault = *fault;
     tell(connection, (struct event){.type = EVENT_CHANGED, .status = &connection->status});
 }
@@ -38,7 +37,7 @@ static void announce(struct connection *connection, enum node_phase phase,
 static void report(struct connection *connection, struct slot *slot, bool is_last,
                    struct result result)
 {
-    struct world *world = connection->host->world;
+    const struct world *world = connection->host->world;
     const struct command *command = command_in(slot);
     const struct node_reply reply = {{slot, .is_verdict = !slot->reported, .is_last = is_last},
                                      result};
@@ -46,9 +45,6 @@ static void report(struct connection *connection, struct slot *slot, bool is_las
     if (reply.outcome.is_verdict) {
         TRACE(world, "  h%u hears from n%u of %s: %s", connection->host->id, connection->node,
               trace_command(command).text, trace_result(command, &result).text);
-        if (verb_places_key(command->verb) && result.answer == ANSWER_YES) {
-            safety_value(world, &command->target)->heard_yes |= nodeset_of(connection->node);
-        }
     }
     if (reply.outcome.is_verdict || is_last) {
         tell(connection, (struct event){.type = EVENT_REPLIES, .replies = {&reply, 1}});
@@ -163,9 +159,6 @@ static void send_waiting(struct world *world, struct connection *connection)
     for (struct slot *slot; (slot = queue_pop(&connection->waiting)) != NULL;) {
         if (now_ns >= slot->message->send_by_ns && !slot->owed) {
             report(connection, slot, true, result_of_fault(&too_late));
-        } else if (connection->status.started_ns > slot->message->started_by_ns) {
-            REACHED(world, WITHHELD);
-            report(connection, slot, true, result_of_fault(&too_young));
         } else {
             if (connection->flying.first == NULL) {
                 connection->quiet_since_ns = now_ns;
@@ -276,15 +269,9 @@ static void take_handshake(struct world *world, struct connection *connection,
                            const struct packet *packet)
 {
     const int64_t now_ns = host_now(connection->host);
-    const struct rules rules = redlock__rules_from(&world->plan.config, 0);
     struct node_status *status = &connection->status;
     struct fault fault = {REDLOCK_NODE_READY, ""};
-    status->info.has_uptime = !nodeset_has(world->plan.secret, connection->node);
-    if (!status->info.has_uptime) {
-        status->started_ns = redlock__guard_started_unknown(&rules, now_ns);
-    } else if (connection->dated_life != packet->life + 1) {
-        connection->dated_life = packet->life + 1;
-        status->started_ns = redlock__guard_started(packet->result.numbers[0], now_ns);
+    if (!nodeset_has(world->plan.secret, connection->node)) {
         snprintf(status->info.run_id, sizeof status->info.run_id, "%u-%u", connection->node,
                  packet->life);
     }
@@ -327,7 +314,11 @@ void connection_receive(struct world *world, const struct packet *packet)
         }
         connection->failures = 0;
         connection->quiet_since_ns = host_now(connection->host);
-        report(connection, queue_pop(&connection->flying), true, packet->result);
+        struct slot *slot = queue_pop(&connection->flying);
+        if (!slot->reported) {
+            safety_heard(world, packet);
+        }
+        report(connection, slot, true, packet->result);
     }
     take_turn(world, connection);
 }

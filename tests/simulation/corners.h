@@ -5,7 +5,8 @@
 
 #define CORNERS(X)                                                                                 \
     X(GRANT, "grants", 10000)                                                                      \
-    X(YOUNG_GRANT, "grants on young nodes' votes", 800)                                            \
+    X(LATE_GRANT, "grants on a node that had lost data, and had come of age", 2000)                \
+    X(HEARD_ALL, "grants that first had to hear every node", 2500)                                 \
     X(FENCED_GRANT, "fenced grants", 4000)                                                         \
     X(NAMES_GRANT, "grants of two names", 700)                                                     \
     X(SLOT_GRANT, "grants of a slot above the first", 1000)                                        \
@@ -17,7 +18,7 @@
     X(UNCLAIMED, "grants that never reached their caller", 1000)                                   \
     X(EXTENSION, "extensions", 20000)                                                              \
     X(REFILL, "refills", 2000)                                                                     \
-    X(WITHHELD, "keys withheld from a node that just started", 4000)                               \
+    X(RECLAIMED, "leases reclaimed after a majority had lost data", 250)                           \
     X(LOST, "locks lost", 2000)                                                                    \
     X(BROKEN, "locks broken", 80)                                                                  \
     X(ADOPTION, "adoptions", 200)                                                                  \
@@ -28,15 +29,22 @@
     X(PAUSE, "hosts paused", 800)                                                                  \
     X(CLOSE, "hosts closed or killed at work", 500)                                                \
     X(RESTART_KEPT, "restarts with data", 2000)                                                    \
-    X(RESTART_EMPTY, "restarts empty", 2000)                                                       \
+    X(RESTART_EMPTY, "restarts empty", 1400)                                                       \
     X(RESTART_STALE, "restarts from an old snapshot", 500)                                         \
+    X(FAILOVER, "failovers to a replica", 1200)                                                    \
+    X(FAILBACK, "failovers and back", 1500)                                                        \
+    X(FLUSH, "flushes", 1500)                                                                      \
+    X(SWAP, "swaps of databases", 1500)                                                            \
+    X(EVICTION, "evictions", 1500)                                                                 \
+    X(CLOCK_STEP, "steps of a node's clock", 1500)                                                 \
+    X(DELETION, "keys deleted by hand", 3000)                                                      \
     X(MOVED, "holds that moved to a new node list", 300)                                           \
     X(SPLIT, "races that took a second round", 200)                                                \
     X(KEPT, "holders that kept their lock through faults", 50)                                     \
     X(SERVED, "waiters served in a crowd", 1000)                                                   \
-    X(UNGUARDED_OVERLAP, "two holders outside the fault model", 90)                                \
-    X(YOUNG_OVERLAP, "two holders in auto: a majority forgot or was silent", 3)                    \
-    X(SHORT_OVERLAP, "two holders in auto: a lease shorter than a rival's round", 0)
+    X(UNGUARDED_OVERLAP, "two holders: guard off, or a lock deleted or broken by hand", 90)        \
+    X(LONG_OVERLAP, "two holders: a lease beyond the horizon, and its holder cut off", 0)          \
+    X(UNSEEN_OVERLAP, "two holders: a loss that the rival could not see", 1)
 
 #define CORNER_ID(id, name, floor) CORNER_##id,
 enum corner { CORNERS(CORNER_ID) CORNER_COUNT };

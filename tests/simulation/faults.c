@@ -1,68 +1,26 @@
 /* faults.c: what goes wrong with nodes, links and hosts until the calm. */
 
-#include <string.h>
-
 #include "simulation/world.h"
 
 /* ---- Nodes ---- */
 
-static void mark_strays(struct world *world, unsigned node)
-{
-    for (unsigned i = 0; i < world->value_count; i++) {
-        world->values[i].strayed |= nodeset_of(node);
-    }
-}
-
-static const char *lose_data(struct world *world, unsigned node)
-{
-    struct server *server = &world->servers[node];
-    if (world->plan.amnesia != AMNESIA_RESTARTS || odds(world, 32)) {
-        REACHED(world, RESTART_KEPT);
-        server->has_snapshot = false;
-        return "with its data";
-    }
-    server->forgot_ns = world->now_ns;
-    if (!server->has_snapshot || odds(world, 64)) {
-        REACHED(world, RESTART_EMPTY);
-        server->has_snapshot = false;
-        memset(&world->stores[node], 0, sizeof *world->stores);
-        return "empty";
-    }
-    REACHED(world, RESTART_STALE);
-    world->stores[node] = world->snapshots[node];
-    mark_strays(world, node);
-    return "from its snapshot";
-}
-
-static void restart(struct world *world, unsigned node, int64_t outage_ns)
+/* Strikes this node, and now and then others at the same moment. */
+static void harm_nodes(struct world *world, unsigned node, int64_t outage_ns)
 {
     const struct plan *plan = &world->plan;
-    struct server *server = &world->servers[node];
-    if (!nodeset_has(plan->shaky, node) || server->started_ns > world->now_ns) {
-        return;
-    }
-    server->started_ns = world->now_ns + plan->latency_ns + 100 * MICROSECOND + outage_ns;
-    server->life++;
-    const char *how = lose_data(world, node);
-    TRACE(world, "n%u crashes, to start %s at %.3f", node, how, in_ms(server->started_ns));
-    HOSTS_EACH (host, world) {
-        network_reset(world, &host->links[node].connections[COMMAND_CONNECTION]);
-        network_reset(world, &host->links[node].connections[PUBSUB_CONNECTION]);
+    const enum mishap mishap = (enum mishap)some_node(world, plan->mishaps);
+    const nodeset all = nodeset_of(world->server_count) - 1;
+    const nodeset some = (nodeset)next_random(&world->random) & all;
+    const nodeset others = ONE_OF(world, nodeset, 0, 0, some, all);
+    NODES_EACH (each, (nodeset_of(node) | others) & plan->shaky) {
+        losses_strike(world, each, mishap, up_to(world, outage_ns));
     }
 }
 
 static void harm_node(struct world *world, unsigned node)
 {
     const struct plan *plan = &world->plan;
-    if (plan->amnesia == AMNESIA_KEYS && odds(world, 224)) {
-        TRACE(world, "n%u loses the keys of \"a\"", node);
-        for (unsigned slot = 0; slot < SLOT_COUNT; slot++) {
-            world->stores[node].names[0].slots[slot].holds.count = 0;
-        }
-    } else {
-        restart(world, node,
-                up_to(world, odds(world, 192) ? plan->latency_ns : plan->shortest_ttl_ns));
-    }
+    harm_nodes(world, node, odds(world, 192) ? plan->latency_ns : plan->shortest_ttl_ns);
 }
 
 void faults_after_yes(struct world *world, unsigned node)
@@ -71,9 +29,9 @@ void faults_after_yes(struct world *world, unsigned node)
     if (!is_stormy(world)) {
         return;
     }
-    if (odds(world, world->plan.ambush && server->life == 0 ? 192 : world->plan.crash_odds)) {
+    if (odds(world, world->plan.ambush && server->forgot_ns < 0 ? 192 : world->plan.crash_odds)) {
         harm_node(world, node);
-    } else if (world->plan.amnesia == AMNESIA_RESTARTS && odds(world, 24)) {
+    } else if (lose_data(world->plan.mishaps) && odds(world, 24)) {
         server->has_snapshot = true;
         world->snapshots[node] = world->stores[node];
     }
@@ -150,7 +108,7 @@ static void strike(struct world *world, const struct happening *happening)
     struct host *host = &world->hosts[below(world, plan->host_count)];
     struct connection *connection = &host->links[node].connections[odds(world, 48)];
     const int64_t until_ns = world->now_ns + up_to(world, plan_ttl(world) * 3 / 2);
-    switch (below(world, 10)) {
+    switch (below(world, 11)) {
     case 0:
         REACHED(world, PAUSE);
         host->paused_until_ns = max(host->paused_until_ns, until_ns);
@@ -167,7 +125,12 @@ static void strike(struct world *world, const struct happening *happening)
         stall(world, host, node, until_ns);
         break;
     case 5:
+        for (unsigned each = 0; each < world->server_count; each++) {
+            stall(world, host, each, until_ns);
+        }
+        break;
     case 6:
+    case 7:
         interfere(world, host);
         break;
     default:
@@ -183,8 +146,8 @@ static void test_keeper(struct world *world, const struct happening *happening)
     if (world->now_ns >= plan->calm_ns) {
         return;
     }
-    if (plan->amnesia == AMNESIA_RESTARTS) {
-        restart(world, some_node(world, world->list), up_to(world, SECOND));
+    if (plan->mishaps != 0) {
+        harm_nodes(world, some_node(world, world->list), SECOND);
     } else {
         NODES_EACH (node, world->list) {
             forget(world, &world->hosts[0].links[node].connections[COMMAND_CONNECTION]);

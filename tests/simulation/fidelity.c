@@ -29,10 +29,10 @@ static void add_waiter_id(char *ids, unsigned waiter)
 
 static struct command draw_command(char value[VALUE_SIZE_MAX])
 {
-    static const enum verb verbs[] = {VERB_SET,    VERB_SET,       VERB_FENCED_SET, VERB_RAISE,
-                                      VERB_EXTEND, VERB_TIME_LEFT, VERB_UNDO,       VERB_RELEASE,
-                                      VERB_BREAK,  VERB_FIND_SLOT, VERB_QUEUE,      VERB_QUEUE,
-                                      VERB_QUEUE};
+    static const enum verb verbs[] = {VERB_SET,     VERB_SET,    VERB_FENCED_SET, VERB_RAISE,
+                                      VERB_EXTEND,  VERB_REFILL, VERB_TIME_LEFT,  VERB_UNDO,
+                                      VERB_RELEASE, VERB_BREAK,  VERB_FIND_SLOT,  VERB_QUEUE,
+                                      VERB_QUEUE,   VERB_QUEUE};
     struct command command = {.verb = verbs[below(COUNT_OF(verbs))],
                               .target = redlock__target_of(below(4) == 0 ? "b" : "a"),
                               .ttl_ms = (int64_t)(1 + below(3)) * TTL_STEP_MS};
@@ -73,7 +73,8 @@ static redisReply *ask_node(redisContext *node, struct command *command, struct 
     struct slot_queue batch = {0};
     char *bytes = NULL;
     void *reply = NULL;
-    const size_t size = redlock__encode(&ready, &batch, false, &bytes);
+    const size_t size =
+        redlock__encode(&ready, &batch, (struct dialect){.plain_set = below(2)}, &bytes);
     ck_assert_int_eq(redisAppendFormattedCommand(node, bytes, size), REDIS_OK);
     ck_assert_int_eq(redisGetReply(node, &reply), REDIS_OK);
     free(bytes);
@@ -142,10 +143,63 @@ START_TEST(the_model_answers_as_the_scripts_do)
 }
 END_TEST
 
+static void change_node(struct store *stores, struct marks *marks)
+{
+    const struct store first = stores[0];
+    switch (below(8)) {
+    case 0:
+        nodes_do(0, 0, "FLUSHALL");
+        memset(stores, 0, 2 * sizeof *stores);
+        marks->flushes++;
+        break;
+    case 1:
+        nodes_do(0, 0, "SWAPDB 0 1");
+        stores[0] = stores[1];
+        stores[1] = first;
+        marks->swaps++;
+        break;
+    case 2:
+        nodes_do(0, 0, "REPLICAOF NO ONE");
+        marks->roles++;
+        break;
+    default:
+        break;
+    }
+}
+
+START_TEST(the_model_keeps_a_record_as_the_script_does)
+{
+    static struct store stores[2];
+    struct marks marks = {0};
+    nodes_reserve(1);
+    ck_assert(cluster_start_all(cluster));
+    redisContext *node = cluster_connect(cluster, 0);
+    random_state = (uint64_t)_i;
+
+    for (int i = 1; i <= 40; i++) {
+        change_node(stores, &marks);
+        struct command command = {.verb = below(4) == 0 ? VERB_READ_RECORD : VERB_CHECK_RECORD,
+                                  .target = redlock__target_of(RECORD_SUFFIX),
+                                  .ttl_ms = (int64_t)i * TTL_STEP_MS,
+                                  .number = below(6) == 0};
+        struct result real;
+        freeReplyObject(ask_node(node, &command, &real));
+        const struct result model = record_run(&stores[0].record, &marks, &command, 0);
+        ck_assert_int_eq(real.answer, ANSWER_YES);
+        ck_assert_int_lt(llabs(real.numbers[RECORD_LEFT] - model.numbers[RECORD_LEFT]), 60000);
+        ck_assert_int_eq(real.numbers[RECORD_LIFETIME], model.numbers[RECORD_LIFETIME]);
+        ck_assert_int_eq(real.numbers[RECORD_LOSS], model.numbers[RECORD_LOSS]);
+        ck_assert_int_eq(real.numbers[RECORD_EVICTIONS], model.numbers[RECORD_EVICTIONS]);
+    }
+    redisFree(node);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("fidelity");
     suite_use_fixture(NULL, nodes_stop);
     suite_add_loop(suite, the_model_answers_as_the_scripts_do, 0, 3);
+    suite_add_loop(suite, the_model_keeps_a_record_as_the_script_does, 0, 6);
     return suite;
 }

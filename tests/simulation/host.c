@@ -94,6 +94,7 @@ void host_step(struct host *host, const struct event *event)
     world->steps++;
     redlock__engine_step(host->engine, event, host_now(host));
 
+    redlock__engine_seal(host->engine);
     hand_over(host, effects, COMMAND_CONNECTION);
     hand_over(host, effects, PUBSUB_CONNECTION);
     control(host, effects);
@@ -178,7 +179,8 @@ static bool read_entropy(struct entropy *entropy, unsigned char *bytes, size_t s
     struct host *host = CONTAINER_OF(entropy, struct host, entropy);
     struct world *world = host->world;
     const unsigned index = world_take(world, &world->value_count, VALUES_MAX);
-    world->values[index] = (struct value){.id = index + 1, .host = host, .broken_ns = NEVER};
+    world->values[index] =
+        (struct value){.id = index + 1, .host = host, .broken_ns = NEVER, .overtaken_ns = NEVER};
     memset(bytes, 0, size);
     bytes[0] = (unsigned char)((index + 1) >> 8);
     bytes[1] = (unsigned char)(index + 1);
@@ -194,6 +196,8 @@ void host_begin(struct world *world, struct host *host)
             link->connections[kind].host = host;
             link->connections[kind].node = node;
             link->connections[kind].kind = kind;
+            link->connections[kind].first_read_ns = NEVER;
+            link->connections[kind].last_read_ns = LONG_AGO;
         }
     }
     struct settings_for_list settings;

@@ -118,7 +118,16 @@ static void run_command(struct world *world, struct packet *packet)
     run.now_ms = server_now_ms(world, node);
     run.time_us = (1000 * SECOND + world->now_ns + world->servers[node].skew_ns) / MICROSECOND;
     run.wake_count = 0;
-    packet->result = store_run(&world->stores[node], &packet->command, &run);
+    struct server *server = &world->servers[node];
+    /* Uptime is a difference of whole seconds. */
+    server->marks.uptime_s = clock_read(&server->clock, world->now_ns) / SECOND -
+                             clock_read(&server->clock, server->started_ns) / SECOND +
+                             server->uptime_ahead_s;
+    packet->ran_ns = world->now_ns;
+    packet->result =
+        verb_reads_record(packet->command.verb)
+            ? record_run(&world->stores[node].record, &server->marks, &packet->command, run.now_ms)
+            : store_run(&world->stores[node], &packet->command, &run);
     if (packet->result.text != NULL) {
         packet->result.text = memcpy(packet->text, run.text, packet->result.text_size);
     }
@@ -145,16 +154,13 @@ static void reach_server(struct world *world, const struct happening *happening)
     bool said_yes = false;
     packet->result = (struct result){.answer = ANSWER_YES};
     if (server->started_ns > world->now_ns ||
-        (packet->type == PACKET_COMMAND && packet->life != server->life)) {
+        (packet->type == PACKET_COMMAND && packet->life != server->marks.life)) {
         packet->type = PACKET_RESET;
     } else if (packet->type == PACKET_HANDSHAKE) {
-        /* Uptime is a difference of whole seconds. */
-        packet->life = server->life;
-        packet->result.numbers[0] = clock_read(&server->clock, world->now_ns) / SECOND -
-                                    clock_read(&server->clock, server->started_ns) / SECOND;
+        packet->life = server->marks.life;
     } else if (!verb_is_pubsub(packet->command.verb)) {
         run_command(world, packet);
-        said_yes = packet->result.answer == ANSWER_YES && packet->command.verb <= VERB_EXTEND;
+        said_yes = packet->result.answer == ANSWER_YES && packet->command.verb <= VERB_REFILL;
     } else if (!is_late) {
         subscribe(world, packet);
     }

@@ -1,14 +1,13 @@
 /* safety.c: what the library promises of leases, keys and tokens, checked against the truth.
  *
- * Two leases that exclude each other never overlap, unless one was broken on purpose, or a node has
- * lost data and
- *   - the guard is `off`, or the node did not restart; or
- *   - the guard is `auto`, one of the two was granted on young nodes' votes, and at that time a
- *     majority had each either lost data within the horizon or failed that attempt; or
- *   - the guard is `auto`, and one of the two put its key on a node that had lost data so
- *     lately that a round begun before then, with a longer ttl, could outlast the lease. */
+ * Two leases that exclude each other never overlap, unless a person has broken one or deleted keys,
+ * or a node has lost data and
+ *   - the guard is off; or
+ *   - one lease was longer than the other's horizon, and its holder had not heard of the loss; or
+ *   - one was granted by a node whose clock had stepped before its host first read the record; or
+ *   - one was granted within a second of a loss that left connection and record as they were. */
 
-#include "engine/nodes.h"
+#include "engine/state.h"
 #include "simulation/world.h"
 
 static bool is_majority(nodeset nodes, nodeset list)
@@ -18,14 +17,15 @@ static bool is_majority(nodeset nodes, nodeset list)
 
 static bool is_unguarded(const struct plan *plan)
 {
-    return plan->amnesia == AMNESIA_KEYS ||
-           (plan->amnesia == AMNESIA_RESTARTS && plan->config.restart_guard == GUARD_OFF);
+    return has_mishap(plan->mishaps, MISHAP_DELETION) ||
+           (lose_data(plan->mishaps) && plan->config.restart_guard == GUARD_OFF);
 }
 
 /* The longest lease that the restart guard allows for. */
 static int64_t horizon_ns(const struct plan *plan, const struct value *value)
 {
-    return plan->config.max_ttl_ms > 0 ? plan->config.max_ttl_ms * MILLISECOND : value->ttl_ns;
+    return plan->config.max_ttl_ms > 0 ? plan->config.max_ttl_ms * MILLISECOND
+                                       : max(value->ttl_ns, 10 * SECOND);
 }
 
 static int64_t less_drift(const struct plan *plan, int64_t span_ns)
@@ -48,27 +48,53 @@ struct value *safety_value(struct world *world, const struct target *target)
 
 void safety_won(struct world *world, struct value *value)
 {
-    const nodeset list = value->list;
     const struct plan *plan = &world->plan;
     const bool is_news = !value->has_won;
     value->has_won = true;
-    if (!is_news || plan->config.restart_guard == GUARD_OFF ||
-        is_majority(value->heard_yes & value->old_votes, list)) {
+    NODES_EACH (node, is_news ? value->heard_yes : 0) {
+        const struct server *server = &world->servers[node];
+        /* As when the databases are swapped back between a command and the read behind it. */
+        value->was_deceived |= server->hidden_loss_ns >= value->asked_ns;
+        value->was_deceived |=
+            server->stepped_ns != NEVER &&
+            value->host->links[node].connections[COMMAND_CONNECTION].first_read_ns >=
+                server->stepped_ns;
+    }
+    if (!is_news || is_unguarded(plan) || plan->config.restart_guard == GUARD_OFF ||
+        value->was_deceived) {
         return;
     }
-    REACHED(world, YOUNG_GRANT);
-    REQUIRE(world, plan->config.restart_guard == GUARD_AUTO, "a young node's vote counted for v%u",
-            value->id);
-    nodeset forgot = 0;
-    NODES_EACH (node, list) {
-        const bool lately =
-            world->servers[node].forgot_ns > value->asked_ns - horizon_ns(plan, value);
-        forgot |= lately ? nodeset_of(node) : 0;
+    REQUIRE(world, is_majority(value->heard_yes & value->old_votes, value->list),
+            "a young node's vote counted for v%u", value->id);
+    NODES_EACH (node, value->heard_yes & value->old_votes) {
+        world->corners[CORNER_LATE_GRANT] += world->servers[node].forgot_ns > 0;
     }
-    /* While lists differ, half of the shorter one is enough. */
-    const unsigned unheard = nodeset_count(forgot | (list & ~value->heard_yes));
-    value->risked_youth =
-        forgot != 0 && 2 * unheard + (plan->changes > 0 ? 2 : 0) > nodeset_count(list);
+    if (plan->config.max_ttl_ms == 0 &&
+        !is_majority(value->heard_yes & value->day_old_votes, value->list)) {
+        REACHED(world, HEARD_ALL);
+        REQUIRE(world, value->heard_no == 0, "v%u outvoted a key on %s", value->id,
+                trace_nodes(value->heard_no).text);
+    }
+}
+
+void safety_heard(struct world *world, const struct packet *packet)
+{
+    struct connection *connection = packet->connection;
+    const nodeset node = nodeset_of(connection->node);
+    const enum verb verb = packet->command.verb;
+    if (verb == VERB_SET || verb == VERB_FENCED_SET) {
+        struct value *value = safety_value(world, &packet->command.target);
+        const bool is_yes = packet->result.answer == ANSWER_YES;
+        value->heard_yes |= is_yes ? node : 0;
+        value->heard_no &= ~node;
+        connection->refused = is_yes ? NULL : value;
+    } else if (verb == VERB_CHECK_RECORD && !nodeset_has(world->plan.secret, connection->node)) {
+        connection->first_read_ns = min(connection->first_read_ns, packet->ran_ns);
+        connection->last_read_ns = packet->ran_ns;
+        if (connection->refused != NULL) {
+            connection->refused->heard_no |= node;
+        }
+    }
 }
 
 void safety_sending(struct world *world, const struct host *host, const struct command *command)
@@ -87,24 +113,24 @@ void safety_sending(struct world *world, const struct host *host, const struct c
         value->ttl_ns = command->ttl_ms * MILLISECOND;
         value->list = host->list;
         value->asked_ns = world->now_ns;
-        value->first_valid_until_ns =
-            clock_when(&host->clock,
-                       host_now(host) + less_drift(&world->plan, value->ttl_ns) - 2 * MILLISECOND);
     }
 }
 
-static void take_key(struct world *world, struct value *value, unsigned node)
+static void take_key(struct world *world, struct value *value, const struct packet *packet)
 {
-    const struct plan *plan = &world->plan;
-    const struct server *server = &world->servers[node];
-    const int64_t round_ns = min(plan->config.timeout_ms * MILLISECOND, plan->longest_ttl_ns / 2);
-    if (world->now_ns - server->started_ns >= less_drift(plan, horizon_ns(plan, value))) {
-        value->old_votes |= nodeset_of(node);
-    }
-    if (plan->config.restart_guard == GUARD_AUTO && value->ttl_ns < plan->longest_ttl_ns &&
-        server->forgot_ns + round_ns > value->first_valid_until_ns) {
-        value->risked_short = true;
-    }
+    const struct connection *connection = packet->connection;
+    const struct server *server = &world->servers[connection->node];
+    const int64_t age_ns = world->now_ns - server->forgot_ns;
+    const nodeset node = nodeset_of(connection->node);
+    value->old_votes |=
+        age_ns >= less_drift(&world->plan, horizon_ns(&world->plan, value)) ? node : 0;
+    value->day_old_votes |= age_ns >= 12 * 3600 * SECOND ? node : 0;
+
+    value->was_deceived |=
+        server->hidden_loss_ns >= 0 &&
+        record_is_outdated(&world->stores[connection->node].record, &server->marks) &&
+        packet->command.queued_ns <
+            clock_read(&connection->host->clock, server->hidden_loss_ns) + SECOND;
 }
 
 void safety_ran(struct world *world, const struct packet *packet)
@@ -123,32 +149,54 @@ void safety_ran(struct world *world, const struct packet *packet)
         max(value->kept_until_ns[node],
             clock_when(&world->servers[node].clock, expires_ms * MILLISECOND));
     if (verb_places_key(command->verb)) {
-        const bool is_refill = command->verb == VERB_SET && command->number > 1;
+        const bool is_refill = command->verb == VERB_REFILL;
         value->strayed |= is_late ? nodeset_of(node) : 0;
         world->corners[CORNER_REFILL] += is_refill;
         if (!is_refill) {
-            take_key(world, value, node);
+            take_key(world, value, packet);
         }
     }
 }
 
 /* ---- What the holders believe ---- */
 
-static void judge_overlap(struct world *world, const struct value *one, const struct value *other)
+/* Has it no holder, or one that has yet to hear of some node's loss? */
+static bool is_cut_off(struct world *world, const struct value *value)
+{
+    ACTORS_EACH (actor, world) {
+        for (unsigned node = 0; actor->value == value && node < world->server_count; node++) {
+            const struct connection *connection =
+                &actor->host->links[node].connections[COMMAND_CONNECTION];
+            if (world->servers[node].forgot_ns >= max(connection->last_read_ns, 0)) {
+                return true;
+            }
+        }
+    }
+    return value->handles == 0;
+}
+
+static bool is_overtaken(struct world *world, struct value *value, const struct value *rival)
+{
+    if (value->longest_ns <= horizon_ns(&world->plan, rival) || !is_cut_off(world, value)) {
+        return value->overtaken_ns != NEVER;
+    }
+    value->overtaken_ns = min(value->overtaken_ns, world->now_ns);
+    return true;
+}
+
+static void judge_overlap(struct world *world, struct value *one, struct value *other)
 {
     TRACE(world, "v%u and v%u are both held", one->id, other->id);
     if (is_unguarded(&world->plan) || one->is_attacked || other->is_attacked) {
         REACHED(world, UNGUARDED_OVERLAP);
-        return;
-    }
-    if (one->risked_youth || other->risked_youth) {
-        REACHED(world, YOUNG_OVERLAP);
-    } else if (one->risked_short || other->risked_short) {
-        REACHED(world, SHORT_OVERLAP);
+    } else if (one->was_deceived || other->was_deceived) {
+        REACHED(world, UNSEEN_OVERLAP);
+        world->promises_are_void = true;
+    } else if (is_overtaken(world, other, one) || is_overtaken(world, one, other)) {
+        REACHED(world, LONG_OVERLAP);
     } else {
         trace_fault(world, "two holders: v%u and v%u", one->id, other->id);
     }
-    world->promises_are_void = true;
 }
 
 /* A token is above that of every grant made before its raise was sent, whatever else has gone
@@ -156,6 +204,7 @@ static void judge_overlap(struct world *world, const struct value *one, const st
 static void check_token(struct world *world, const struct value *value)
 {
     REACHED(world, FENCED_GRANT);
+    world->promises_are_void = world->promises_are_void || value->was_deceived;
     for (unsigned i = 0; i < world->granted_count && !world->promises_are_void; i++) {
         const struct value *earlier = world->granted[i];
         const bool raced = earlier->granted_ns >= max(value->raised_ns, value->asked_ns);
@@ -177,7 +226,7 @@ void safety_granted(struct world *world, const struct actor *actor)
     REACHED(world, GRANT);
     world->corners[CORNER_NAMES_GRANT] += target->key_count > 1;
     world->corners[CORNER_SLOT_GRANT] += target->slot > 0;
-    REQUIRE(world, actor->hold->lease.valid_until_ns > host_now(actor->host),
+    REQUIRE(world, lease_certain_until(&actor->hold->lease) > host_now(actor->host),
             "v%u had lapsed when it was granted", value->id);
     REQUIRE(world, target->slot < max(actor->role.terms.target.slots, 1), "no such slot");
     value->granted_ns = world->now_ns;
@@ -188,8 +237,7 @@ void safety_granted(struct world *world, const struct actor *actor)
     world->granted[world_take(world, &world->granted_count, VALUES_MAX)] = value;
 }
 
-static void check_claim(struct world *world, const struct value *value, nodeset list,
-                        int64_t until_ns)
+static void check_claim(struct world *world, struct value *value, nodeset list, int64_t until_ns)
 {
     nodeset backing = 0;
     NODES_EACH (node, list) {
@@ -197,13 +245,18 @@ static void check_claim(struct world *world, const struct value *value, nodeset 
     }
     REQUIRE(world, is_majority(backing, list), "v%u is valid for longer than a majority keeps it",
             value->id);
-    /* A restart loses the markers, and a node that joins the list never had one. */
-    const bool keeps_markers = world->plan.amnesia == AMNESIA_NONE && world->plan.changes == 0;
+    value->longest_ns = max(value->longest_ns, until_ns - world->now_ns);
+    REQUIRE(world,
+            world->promises_are_void ||
+                until_ns - world->plan.longest_ttl_ns <= value->overtaken_ns,
+            "v%u was extended after a rival had had the lock", value->id);
+    /* Markers go with the rest of the data, and a node that joins the list never had one. */
+    const bool keeps_markers = !lose_data(world->plan.mishaps) && world->plan.changes == 0;
     REQUIRE(world, !keeps_markers || until_ns - world->plan.longest_ttl_ns <= value->broken_ns,
             "v%u was extended after it had been broken", value->id);
 
     for (unsigned i = 0; i < world->granted_count && !world->promises_are_void; i++) {
-        const struct value *other = world->granted[i];
+        struct value *other = world->granted[i];
         if (other == value || other->claimed_until_ns <= world->now_ns) {
             continue;
         }
@@ -228,21 +281,25 @@ void safety_observe(struct world *world, struct actor *actor)
         }
         return;
     }
+    world->corners[CORNER_RECLAIMED] += actor->was_reclaiming && lease->reclaim_by_ns == NEVER;
+    actor->was_reclaiming = lease->reclaim_by_ns != NEVER;
     const nodeset list = actor->hold->version->rules.all;
     const bool is_first = actor->seen_until_ns == LONG_AGO;
-    if (lease->valid_until_ns == actor->seen_until_ns && list == actor->seen_list) {
+    const int64_t certain_ns = lease_certain_until(lease);
+    if (certain_ns == actor->seen_until_ns && list == actor->seen_list) {
         return;
     }
     REQUIRE(world, is_first || now_ns < actor->seen_until_ns, "v%u came back after it had ended",
             value->id);
     REQUIRE(world, lease->max_hold_ns == 0 || lease->valid_until_ns <= now_ns + lease->max_hold_ns,
             "v%u outlasts its cap", value->id);
+    value->claimed_until_ns = certain_ns < actor->seen_until_ns ? 0 : value->claimed_until_ns;
     world->corners[CORNER_EXTENSION] += !is_first;
     world->corners[CORNER_MOVED] += !is_first && list != actor->seen_list;
-    actor->seen_until_ns = lease->valid_until_ns;
+    actor->seen_until_ns = certain_ns;
     actor->seen_list = list;
 
-    const int64_t until_ns = clock_when(&actor->host->clock, lease->valid_until_ns);
+    const int64_t until_ns = clock_when(&actor->host->clock, certain_ns);
     TRACE(world, "a%u HOLDS %s as v%u until %.3f", actor->id, trace_target(&value->target).text,
           value->id, in_ms(until_ns));
     if (until_ns > world->now_ns) {

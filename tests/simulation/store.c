@@ -65,8 +65,7 @@ static bool keeps_out(struct store *store, const char *name, const struct comman
         return (exists(key, now_ms) && !key->shared) ||
                (command->number == 0 && queue_bars_readers(&store->names[name_of(name)], now_ms));
     }
-    const bool may_be_ours = command->verb == VERB_SET && target->key_count > 1;
-    return exists(key, now_ms) && !(may_be_ours && hold_on(key, target, now_ms) != NULL);
+    return exists(key, now_ms);
 }
 
 static struct result set(struct store *store, const struct command *command, const struct run *run)
@@ -117,6 +116,26 @@ static struct result extend(struct store *store, const struct command *command, 
         ours = ours && hold != NULL;
     }
     return vote(ours, ours);
+}
+
+static struct result refill(struct store *store, const struct command *command, int64_t now_ms)
+{
+    const struct target *target = &command->target;
+    KEYS_EACH (name, target) {
+        if (entries_find(&key_at(store, name, target)->broken, value_of(target), now_ms) != NULL) {
+            return vote(false, KEY_BROKEN);
+        }
+    }
+    KEYS_EACH (name, target) {
+        struct lock_key *key = key_at(store, name, target);
+        const bool has_room = !exists(key, now_ms) || (key->shared && target->shared);
+        if (!has_room && hold_on(key, target, now_ms) == NULL) {
+            return vote(false, 0);
+        }
+        key->shared = target->shared;
+        entries_keep(&key->holds, value_of(target), now_ms + command->ttl_ms, now_ms);
+    }
+    return vote(true, 1);
 }
 
 /* ---- Deleting ---- */
@@ -210,6 +229,8 @@ struct result store_run(struct store *store, const struct command *command, stru
         return raise_counter(store, command, run->now_ms);
     case VERB_EXTEND:
         return extend(store, command, run->now_ms);
+    case VERB_REFILL:
+        return refill(store, command, run->now_ms);
     case VERB_TIME_LEFT:
         return time_left(store, target, run->now_ms);
     case VERB_UNDO:

@@ -7,6 +7,7 @@
 #define REDLOCK_TESTS_SIMULATION_STORE_H
 
 #include "base/duration.h"
+#include "core/guard.h"
 #include "core/retry.h"
 #include "redis/command.h"
 
@@ -44,8 +45,25 @@ struct name_keys {
     struct entries alive; /* by a hash of the id */
 };
 
+/* What a server's INFO says. */
+struct marks {
+    unsigned life; /* for its run_id */
+    unsigned roles, flushes, swaps, evictions;
+    int64_t uptime_s;
+    bool can_evict;
+    bool hides_info;
+};
+
+struct record {
+    bool exists;
+    enum loss loss;
+    int64_t lifetime_ms, expires_ms, credit_ms;
+    struct marks marks;
+};
+
 /* It starts zeroed. */
 struct store {
+    struct record record;
     struct name_keys names[NAME_COUNT];
 };
 
@@ -73,6 +91,19 @@ struct result store_run(struct store *store, const struct command *command, stru
 
 /* The last millisecond in which every key of the target has its hold, or 0. */
 int64_t store_expiry_ms(struct store *store, const struct target *target, int64_t now_ms);
+
+/* ---- record.c ---- */
+
+static inline bool verb_reads_record(enum verb verb)
+{
+    return verb == VERB_CHECK_RECORD || verb == VERB_READ_RECORD || verb == VERB_READ_EVICTIONS;
+}
+
+struct result record_run(struct record *record, const struct marks *marks,
+                         const struct command *command, int64_t now_ms);
+
+/* Would a full check replace a record that a read still finds? */
+bool record_is_outdated(const struct record *record, const struct marks *marks);
 
 /* ---- entries.c ---- */
 

@@ -60,6 +60,10 @@ struct phrase trace_command(const struct command *command)
         [VERB_FENCED_SET] = "FENCED SET",
         [VERB_RAISE] = "RAISE",
         [VERB_EXTEND] = "EXTEND",
+        [VERB_REFILL] = "REFILL",
+        [VERB_CHECK_RECORD] = "CHECK",
+        [VERB_READ_RECORD] = "READ",
+        [VERB_READ_EVICTIONS] = "READ with evictions",
         [VERB_TIME_LEFT] = "TIME LEFT",
         [VERB_UNDO] = "UNDO",
         [VERB_RELEASE] = "RELEASE",
@@ -95,6 +99,10 @@ struct phrase trace_result(const struct command *command, const struct result *r
     } else if (command->verb == VERB_QUEUE) {
         ADD(phrase, "%" PRId64 " ahead, PTTL %" PRId64, result->numbers[QUEUE_PLACE],
             result->numbers[QUEUE_KEY_LEFT]);
+    } else if (command->verb == VERB_CHECK_RECORD) {
+        ADD(phrase, "%s %" PRId64 " ms ago",
+            redlock__guard_loss_name((enum loss)result->numbers[RECORD_LOSS]),
+            result->numbers[RECORD_AGE]);
     } else if (command->verb == VERB_FIND_SLOT) {
         ADD(phrase, "%.*s", (int)result->text_size, result->text);
     } else {
@@ -110,12 +118,10 @@ void trace_plan(struct world *world)
 {
     static const char *const scenes[] = {"storm", "race", "keeper", "crowd"};
     static const char *const guards[] = {"auto", "strict", "off"};
-    static const char *const losses[] = {"keep their data", "lose data in restarts",
-                                         "lose keys while running"};
     const struct plan *plan = &world->plan;
     const redlock_config *config = &plan->config;
-    printf("A %s%s, calm from %.3f ms. The nodes %s.\n", scenes[plan->scene],
-           plan->ambush ? " with an ambush" : "", in_ms(plan->calm_ns), losses[plan->amnesia]);
+    printf("A %s%s, calm from %.3f ms.\n", scenes[plan->scene],
+           plan->ambush ? " with an ambush" : "", in_ms(plan->calm_ns));
     printf("restart_guard=%s max_ttl=%" PRId64 "ms timeout=%" PRId64 "ms drift_factor=%g\n",
            guards[config->restart_guard], config->max_ttl_ms, config->timeout_ms,
            config->drift_factor);

@@ -37,12 +37,31 @@ enum scene {
     SCENE_CROWD,  /* waiters among others who never stop coming: each is served */
 };
 
-/* How nodes lose what they were told. */
-enum amnesia {
-    AMNESIA_NONE,
-    AMNESIA_RESTARTS, /* empty or from a snapshot, after an outage longer than the clocks' skew */
-    AMNESIA_KEYS,     /* keys vanish from a running node, as at a step of its clock */
-};
+/* What can happen to a node. corners.h has a row for each, in this order. */
+#define MISHAPS(X)                                                                                 \
+    X(RESTART_KEPT, "restarts with its data")                                                      \
+    X(RESTART_EMPTY, "restarts empty")                                                             \
+    X(RESTART_STALE, "restarts from its snapshot")                                                 \
+    X(FAILOVER, "fails over to a replica that is behind")                                          \
+    X(FAILBACK, "fails over and back, and keeps its connections")                                  \
+    X(FLUSH, "is flushed")                                                                         \
+    X(SWAP, "swaps its databases")                                                                 \
+    X(EVICTION, "evicts \"a\"")                                                                    \
+    X(CLOCK_STEP, "steps its clock forward")                                                       \
+    X(DELETION, "has \"a\" deleted by hand")
+
+#define MISHAP_ID(id, name) MISHAP_##id,
+enum mishap { MISHAPS(MISHAP_ID) };
+
+static inline bool has_mishap(unsigned mishaps, enum mishap mishap)
+{
+    return (mishaps >> mishap & 1) != 0;
+}
+
+static inline bool lose_data(unsigned mishaps)
+{
+    return (mishaps & ~(1U << MISHAP_RESTART_KEPT)) != 0;
+}
 
 /* Odds are in 256. */
 struct plan {
@@ -51,7 +70,7 @@ struct plan {
     nodeset first_list;
     unsigned changes; /* of that list */
     unsigned host_count;
-    enum amnesia amnesia;
+    unsigned mishaps; /* a bit for each that the nodes may have */
     int64_t shortest_ttl_ns;
     int64_t longest_ttl_ns;
     int64_t latency_ns; /* of a healthy link, one way, at most */
@@ -65,7 +84,7 @@ struct plan {
     bool ambush;         /* see plan.c */
     nodeset dead;        /* a minority, for good */
     nodeset secret;      /* they deny INFO */
-    nodeset shaky;       /* those that restart */
+    nodeset shaky;       /* those that have mishaps */
 };
 
 /* ---- Nodes and links ---- */
@@ -73,9 +92,12 @@ struct plan {
 struct server {
     struct clock clock;
     int64_t skew_ns;
-    int64_t started_ns; /* in the future while it is down */
-    int64_t forgot_ns;  /* when it last lost data */
-    unsigned life;
+    int64_t started_ns;     /* in the future while it is down */
+    int64_t forgot_ns;      /* when it last lost data */
+    int64_t hidden_loss_ns; /* and when in a way that only a full check shows */
+    int64_t stepped_ns;     /* when its clock first did */
+    int64_t uptime_ahead_s;
+    struct marks marks;
     bool has_snapshot;
 };
 
@@ -92,9 +114,12 @@ struct connection {
     uint64_t sequence; /* of the inbox, or 0 */
     int64_t connect_ns, tried_ns, quiet_since_ns, stop_ns;
     unsigned failures;
-    unsigned dated_life; /* of the server that status.started_ns is for, plus 1 */
     bool hurry, replace, may_run_late;
     int64_t wake_ns; /* in true time */
+
+    /* safety.c: the readings of the record that the host has heard, by when they were taken. */
+    int64_t first_read_ns, last_read_ns;
+    struct value *refused; /* the last whose SET was, since the last reading */
 
     /* network.c */
     unsigned epoch;       /* how many times it has ended */
@@ -122,6 +147,7 @@ struct packet {
     unsigned life;
     struct command command;
     struct result result;
+    int64_t ran_ns;
     struct channel channel; /* of a message */
     char strings[(QUEUE_FRONT + 2) * WAITER_ID_SIZE];
     char text[QUEUE_FRONT * WAITER_ID_SIZE];
@@ -191,6 +217,7 @@ struct actor {
     int64_t give_up_ns;
     int64_t seen_until_ns; /* the lease's end as last seen, on the host's clock */
     nodeset seen_list;
+    bool was_reclaiming;
 };
 
 /* One round's value, and what is known of it from outside the engine. */
@@ -200,13 +227,15 @@ struct value {
     struct target target;
     char strings[64];
     int64_t ttl_ns;
-    int64_t first_valid_until_ns;
+    int64_t longest_ns; /* that it has been valid for, from any moment */
     int64_t asked_ns;
     int64_t raised_ns;                  /* when its token was last raised */
     int64_t kept_until_ns[SERVERS_MAX]; /* what each node has promised, kept or not */
     nodeset list;                       /* that it was tried on */
     nodeset heard_yes;
+    nodeset heard_no;
     nodeset old_votes;
+    nodeset day_old_votes;
     nodeset strayed; /* may have its key through no fault of the engine */
 
     bool has_won;
@@ -217,8 +246,8 @@ struct value {
     uint64_t token;
     bool is_attacked;
     int64_t broken_ns;
-    bool risked_youth; /* the two exceptions of `auto`: see safety.c */
-    bool risked_short;
+    int64_t overtaken_ns; /* when a rival was granted beside it, as may happen to a long lease */
+    bool was_deceived;    /* by a loss that its host could not see */
 };
 
 /* ---- The world ---- */
@@ -262,6 +291,7 @@ struct world {
     struct host hosts[HOSTS_MAX];
     struct store stores[SERVERS_MAX];
     struct store snapshots[SERVERS_MAX];
+    struct store swapped[SERVERS_MAX];
     struct happening agenda[AGENDA_MAX];
     struct packet packets[PACKETS_MAX];
     struct value values[VALUES_MAX];
@@ -366,7 +396,10 @@ int64_t plan_ttl(struct world *world);
 int64_t plan_delay(struct world *world, const struct host *host, unsigned node);
 void cast_draw(struct world *world);
 
-/* ---- faults.c and changes.c ---- */
+/* ---- faults.c, losses.c and changes.c ---- */
+
+/* Does nothing to a node that is down. */
+void losses_strike(struct world *world, unsigned node, enum mishap mishap, int64_t outage_ns);
 
 void faults_begin(struct world *world);
 
@@ -417,6 +450,7 @@ void actor_begin(struct world *world, struct actor *actor);
 struct value *safety_value(struct world *world, const struct target *target);
 void safety_sending(struct world *world, const struct host *host, const struct command *command);
 void safety_ran(struct world *world, const struct packet *packet);
+void safety_heard(struct world *world, const struct packet *packet);
 void safety_won(struct world *world, struct value *value);
 void safety_granted(struct world *world, const struct actor *actor);
 

@@ -40,7 +40,7 @@ START_TEST(a_quorum_with_no_validity_left_is_undone)
     pass(1);
     deliver(&alice, "12");
     ck_assert_decided(alice, REDLOCK_NO_QUORUM);
-    ck_assert_int_eq(alice.round->shortfall, SHORT_OF_TIME);
+    ck_assert(alice.round->too_slow);
     ck_assert_str_eq(awaiting(&alice, VERB_UNDO), "123");
 }
 END_TEST

@@ -60,18 +60,14 @@ START_TEST(adoption_waits_when_the_first_majority_has_a_dying_key)
 }
 END_TEST
 
-START_TEST(an_adoption_may_last_half_the_ttl_at_most)
+START_TEST(a_released_lock_that_a_snapshot_brought_back_is_not_adopted)
 {
     story_begin(3, GUARD_AUTO, 0);
-    play(&alice, ROUND_ACQUIRE, 400, "123");
+    play(&alice, ROUND_ACQUIRE, 10000, "123");
     bob.value = alice.value;
-    start(&bob, ROUND_ADOPT, 0);
-    deliver(&bob, "1");
-    pass(200);
-    story.stores[2].expires_ms += 200;
-    deliver(&bob, "2");
+    restart_with_data("12");
+    play(&bob, ROUND_ADOPT, 0, "123");
     ck_assert_decided(bob, REDLOCK_NO_QUORUM);
-    ck_assert_int_eq(bob.round->shortfall, SHORT_OF_TIME);
 }
 END_TEST
 
@@ -81,5 +77,5 @@ void add_adopt_tests(Suite *suite)
     suite_add(suite, adoption_does_not_revive_a_released_lock);
     suite_add(suite, adoption_does_not_wait_for_a_silent_node_until_the_lease_is_gone);
     suite_add(suite, adoption_waits_when_the_first_majority_has_a_dying_key);
-    suite_add(suite, an_adoption_may_last_half_the_ttl_at_most);
+    suite_add(suite, a_released_lock_that_a_snapshot_brought_back_is_not_adopted);
 }

@@ -14,6 +14,18 @@ START_TEST(an_extension_never_shortens_a_lease)
 }
 END_TEST
 
+START_TEST(a_short_extension_does_not_put_off_a_renewal)
+{
+    story_begin(3, GUARD_AUTO, 0);
+    play(&alice, ROUND_ACQUIRE, 3000, "123");
+    const int64_t renew_at_ns = alice.lease.renew_at_ns;
+    pass(900);
+    play(&alice, ROUND_EXTEND, 400, "123");
+    ck_assert_decided(alice, REDLOCK_OK);
+    ck_assert_int_eq(alice.lease.renew_at_ns, renew_at_ns);
+}
+END_TEST
+
 START_TEST(an_extension_after_the_validity_is_not_sent)
 {
     story_begin(3, GUARD_AUTO, 0);
@@ -90,7 +102,7 @@ START_TEST(one_node_where_the_lock_was_broken_ends_the_lease_however_late_it_say
     pass(_i == 0 ? 0 : 500);
     deliver(&alice, "2");
     ck_assert_decided(alice, REDLOCK_LOST);
-    ck_assert_int_eq(alice.lease.state, LEASE_TAKEN);
+    ck_assert_int_eq(alice.lease.state, LEASE_BROKEN);
     ck_assert_str_eq(awaiting(&alice, VERB_REFILL), "");
 }
 END_TEST
@@ -172,6 +184,7 @@ END_TEST
 void add_extend_tests(Suite *suite)
 {
     suite_add(suite, an_extension_never_shortens_a_lease);
+    suite_add(suite, a_short_extension_does_not_put_off_a_renewal);
     suite_add(suite, an_extension_after_the_validity_is_not_sent);
     suite_add(suite, votes_after_the_validity_do_not_revive_a_lease);
     suite_add(suite, a_failed_extension_leaves_the_validity_and_is_retried_soon);

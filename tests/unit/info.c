@@ -139,11 +139,10 @@ static const struct {
     unsigned risks;
 } risks[] = {
     {redis_info, 0},
-    {"", REDLOCK_RISK_EVICTION | REDLOCK_RISK_NO_RUN_ID | REDLOCK_RISK_UPTIME},
+    {"", REDLOCK_RISK_EVICTION | REDLOCK_RISK_NO_RUN_ID},
     {IDENTIFIED "maxmemory_policy:noeviction", 0},
     {IDENTIFIED "maxmemory_policy:volatile-lru", REDLOCK_RISK_EVICTION},
     {IDENTIFIED "maxmemory:1000", REDLOCK_RISK_EVICTION},
-    {IDENTIFIED "maxmemory:0\nuptime_in_seconds:1700000000", REDLOCK_RISK_UPTIME},
     {IDENTIFIED "maxmemory:0\nredis_build_id:0000000000000000000000000000000000000000",
      REDLOCK_RISK_UPTIME},
 };

@@ -2,8 +2,6 @@
 
 #include "unit/store.h"
 
-#include "core/retry.h"
-
 int64_t store_left_ms(const struct store *store, int64_t now_ms)
 {
     return store->value != 0 && now_ms < store->expires_ms ? store->expires_ms - now_ms
@@ -23,9 +21,12 @@ struct reply store_run(struct store *store, const struct order *order, int value
     const int64_t left_ms = store_left_ms(store, now_ms);
     const int64_t expires_ms = now_ms + order->ttl_ns / MILLISECOND;
     const bool vacant = left_ms == KEY_ABSENT;
-    const bool creates_key =
-        order->verb == VERB_SET || order->verb == VERB_FENCED_SET || order->verb == VERB_REFILL;
-    const bool yes = creates_key ? vacant : !vacant && store->value == value;
+    const bool is_ours = !vacant && store->value == value;
+    const bool broken = store->broken == value && now_ms < store->broken_until_ms;
+    const bool prolongs = order->verb == VERB_EXTEND || order->verb == VERB_REFILL;
+    const bool yes = order->verb == VERB_REFILL     ? (vacant || is_ours) && !broken
+                     : verb_places_key(order->verb) ? vacant
+                                                    : is_ours;
     struct reply reply = {
         .verb = order->verb,
         .token = order->token,
@@ -35,8 +36,7 @@ struct reply store_run(struct store *store, const struct order *order, int value
         store->counter = max(store->counter, (int64_t)order->token);
     }
     if (!yes) {
-        const bool broken = store->broken == value && now_ms < store->broken_until_ms;
-        reply.number = broken && order->verb == VERB_EXTEND ? KEY_BROKEN : 0;
+        reply.number = broken && prolongs ? KEY_BROKEN : 0;
         return reply;
     }
     switch (order->verb) {
@@ -46,20 +46,17 @@ struct reply store_run(struct store *store, const struct order *order, int value
         __attribute__((fallthrough));
     case VERB_SET:
     case VERB_REFILL:
+    case VERB_EXTEND:
         store->value = value;
-        store->expires_ms = expires_ms;
+        store->expires_ms = vacant ? expires_ms : max(store->expires_ms, expires_ms);
         break;
     case VERB_RAISE:
         reply.number = store->counter;
         break;
-    case VERB_EXTEND:
-        store->expires_ms = max(store->expires_ms, expires_ms);
-        break;
     case VERB_TIME_LEFT:
         reply.number = left_ms;
         break;
-    case VERB_UNDO:
-    case VERB_RELEASE:
+    default: /* an undo or a release */
         store->value = 0;
         break;
     }

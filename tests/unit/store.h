@@ -19,7 +19,7 @@ int64_t store_left_ms(const struct store *store, int64_t now_ms);
 void store_break(struct store *store);
 
 /* Runs an order for `value`. Keys expire by `now_ms`; `time_us` is what TIME says.
- * The caller fills in the reply's node and started_ns. */
+ * The caller fills in the reply's node. */
 struct reply store_run(struct store *store, const struct order *order, int value, int64_t now_ms,
                        int64_t time_us);
 

@@ -18,9 +18,14 @@ void story_begin(unsigned node_count, enum guard_mode guard, int64_t max_ttl_ms)
     settings.max_ttl_ms = max_ttl_ms;
     story = (struct story){
         .rules = redlock__rules_from(&settings, nodeset_of((unsigned)settings.nodes.count) - 1),
-        .now_ns = 3600 * SECOND};
+        .now_ns = SECOND * 3600 * 100};
+    restart_empty("1234567");
+    pass(INT64_C(48) * 3600 * 1000);
     alice = (struct actor){.value = 1};
     bob = (struct actor){.value = 2};
+    alice.rules = bob.rules = story.rules;
+    alice.rules.ages = &alice.ages;
+    bob.rules.ages = &bob.ages;
 }
 
 static void post(struct actor *actor, struct round *round, struct order order)
@@ -41,8 +46,30 @@ void start(struct actor *actor, enum round_kind kind, int64_t ttl_ms)
             (struct lease){.ttl_ns = ttl_ms * MILLISECOND, .max_hold_ns = actor->lease.max_hold_ns};
     }
     post(actor, actor->round,
-         redlock__round_start(actor->round, kind, &story.rules, &actor->lease, ttl_ms * MILLISECOND,
-                              story.now_ns));
+         redlock__round_start(actor->round, kind, &actor->rules, &actor->lease,
+                              ttl_ms * MILLISECOND, story.now_ns));
+}
+
+static void check_node(struct actor *actor, unsigned node)
+{
+    const struct record *record = &story.records[node];
+    const struct reading reading = {.sent_ns = story.now_ns,
+                                    .heard_ns = story.now_ns,
+                                    .left_ns = record->expires_ns - story.now_ns,
+                                    .lifetime_ms = record->lifetime_ms,
+                                    .age_ns = story.now_ns - record->since_ns,
+                                    .loss = record->loss};
+    if (redlock__guard_check(&actor->rules, &actor->ages, node - 1, &reading) && holds(actor)) {
+        redlock__lease_doubt(&actor->lease, &actor->rules, node - 1);
+    }
+    redlock__guard_confirm(&actor->rules, &actor->ages.of[node - 1], &reading);
+}
+
+void check(struct actor *actor, const char *nodes)
+{
+    for (; *nodes != '\0' && story.rules.guard != GUARD_OFF; nodes++) {
+        check_node(actor, (unsigned)(*nodes - '0'));
+    }
 }
 
 /* ANSWER_YES stands for whatever the node says. */
@@ -57,14 +84,12 @@ static void answer(struct actor *actor, unsigned node, enum answer forced)
     order->nodes &= ~nodeset_of(node - 1);
 
     struct reply reply = {.verb = order->verb, .token = order->token, .answer = forced};
-    if (story.started_ns[node] > order->started_by_ns && !story.heedless) {
-        reply.answer = ANSWER_FAILED;
-    } else if (forced == ANSWER_YES) {
+    if (forced == ANSWER_YES) {
+        check(actor, format("%u", node));
         reply = store_run(&story.stores[node], order, actor->value, story.now_ns / MILLISECOND,
                           story.now_ns / MICROSECOND + story.skew_us[node]);
     }
     reply.node = node - 1;
-    reply.started_ns = story.started_ns[node];
     struct round *round = actor->sent[at].round;
     post(actor, round, redlock__round_reply(round, &reply, story.now_ns));
 }
@@ -105,11 +130,30 @@ void tick(struct actor *actor)
     post(actor, actor->round, redlock__round_tick(actor->round, story.now_ns));
 }
 
+void restart_with_data(const char *nodes)
+{
+    static int64_t lifetime_ms = DURATION_MAX_MS / 2;
+    for (; *nodes != '\0'; nodes++) {
+        lifetime_ms += 1000000;
+        story.records[*nodes - '0'] = (struct record){
+            LOSS_START, story.now_ns, story.now_ns + lifetime_ms * MILLISECOND, lifetime_ms};
+    }
+}
+
 void restart_empty(const char *nodes)
 {
+    restart_with_data(nodes);
     for (; *nodes != '\0'; nodes++) {
         story.stores[*nodes - '0'] = (struct store){0};
-        story.started_ns[*nodes - '0'] = story.now_ns;
+    }
+}
+
+void step_clock(const char *nodes, int64_t ms)
+{
+    for (; *nodes != '\0'; nodes++) {
+        story.stores[*nodes - '0'].expires_ms -= ms;
+        story.records[*nodes - '0'].expires_ns -= ms * MILLISECOND;
+        story.records[*nodes - '0'].since_ns -= ms * MILLISECOND;
     }
 }
 
@@ -135,7 +179,7 @@ bool holds(struct actor *actor)
 
 int64_t validity_ms(const struct actor *actor)
 {
-    return (actor->lease.valid_until_ns - story.now_ns) / MILLISECOND;
+    return (lease_certain_until(&actor->lease) - story.now_ns) / MILLISECOND;
 }
 
 static const char *digits_of(nodeset nodes)

@@ -5,22 +5,29 @@
 #ifndef REDLOCK_TESTS_STORY_H
 #define REDLOCK_TESTS_STORY_H
 
+#include "core/guard.h"
 #include "unit/store.h"
 #include "unit/unit.h"
 
-enum { STORY_NODES = 7, STORY_ROUNDS = 8, STORY_ORDERS = 32 };
+enum { STORY_NODES = 7, STORY_ROUNDS = 10, STORY_ORDERS = 40 };
 
 struct story {
     struct rules rules;
     int64_t now_ns;
     struct store stores[STORY_NODES + 1];
-    int64_t started_ns[STORY_NODES + 1];
+    struct record {
+        enum loss loss;
+        int64_t since_ns;
+        int64_t expires_ns; /* its lifetime is whatever was left at first */
+        int64_t lifetime_ms;
+    } records[STORY_NODES + 1];
     int64_t skew_us[STORY_NODES + 1];
-    bool heedless; /* commands go to a node whatever their started_by_ns */
 };
 
 struct actor {
     int value;
+    struct rules rules;
+    struct ages ages;
     struct lease lease;
     struct round *round; /* the latest */
     struct round rounds[STORY_ROUNDS];
@@ -34,7 +41,7 @@ struct actor {
 extern struct story story;
 extern struct actor alice, bob;
 
-/* The nodes have been up for an hour. Other settings have their defaults. */
+/* The nodes have been up for two days. Other settings have their defaults. */
 void story_begin(unsigned node_count, enum guard_mode guard, int64_t max_ttl_ms);
 
 void start(struct actor *actor, enum round_kind kind, int64_t ttl_ms);
@@ -52,7 +59,12 @@ void play(struct actor *actor, enum round_kind kind, int64_t ttl_ms, const char 
 void pass(int64_t ms);
 void tick(struct actor *actor);
 
+/* The actor checks these nodes' records, as it does with every reply. */
+void check(struct actor *actor, const char *nodes);
+
 void restart_empty(const char *nodes);
+void restart_with_data(const char *nodes);
+void step_clock(const char *nodes, int64_t ms);
 void give_to_a_stranger(const char *nodes);
 void delete_key(const char *nodes);
 

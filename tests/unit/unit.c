@@ -13,6 +13,7 @@ Suite *test_suite(void)
     add_guard_tests(suite);
     add_info_tests(suite);
     add_os_tests(suite);
+    add_reclaim_tests(suite);
     add_release_tests(suite);
     add_text_tests(suite);
     add_words_tests(suite);

@@ -13,6 +13,7 @@ void add_fence_tests(Suite *suite);
 void add_guard_tests(Suite *suite);
 void add_info_tests(Suite *suite);
 void add_os_tests(Suite *suite);
+void add_reclaim_tests(Suite *suite);
 void add_release_tests(Suite *suite);
 void add_text_tests(Suite *suite);
 void add_words_tests(Suite *suite);

@@ -10,7 +10,10 @@ local function run(k, a)
         end
     end
     for i = k + 1, k + n do
-        prolong(KEYS[i], ARGV[a + 1], ARGV[a + 2], left[i])
+        -- This command may be late, and the reader have been put there for longer since.
+        if left[i] == -2 or (left_of(KEYS[i], ARGV[a + 1]) or 0) < tonumber(ARGV[a + 2]) then
+            prolong(KEYS[i], ARGV[a + 1], ARGV[a + 2], left[i])
+        end
     end
     return {ok = 'OK'}
 end
