@@ -1,83 +1,113 @@
-/* fencing.c: SQLite rejects the write of a holder that was paused past its lease.
+/* fencing.c: a holder that was paused past its lease cannot spoil a row in SQLite.
  *
  *     cc fencing.c $(pkg-config --cflags --libs redlock sqlite3) -o fencing
- *     redlock-lab sandbox -- ./fencing report.db
+ *     redlock-lab sandbox -- ./fencing bank.db
  *
- * The row remembers the largest token that wrote it, and the statement that writes also compares,
- * so no pause can come between the two. */
+ * A holder stamps its token on the row before it reads, and writes only while the row still has
+ * that token. Checking tokens only at the write is not enough: a late write could then land between
+ * the next holder's read and its write, and be overwritten. */
 
 #include <redlock.h>
 #include <sqlite3.h>
 
-#include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 static const char SCHEMA[] =
-    "CREATE TABLE IF NOT EXISTS report (id INTEGER PRIMARY KEY, author TEXT, fence INTEGER)";
+    "CREATE TABLE IF NOT EXISTS account (id INTEGER PRIMARY KEY, balance INTEGER, fence INTEGER);"
+    "INSERT OR IGNORE INTO account VALUES (1, 100, 0)";
 
-/* >= lets one holder write many times. */
-static const char WRITE[] = "INSERT INTO report VALUES (1, ?1, ?2) ON CONFLICT (id) "
-                            "DO UPDATE SET author = ?1, fence = ?2 WHERE ?2 >= fence";
+/* ?1 is the token. Each statement compares as it acts, so no pause can come between the two. */
+static const char STAMP[] = "UPDATE account SET fence = ?1 WHERE id = 1 AND fence <= ?1";
+static const char READ[] = "SELECT balance FROM account WHERE id = 1 AND fence = ?1";
+static const char WRITE[] = "UPDATE account SET balance = ?2 WHERE id = 1 AND fence = ?1";
 
-/* Returns false on a database error; a rejected write is not one. */
-static bool write_report(sqlite3 *db, const char *author, uint64_t fence)
+struct holder {
+    const char *name;
+    redlock_lock *lock;
+    sqlite3_int64 balance; /* as it was read, and then as it is to be written */
+};
+
+/* Returns whether the statement found the row. */
+static bool execute(sqlite3 *db, const char *sql, struct holder *holder)
 {
-    sqlite3_stmt *statement;
-    bool ran = sqlite3_prepare_v2(db, WRITE, -1, &statement, NULL) == SQLITE_OK &&
-               sqlite3_bind_text(statement, 1, author, -1, SQLITE_STATIC) == SQLITE_OK &&
-               sqlite3_bind_int64(statement, 2, (sqlite3_int64)fence) == SQLITE_OK &&
-               sqlite3_step(statement) == SQLITE_DONE;
-    if (ran) {
-        printf("%s writes with token %" PRIu64 ": %s\n", author, fence,
-               sqlite3_changes(db) == 1 ? "accepted" : "rejected");
-    } else {
+    sqlite3_stmt *statement = NULL;
+    int result = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
+    if (result == SQLITE_OK) {
+        sqlite3_bind_int64(statement, 1, (sqlite3_int64)redlock_fence(holder->lock));
+        if (sql == WRITE) {
+            sqlite3_bind_int64(statement, 2, holder->balance);
+        }
+        result = sqlite3_step(statement);
+    }
+    if (result == SQLITE_ROW) {
+        holder->balance = sqlite3_column_int64(statement, 0);
+    } else if (result != SQLITE_DONE) {
         fprintf(stderr, "fencing: %s\n", sqlite3_errmsg(db));
+        exit(EXIT_FAILURE);
     }
     sqlite3_finalize(statement);
-    return ran;
+    return sql == READ ? result == SQLITE_ROW : sqlite3_changes(db) == 1;
 }
 
-static int print_author(void *context, int count, char **values, char **names)
+static void take(redlock_client *client, struct holder *holder)
 {
-    (void)context, (void)count, (void)names;
-    printf("the report is by %s\n", values[0]);
-    return 0;
-}
-
-static bool take(redlock_client *client, redlock_lock **lock)
-{
-    if (redlock_acquire(client, "report", 1000, 30000, REDLOCK_FENCE, lock) != REDLOCK_OK) {
+    if (redlock_acquire(client, "account", 1000, 30000, REDLOCK_FENCE, &holder->lock) !=
+        REDLOCK_OK) {
         fprintf(stderr, "fencing: %s\n", redlock_last_error());
-        return false;
+        exit(EXIT_FAILURE);
     }
-    return true;
 }
 
-static bool play(redlock_client *client, sqlite3 *db)
+static void read_balance(sqlite3 *db, struct holder *holder)
 {
-    redlock_lock *first = NULL;
-    redlock_lock *second = NULL;
+    if (execute(db, STAMP, holder) && execute(db, READ, holder)) {
+        printf("%s reads %lld\n", holder->name, holder->balance);
+    } else {
+        printf("%s may not read: a later holder has the row\n", holder->name);
+    }
+}
 
-    bool played =
-        take(client, &first) && write_report(db, "first", redlock_fence(first)) &&
-        /* The first holder stalls here. Its lease runs out, and the second gets in. */
-        take(client, &second) && write_report(db, "second", redlock_fence(second)) &&
-        /* The first wakes up, and carries on as if it still held the lock. */
-        write_report(db, "first", redlock_fence(first)) &&
-        sqlite3_exec(db, "SELECT author FROM report", print_author, NULL, NULL) == SQLITE_OK;
+static void deposit(sqlite3 *db, struct holder *holder, int amount)
+{
+    holder->balance += amount;
+    const bool accepted = execute(db, WRITE, holder);
+    printf("%s adds %d: %s\n", holder->name, amount, accepted ? "accepted" : "rejected");
+}
 
-    redlock_release(first);
-    redlock_release(second);
-    return played;
+static void play(redlock_client *client, sqlite3 *db)
+{
+    struct holder first = {.name = "first"};
+    struct holder second = {.name = "second"};
+
+    take(client, &first);
+    read_balance(db, &first);
+
+    /* The first holder stalls here. Its lease runs out, and the second gets in. */
+    take(client, &second);
+    read_balance(db, &second);
+
+    /* The first wakes up, and carries on as if it still held the lock. */
+    deposit(db, &first, 10);
+    read_balance(db, &first);
+    deposit(db, &second, 5);
+    redlock_release(second.lock);
+
+    /* A holder that was rejected starts again from the lock. */
+    redlock_release(first.lock);
+    take(client, &first);
+    read_balance(db, &first);
+    deposit(db, &first, 10);
+    read_balance(db, &first);
+    redlock_release(first.lock);
 }
 
 int main(int argc, char **argv)
 {
     sqlite3 *db = NULL;
     redlock_client *client = NULL;
-    bool played = false;
+    int status = EXIT_FAILURE;
 
     if (argc != 2) {
         fputs("usage: fencing DATABASE\n", stderr);
@@ -87,9 +117,10 @@ int main(int argc, char **argv)
     } else if (redlock_open(getenv("REDLOCK_NODES"), NULL, &client) != REDLOCK_OK) {
         fprintf(stderr, "fencing: %s\n", redlock_last_error());
     } else {
-        played = play(client, db);
+        play(client, db);
+        status = EXIT_SUCCESS;
     }
     redlock_close(client);
     sqlite3_close(db);
-    return played ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status;
 }

@@ -68,22 +68,21 @@ START_TEST(a_worker_stops_when_it_loses_the_lock)
 END_TEST
 
 #ifdef HAVE_SQLITE
-START_TEST(sqlite_rejects_the_stale_holders_write)
+/* The late write comes after the next holder's read, and before that holder's write. */
+START_TEST(a_paused_holder_makes_sqlite_lose_no_update)
 {
     start_nodes();
-    const char *database = scratch_path("report.db");
+    const char *database = scratch_path("bank.db");
     struct outcome outcome = program_run(ARGV(built_path("docs/examples/fencing"), database));
     ck_assert_exit(outcome, 0);
-
-    char *rest;
-    long long first = strtoll(outcome.out + strcspn(outcome.out, "0123456789"), &rest, 10);
-    long long second = strtoll(rest + strcspn(rest, "0123456789"), NULL, 10);
-    ck_assert_int_gt(second, first);
-    ck_assert_str_eq(outcome.out, format("first writes with token %lld: accepted\n"
-                                         "second writes with token %lld: accepted\n"
-                                         "first writes with token %lld: rejected\n"
-                                         "the report is by second\n",
-                                         first, second, first));
+    ck_assert_str_eq(outcome.out, "first reads 100\n"
+                                  "second reads 100\n"
+                                  "first adds 10: rejected\n"
+                                  "first may not read: a later holder has the row\n"
+                                  "second adds 5: accepted\n"
+                                  "first reads 105\n"
+                                  "first adds 10: accepted\n"
+                                  "first reads 115\n");
 }
 END_TEST
 #endif
@@ -129,7 +128,7 @@ Suite *test_suite(void)
     suite_add(suite, a_worker_stands_by_for_longer_than_a_lease_and_then_takes_over);
     suite_add(suite, a_worker_stops_when_it_loses_the_lock);
 #ifdef HAVE_SQLITE
-    suite_add(suite, sqlite_rejects_the_stale_holders_write);
+    suite_add(suite, a_paused_holder_makes_sqlite_lose_no_update);
 #endif
     suite_add(suite, a_hundred_jobs_take_their_turns_from_one_poll_loop);
 #ifdef HAVE_LIBUV

@@ -149,7 +149,8 @@ static void write_to_resource(const struct hold *hold, int resource)
     shared->writes++;
 }
 
-/* It does not ask whether the lock is still held: a pause could always come just after. */
+/* A hold's first write is its stamp, which shuts out earlier holders before it would read. Neither
+ * write asks whether the lock is still held: a pause could always come just after. */
 static void write_to_store(const struct hold *hold)
 {
     for (int resource = 0; resource < RESOURCES; resource++) {
