@@ -10,14 +10,34 @@
 
 #include "base/text.h"
 #include "config/ascii.h"
-#include "config/parse.h"
 
 #define DEFAULT_PORT "6379"
 #define HOST_CHARACTERS LETTERS DIGITS "-._"
 
+bool redlock__address_unescape(char *text)
+{
+    char *to = text;
+    for (const char *from = text; *from != '\0'; from++) {
+        if (*from != '%') {
+            *to++ = *from;
+            continue;
+        }
+        char hex[3] = "";
+        strncat(hex, from + 1, 2);
+        const long byte = strspn(hex, DIGITS "abcdefABCDEF") == 2 ? strtol(hex, NULL, 16) : 0;
+        if (byte == 0) {
+            return false;
+        }
+        *to++ = (char)byte;
+        from += 2;
+    }
+    *to = '\0';
+    return true;
+}
+
 static const char *parse_database(const char *text, struct address *out)
 {
-    out->database = redlock__parse_number(text, INT_MAX);
+    out->database = number_up_to(text, INT_MAX);
     return out->database < 0 ? "the database must be a number, with nothing after it" : NULL;
 }
 
@@ -39,7 +59,7 @@ static const char *parse_path(char *path, struct address *out)
 /* `host` is what stood in brackets. A URL writes the % before a zone as %25. */
 static const char *check_ipv6(char *host, bool in_url)
 {
-    char *zone = redlock__parse_cut(host, '%');
+    char *zone = cut_at(host, '%');
     struct in6_addr binary;
     if (inet_pton(AF_INET6, host, &binary) != 1) {
         return "brackets must hold an IPv6 address, as in [::1]:6379";
@@ -86,13 +106,13 @@ static const char *parse_host_and_port(char *text, bool in_url, struct address *
     const bool bracketed = *text == '[';
     const char *port = NULL;
     if (bracketed) {
-        const char *after = redlock__parse_cut(text, ']');
+        const char *after = cut_at(text, ']');
         if (after == NULL || (*after != '\0' && *after != ':')) {
             return "an IPv6 node is written [::1]:6379";
         }
         port = *after == ':' ? after + 1 : NULL;
     } else {
-        port = redlock__parse_cut(text, ':');
+        port = cut_at(text, ':');
         if (port != NULL && strchr(port, ':') != NULL) {
             return "it has too many colons: write host:port, or [::1]:port for IPv6";
         }
@@ -109,11 +129,9 @@ static const char *parse_host_and_port(char *text, bool in_url, struct address *
         *letter = ascii_lower(*letter);
     }
     port = port != NULL ? port : DEFAULT_PORT;
-    const int port_number = redlock__parse_number(port, UINT16_MAX);
+    const int port_number = number_up_to(port, UINT16_MAX);
     if (port_number < 1) {
-        return *port != '\0' ? "the port must be a number from 1 to 65535"
-                             : "the colon must be followed at once by a port from 1 to 65535; "
-                               "\"key: value\" is not read";
+        return "the port must be a number from 1 to 65535";
     }
     out->port = (uint16_t)port_number;
     snprintf(out->label, sizeof out->label, bracketed ? "[%s]:%d" : "%s:%d", out->host,
@@ -123,12 +141,12 @@ static const char *parse_host_and_port(char *text, bool in_url, struct address *
 
 static const char *parse_credentials(char *username, struct address *out)
 {
-    char *password = redlock__parse_cut(username, ':');
+    char *password = cut_at(username, ':');
     if (password == NULL) {
         /* Some clients read a lone word as the user, and some as the password. */
         return "credentials are written user:password@ or :password@";
     }
-    if (!redlock__parse_percents(username) || !redlock__parse_percents(password)) {
+    if (!redlock__address_unescape(username) || !redlock__address_unescape(password)) {
         return BAD_ESCAPE;
     }
     out->username = *username != '\0' ? username : NULL;
@@ -155,13 +173,13 @@ static const char *parse_redis_socket(char *path, struct address *out)
 static const char *parse_location(char *text, struct address *out)
 {
     if (out->transport == TRANSPORT_UNIX || *text == '/') {
-        if (!redlock__parse_percents(text)) {
+        if (!redlock__address_unescape(text)) {
             return BAD_ESCAPE;
         }
         return out->transport == TRANSPORT_UNIX ? parse_path(text, out)
                                                 : parse_redis_socket(text, out);
     }
-    const char *database = redlock__parse_cut(text, '/');
+    const char *database = cut_at(text, '/');
     const char *problem = parse_host_and_port(text, true, out);
     return problem == NULL && database != NULL && *database != '\0' ? parse_database(database, out)
                                                                     : problem;
@@ -214,7 +232,7 @@ static const char *parse_url(char *text, struct address *out, char **query)
         }
         text = at + 1;
     }
-    *query = redlock__parse_cut(text, '?');
+    *query = cut_at(text, '?');
     if ((*query != NULL && strchr(*query, '#') != NULL) ||
         (out->transport != TRANSPORT_UNIX && strchr(text, '#') != NULL)) {
         return "a URL takes nothing after #; write # itself as %23";
@@ -251,28 +269,6 @@ static size_t parse_scheme(const char *text, struct address *out)
     return 0;
 }
 
-/* Names the cause for what is plainly neither a URL that we know nor host:port. */
-static const char *find_foreign_form(const char *text)
-{
-    if (*text == '{') {
-        return "a JSON or YAML object is not read: write each node as host:port or a URL";
-    }
-    if (strstr(text, "://") != NULL) {
-        return "the scheme must be redis://, rediss://, valkey://, valkeys:// or unix://; "
-               "sentinels and clusters cannot be nodes";
-    }
-    if (strstr(text, "host[") != NULL) {
-        return "Symfony's host[...] is not read: write each node as host:port or a URL";
-    }
-    if (starts_with(text, "//")) {
-        return "a socket is written /path/to/socket, and a comment starts with #";
-    }
-    if (is_one_of(*text, ".~") || strstr(text, ".sock") != NULL) {
-        return strchr(text, ':') == NULL ? "a socket's path must start with /" : NULL;
-    }
-    return NULL;
-}
-
 const char *redlock__address_parse(char *text, struct address *out, char **query)
 {
     *out = (struct address){.transport = TRANSPORT_TCP, .database = DATABASE_UNSET};
@@ -281,16 +277,16 @@ const char *redlock__address_parse(char *text, struct address *out, char **query
     if (scheme_size > 0) {
         return parse_url(text + scheme_size, out, query);
     }
-    if (*text == '/' && text[1] != '/' && strstr(text, "://") == NULL) {
-        *query = redlock__parse_cut(text, '?');
+    if (strstr(text, "://") != NULL) {
+        return "the scheme must be redis://, rediss://, valkey://, valkeys:// or unix://; "
+               "sentinels and clusters cannot be nodes";
+    }
+    if (*text == '/') {
+        *query = cut_at(text, '?');
         return parse_path(text, out);
     }
-    const char *problem = find_foreign_form(text);
-    if (problem != NULL) {
-        return problem;
-    }
-    if (strpbrk(text, "@/?") != NULL) {
-        return "credentials, a database and options need a URL: redis://user:password@host:port/db";
+    if (strpbrk(text, "@/?{") != NULL) {
+        return "a node is host:port, redis://user:password@host:port/db or /path/to/socket";
     }
     out->plain_by_default = true;
     return parse_host_and_port(text, false, out);

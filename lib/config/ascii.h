@@ -1,10 +1,12 @@
-/* ascii.h: the characters of the settings' grammar, which no locale may change. */
+/* ascii.h: the characters of the settings' grammar, which no locale may change, and small steps
+ * in taking its strings apart. */
 
 #ifndef REDLOCK_CONFIG_ASCII_H
 #define REDLOCK_CONFIG_ASCII_H
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
@@ -56,6 +58,25 @@ static inline size_t trimmed_size(const char *text, size_t size)
         size--;
     }
     return size;
+}
+
+/* Ends `text` at its first `mark`, and returns what followed that, or NULL. */
+static inline char *cut_at(char *text, char mark)
+{
+    char *at = strchr(text, mark);
+    if (at == NULL) {
+        return NULL;
+    }
+    *at = '\0';
+    return at + 1;
+}
+
+/* Returns -1 unless `text` is a number from 0 to `max`. */
+static inline int number_up_to(const char *text, int max)
+{
+    const long long value =
+        *text != '\0' && consists_of(text, DIGITS) ? strtoll(text, NULL, 10) : -1;
+    return value <= max ? (int)value : -1;
 }
 
 #endif

@@ -14,13 +14,6 @@
 #include "config/password.h"
 #include "config/settings.h"
 
-static redlock_status refuse_public_trust(void)
-{
-    return FAIL(
-        REDLOCK_INVALID,
-        "tls_verify = ca needs tls_ca: anyone can get a certificate from the system's authorities");
-}
-
 static redlock_status check(const redlock_config *config)
 {
     if (config->nodes.count == 0) {
@@ -31,11 +24,7 @@ static redlock_status check(const redlock_config *config)
         return FAIL(REDLOCK_INVALID, "restart_guard = strict needs max_ttl: set it to the longest "
                                      "ttl that any client uses");
     }
-    if ((config->tls_cert == NULL) != (config->tls_key == NULL)) {
-        return FAIL(REDLOCK_INVALID, "tls_cert and tls_key go together: set both or neither");
-    }
-    return config->tls_verify == VERIFY_CA && config->tls_ca == NULL ? refuse_public_trust()
-                                                                     : REDLOCK_OK;
+    return REDLOCK_OK;
 }
 
 /* Returns false if memory ran out. */
@@ -77,10 +66,12 @@ static bool fill_tls(struct address *node, const redlock_config *config)
     if (node->tls_verify == VERIFY_UNSET) {
         node->tls_verify = config->tls_verify;
     }
+    /* A certificate that comes without a key has it in the same file. */
     return fill(&node->tls_server_name, config->tls_server_name) &&
            fill(&node->tls_ca, config->tls_ca) && make_absolute(&node->tls_ca) &&
-           fill(&node->tls_cert, config->tls_cert) && make_absolute(&node->tls_cert) &&
-           fill(&node->tls_key, config->tls_key) && make_absolute(&node->tls_key);
+           fill(&node->tls_key, node->tls_cert == NULL ? config->tls_key : NULL) &&
+           fill(&node->tls_cert, config->tls_cert) && fill(&node->tls_key, node->tls_cert) &&
+           make_absolute(&node->tls_cert) && make_absolute(&node->tls_key);
 }
 
 static redlock_status fill_defaults(redlock_config *config)
@@ -105,7 +96,11 @@ static redlock_status check_security(const redlock_config *config)
     const struct address *exposed = NULL;
     for (const struct address *node = nodes->items; node < nodes->items + nodes->count; node++) {
         if (node->tls_verify == VERIFY_CA && node->tls_ca == NULL) {
-            return refuse_public_trust();
+            return FAIL(REDLOCK_INVALID, "tls_verify = ca needs tls_ca: anyone can get a "
+                                         "certificate from the system's authorities");
+        }
+        if (node->tls_key != NULL && node->tls_cert == NULL) {
+            return FAIL(REDLOCK_INVALID, "tls_key needs tls_cert, the certificate that it is for");
         }
         any_tls = any_tls || node->transport == TRANSPORT_TLS;
         if (exposed == NULL && node->plain_by_default && node->password != NULL &&

@@ -1,15 +1,152 @@
-/* file.c: the grammar of a settings file. */
+/* file.c: the two kinds of file that are read here: a password's, and one of settings. */
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "config/ascii.h"
 #include "config/invisible.h"
 #include "config/nodes.h"
+#include "config/password.h"
 #include "config/settings.h"
-#include "config/textfile.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { FILE_MAX = 1024 * 1024, FILE_LINE_MAX = LIST_MAX };
+
+/* ---- A small text file, read whole and taken line by line ---- */
+
+struct textfile {
+    char name[512]; /* safe to print */
+    char *bytes;    /* the caller frees them */
+    char *next;
+    char *end;
+    size_t line_number;
+};
+
+static redlock_status cannot_read(const struct textfile *file, int error)
+{
+    char reason[128];
+    const bool exhausted = error == ENOMEM || error == EMFILE || error == ENFILE;
+    return FAIL(exhausted ? REDLOCK_SYSTEM : REDLOCK_INVALID, "cannot read %s: %s", file->name,
+                redlock__text_errno(reason, sizeof reason, error));
+}
+
+static redlock_status read_stream(struct textfile *file, FILE *stream, size_t max_size)
+{
+    char *bytes = malloc(max_size + 1);
+    if (bytes == NULL) {
+        return FAIL_NO_MEMORY();
+    }
+    const size_t size = fread(bytes, 1, max_size + 1, stream);
+    const int error = errno;
+    if (ferror(stream)) {
+        free(bytes);
+        return cannot_read(file, error);
+    }
+    if (size > max_size) {
+        free(bytes);
+        return FAIL(REDLOCK_INVALID, "%s is too large: the limit is %zu bytes", file->name,
+                    max_size);
+    }
+    bytes[size] = '\0';
+    file->bytes = bytes;
+    file->next = bytes;
+    file->end = bytes + size;
+    return REDLOCK_OK;
+}
+
+/* Reads at most `max_size` bytes, and refuses a longer file. */
+static redlock_status read_file(struct textfile *file, const char *path, size_t max_size)
+{
+    *file = (struct textfile){0};
+    if (strstr(path, "://") != NULL) {
+        return FAIL(REDLOCK_INVALID, "a file's path is needed, not a URL");
+    }
+    if (*path == '\0') {
+        return FAIL(REDLOCK_INVALID, "the file's path is empty");
+    }
+    redlock__text_escape(file->name, sizeof file->name, path, strlen(path));
+    FILE *stream = fopen(path, "re");
+    if (stream == NULL) {
+        return cannot_read(file, errno);
+    }
+    const redlock_status status = read_stream(file, stream, max_size);
+    fclose(stream);
+    return status;
+}
+
+/* Sets *line to the next line, which the caller may change, or at the end to NULL. A line
+ * has neither its ending (LF, CRLF or CR) nor a byte-order mark. One with a NUL is refused. */
+static redlock_status next_line(struct textfile *file, char **line)
+{
+    *line = NULL;
+    if (file->next >= file->end) {
+        return REDLOCK_OK;
+    }
+    file->line_number++;
+    char *start = file->next;
+    char *stop = start + strcspn(start, "\r\n");
+    if (*stop == '\0' && stop < file->end) {
+        return FAIL(REDLOCK_INVALID, "the line has a NUL byte: save the file as UTF-8 text, "
+                                     "not UTF-16");
+    }
+    file->next = stop + (starts_with(stop, "\r\n") ? 2 : 1);
+    *stop = '\0';
+    /* On any line, as files are joined with cat. */
+    *line = start + (starts_with(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    return REDLOCK_OK;
+}
+
+/* ---- A password file ---- */
+
+/* Sets *password to the file's one line that is not empty. */
+static redlock_status find_password(struct textfile *file, const char **password)
+{
+    char *line = NULL;
+    do {
+        if (next_line(file, &line) != REDLOCK_OK) {
+            return FAIL(REDLOCK_INVALID, "%s: %s", file->name, redlock_last_error());
+        }
+        if (line != NULL && *line != '\0') {
+            if (*password != NULL) {
+                return FAIL(REDLOCK_INVALID, "%s has more than one line", file->name);
+            }
+            *password = line;
+        }
+    } while (line != NULL);
+    return *password != NULL ? REDLOCK_OK : FAIL(REDLOCK_INVALID, "%s is empty", file->name);
+}
+
+static redlock_status replace(char **password, const char *line)
+{
+    char *copy = strdup(line);
+    if (copy == NULL) {
+        return FAIL_NO_MEMORY();
+    }
+    free(*password);
+    *password = copy;
+    return REDLOCK_OK;
+}
+
+redlock_status redlock__password_read(const char *path, char **password)
+{
+    struct textfile file;
+    const char *line = NULL;
+    redlock_status status = read_file(&file, path, TEXT_MAX);
+    if (status == REDLOCK_OK) {
+        status = find_password(&file, &line);
+    }
+    if (status == REDLOCK_OK) {
+        status = replace(password, line);
+    }
+    free(file.bytes);
+    return status == REDLOCK_OK ? status : FAIL(status, "password_file: %s", redlock_last_error());
+}
+
+/* ---- A settings file ---- */
 
 struct loader {
     struct textfile file;
@@ -99,20 +236,8 @@ static redlock_status refuse_repeat(const struct loader *loader, const struct se
                             setting->key, line);
 }
 
-static redlock_status read_setting(struct loader *loader, const char *key, char *text)
+static redlock_status read_setting(struct loader *loader, const struct setting *setting, char *text)
 {
-    const struct setting *setting = redlock__settings_find(key, strlen(key));
-    if (redlock__invisible_or_curly_at_an_end(key, strlen(key))) {
-        return FAIL(REDLOCK_INVALID, "the key starts or ends with a curly quote or an invisible "
-                                     "space: remove it");
-    }
-    if (setting == NULL && consists_of(text, "=" BLANKS)) {
-        /* It may be a password in base64, which ends so. */
-        return FAIL(REDLOCK_INVALID, "unknown setting, with no value");
-    }
-    if (setting == NULL) {
-        return redlock_config_set(loader->draft, key, ""); /* which lists the settings */
-    }
     if (setting->kind == SETTING_NODES) {
         return read_nodes(loader, text);
     }
@@ -130,7 +255,7 @@ static redlock_status read_setting(struct loader *loader, const char *key, char 
     if (*value != '\0') {
         loader->set_on_line[setting - redlock__settings] = loader->file.line_number;
     }
-    return redlock_config_set(loader->draft, key, value);
+    return redlock_config_set(loader->draft, setting->key, value);
 }
 
 /* Returns what follows the name that an env file or YAML gives to the node list, or NULL. */
@@ -158,31 +283,39 @@ static redlock_status read_line(struct loader *loader, char *line)
     if (strstr(line, u8"\u2028") || strstr(line, u8"\u2029") || strstr(line, "\xc2\x85")) {
         return FAIL(REDLOCK_INVALID, "the line has a Unicode line separator: use a plain newline");
     }
-    line += strspn(line, BLANKS);
+    line += redlock__invisible_span(line);
     if (*line == '#') {
         return REDLOCK_OK;
     }
     /* To other programs this is a comment, so the node after it may be meant to be left out. */
-    if (*line == ';' && !consists_of(line, ";," BLANKS)) {
-        return FAIL(REDLOCK_INVALID, "a line may not start with a semicolon; a comment starts "
-                                     "with #");
+    if ((*line == ';' && !consists_of(line, ";," BLANKS)) || starts_with(line, "//")) {
+        return FAIL(REDLOCK_INVALID, "a line may not start with ; or //; a comment starts with #");
     }
     char *list = skip_foreign_nodes_key(line);
     if (list != NULL) {
         return read_nodes(loader, list);
     }
+    const size_t name_size = strspn(line, LETTERS "_");
+    const size_t gap = redlock__invisible_span(line + name_size);
+    const struct setting *setting = redlock__settings_find(line, name_size);
+    if (setting != NULL && line[name_size + gap] == '=') {
+        return read_setting(loader, setting, line + name_size + gap + 1);
+    }
     const size_t key_size = strcspn(line, "=:/#");
     if (line[key_size] == '=') {
+        if (consists_of(line + key_size, "=" BLANKS)) {
+            /* It may be a password in base64, which ends so. */
+            return FAIL(REDLOCK_INVALID, "unknown setting, with no value");
+        }
         line[trimmed_size(line, key_size)] = '\0';
-        return read_setting(loader, line, line + key_size + 1);
+        return redlock_config_set(loader->draft, line, ""); /* which lists the settings */
     }
     /* Before nodes are tried, as "timeout:500" is a well-formed one. */
-    const struct setting *meant = redlock__settings_find(line, strcspn(line, ":,;" BLANKS));
-    if (meant != NULL) {
+    if (setting != NULL && (gap > 0 || strcspn(line, ":,;") == name_size)) {
         return FAIL(REDLOCK_INVALID, "a setting needs an equals sign: write %s = VALUE",
-                    meant->key);
+                    setting->key);
     }
-    const bool is_prose = line[key_size] != ':' && line[key_size] != '/';
+    const bool is_prose = !is_one_of(line[key_size], ":/");
     const redlock_status status = read_nodes(loader, line);
     return status == REDLOCK_INVALID && is_prose
                ? FAIL(status, "the line is not a node (host:port or a URL), a setting "
@@ -194,7 +327,7 @@ static redlock_status read_lines(struct loader *loader)
 {
     for (;;) {
         char *line = NULL;
-        redlock_status status = redlock__textfile_next(&loader->file, &line);
+        redlock_status status = next_line(&loader->file, &line);
         if (status == REDLOCK_OK) {
             status =
                 line != NULL ? read_line(loader, line) : redlock__nodes_finish(&loader->scanner);
@@ -228,7 +361,7 @@ redlock_status redlock_config_load(redlock_config *config, const char *path)
         return FAIL(REDLOCK_INVALID, "redlock_config_load: an argument is NULL");
     }
     struct loader loader = {0};
-    redlock_status status = redlock__textfile_read(&loader.file, path, FILE_MAX);
+    redlock_status status = read_file(&loader.file, path, FILE_MAX);
     if (status == REDLOCK_OK) {
         status = redlock__settings_copy(config, &loader.draft);
     }

@@ -70,12 +70,32 @@ const char *redlock__invisible_find(const char *text)
     return NULL;
 }
 
+size_t redlock__invisible_span(const char *text)
+{
+    const char *at = text;
+    for (size_t length = 1; length > 0; at += length) {
+        length = *at == ' ' ? 1 : invisible_length(at, at);
+    }
+    return (size_t)(at - text);
+}
+
 bool redlock__invisible_or_curly_at_an_end(const char *text, size_t size)
 {
     for (size_t i = 0; i < size; i++) {
         const size_t length =
             invisible_length(text, text + i) + LENGTH_WITHIN(curly_quotes, text + i);
         if (length > 0 && (i == 0 || i + length == size)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool redlock__invisible_is_mistyped(const char *text)
+{
+    for (const char *at = text; *at != '\0'; at++) {
+        if ((unsigned char)*at > 0x7f &&
+            invisible_length(text, at) + LENGTH_WITHIN(curly_quotes, at) > 0) {
             return true;
         }
     }

@@ -4,7 +4,5 @@ CONFIG_SOURCES = \
 	lib/config/address.c lib/config/address.h lib/config/ascii.h lib/config/config.c \
 	lib/config/config.h lib/config/copy.c lib/config/copy.h lib/config/duration.c \
 	lib/config/file.c lib/config/invisible.c lib/config/invisible.h lib/config/nodes.c \
-	lib/config/nodes.h lib/config/options.c lib/config/options.h lib/config/parse.c \
-	lib/config/parse.h lib/config/password.c lib/config/password.h lib/config/scanner.c \
-	lib/config/scanner.h lib/config/settings.c lib/config/settings.h lib/config/textfile.c \
-	lib/config/textfile.h
+	lib/config/nodes.h lib/config/options.c lib/config/options.h lib/config/password.h \
+	lib/config/settings.c lib/config/settings.h

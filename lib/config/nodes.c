@@ -9,8 +9,122 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "config/address.h"
+#include "config/ascii.h"
 #include "config/copy.h"
+#include "config/invisible.h"
 #include "config/options.h"
+
+#define SEPARATORS ",;" BLANKS
+
+/* ---- Words, without the quotes, brackets and dashes that shells, JSON and YAML put around them.
+ * These count only at a word's ends, so a password may contain them. ---- */
+
+struct word {
+    const char *text; /* not terminated */
+    size_t size;
+    bool joined;  /* only a comma and spaces part it from the word before */
+    bool in_json; /* it stands in double quotes within brackets */
+};
+
+static bool awaits(const struct scanner *scanner, char mark)
+{
+    return memchr(scanner->awaited, mark, scanner->depth) != NULL;
+}
+
+static bool is_innermost(const struct scanner *scanner, char mark)
+{
+    return scanner->depth > 0 && scanner->awaited[scanner->depth - 1] == mark;
+}
+
+/* Tells the bracket of "[::1]:6379" from that of "[db1:6379]". */
+static bool opens_a_list(const char *text)
+{
+    if (*text++ != '[') {
+        return false;
+    }
+    const size_t size = strcspn(text, "[]/" QUOTES SEPARATORS);
+    return memchr(text, ':', size) == memrchr(text, ':', size) && !starts_with(text + size, "]:");
+}
+
+static void strip_opening_marks(struct scanner *scanner, struct word *word)
+{
+    while (word->size > 0 && scanner->depth < sizeof scanner->awaited) {
+        const char first = *word->text;
+        const bool opens_quote = is_one_of(first, QUOTES) && !is_innermost(scanner, first);
+        if (!opens_quote && !opens_a_list(word->text)) {
+            return;
+        }
+        scanner->awaited[scanner->depth++] = (char)(opens_quote ? first : ']');
+        word->text++;
+        word->size--;
+        word->joined = false;
+    }
+}
+
+/* Whether the word's last `count` characters close that many of the open marks. */
+static bool closes(const struct scanner *scanner, const struct word *word, size_t count)
+{
+    if (count > word->size) {
+        return false;
+    }
+    const size_t kept = word->size - count;
+    for (size_t i = 0; i < count; i++) {
+        if (word->text[kept + i] != scanner->awaited[scanner->depth - 1 - i]) {
+            return false;
+        }
+    }
+    /* The bracket that ends "redis://[::1]" is the address's own. */
+    const char *own = memrchr(word->text, '[', kept);
+    return word->text[kept] != ']' || own == NULL ||
+           memchr(own, ']', (size_t)(word->text + kept - own)) != NULL;
+}
+
+static void strip_closing_marks(struct scanner *scanner, struct word *word)
+{
+    size_t count = scanner->depth;
+    while (count > 0 && !closes(scanner, word, count)) {
+        count--;
+    }
+    scanner->depth -= count;
+    word->size -= count;
+    scanner->after_word = count == 0 && word->size > 0;
+}
+
+/* YAML starts an item with "-", and a document with "---". */
+static bool is_yaml_mark(const struct word *word)
+{
+    return is_word(word->text, word->size, "-") || is_word(word->text, word->size, "---");
+}
+
+/* Returns false at the end of the text. */
+static bool next_word(struct scanner *scanner, struct word *word)
+{
+    do {
+        const char *gap = scanner->next;
+        const size_t gap_size = strspn(gap, SEPARATORS);
+        const bool starts_line = scanner->at_line_start || memchr(gap, '\n', gap_size) != NULL;
+        *word = (struct word){
+            .text = gap + gap_size,
+            .size = strcspn(gap + gap_size, SEPARATORS),
+            .joined = scanner->after_word && strspn(gap, ", \t") == gap_size &&
+                      memchr(gap, ',', gap_size) != NULL,
+        };
+        scanner->next = word->text + word->size;
+        scanner->at_line_start = false;
+        if (word->size == 0) {
+            return false;
+        }
+        if (starts_line && is_yaml_mark(word)) {
+            word->size = 0;
+        }
+        strip_opening_marks(scanner, word);
+        word->in_json = awaits(scanner, ']') && is_innermost(scanner, '"');
+        strip_closing_marks(scanner, word);
+    } while (word->size == 0);
+    return true;
+}
+
+/* ---- Nodes ---- */
 
 static redlock_status append(struct node_list *list, const struct address *node)
 {
@@ -70,12 +184,12 @@ static struct word find_options(struct scanner ahead)
     struct word word;
     bool joined = false;
     do {
-        joined = redlock__scanner_next(&ahead, &word) && word.joined;
+        joined = next_word(&ahead, &word) && word.joined;
     } while (joined && is_host_and_port(&word));
     struct word options = {.text = word.text, .in_json = word.in_json};
     while (joined && starts_with_option(word.text)) {
         options.size = (size_t)(word.text + word.size - options.text);
-        joined = redlock__scanner_next(&ahead, &word) && word.joined;
+        joined = next_word(&ahead, &word) && word.joined;
     }
     return options;
 }
@@ -106,14 +220,6 @@ static bool precedes_an_at_sign(const char *text)
     return at != NULL && memmem(text, (size_t)(at - text), "://", strlen("://")) == NULL;
 }
 
-static bool has_non_ascii(const char *text)
-{
-    while (*text != '\0' && (unsigned char)*text <= 0x7f) {
-        text++;
-    }
-    return *text != '\0';
-}
-
 static redlock_status parse_address(const struct entry *entry, char *text, struct address *node)
 {
     const char *at = strrchr(text, '@');
@@ -121,23 +227,16 @@ static redlock_status parse_address(const struct entry *entry, char *text, struc
         return FAIL(REDLOCK_INVALID,
                     "after a URL, a socket whose path has an @ is written unix:///path");
     }
-    const bool foreign = has_non_ascii(at != NULL ? at : text);
+    const bool mistyped = redlock__invisible_is_mistyped(text);
     char *query = NULL;
     const char *problem = redlock__address_parse(text, node, &query);
-    redlock_status status = REDLOCK_OK;
     if (problem != NULL) {
-        status = FAIL(REDLOCK_INVALID, "%s%s", problem,
-                      foreign ? "; it holds a character that is not ASCII, perhaps a no-break "
-                                "space or a curly quote"
-                              : "");
-    } else if (query != NULL) {
-        const bool may_name = !precedes_an_at_sign(entry->address.text + (query - text));
-        status = redlock__options_apply(node, query, OPTIONS_QUERY, may_name);
+        return FAIL(REDLOCK_INVALID, "%s", mistyped ? "it " MISTYPED : problem);
     }
-    return status != REDLOCK_OK && query != NULL && at != NULL && at > query
-               ? FAIL(status, "%s; the ? before an @ is ambiguous: in a password, write it as %%3F",
-                      redlock_last_error())
-               : status;
+    return query == NULL
+               ? REDLOCK_OK
+               : redlock__options_apply(node, query, OPTIONS_QUERY,
+                                        !precedes_an_at_sign(entry->address.text + (query - text)));
 }
 
 /* Sets a message that does not yet say which entry is meant. */
@@ -185,15 +284,13 @@ static redlock_status blame(size_t number, const char *text, const struct word *
         snprintf(shown, sizeof shown, " (\"%s\")",
                  redlock__text_escape(escaped, sizeof escaped, word->text, word->size));
     }
-    const bool maybe_cut =
-        strstr(text, "://") != NULL &&
-        precedes_an_at_sign(memmem(word->text, word->size, "://", strlen("://")) != NULL
-                                ? word->text + word->size
-                                : word->text);
+    /* A separator or a ? ends a URL's address, even in the middle of its password. */
+    const bool is_cut = strstr(text, "://") != NULL &&
+                        precedes_an_at_sign(word->text + strcspn(word->text, "?" SEPARATORS));
     return FAIL(REDLOCK_INVALID, "node %zu%s: %s%s", number, shown, redlock_last_error(),
-                maybe_cut ? " (in a password, write a comma as %2C, a semicolon as %3B and a "
-                            "space as %20)"
-                          : "");
+                is_cut ? " (in a password, write a comma as %2C, a semicolon as %3B, a space as "
+                         "%20 and ? as %3F)"
+                       : "");
 }
 
 /* Adds the node that starts with entry->address, and leaves its options in the entry, which
@@ -226,8 +323,10 @@ redlock_status redlock__nodes_add(struct node_list *list, struct scanner *scanne
     const char *first_url = strstr(text, "://");
     struct entry entry = {0};
     const struct word *word = &entry.address;
-    redlock__scanner_feed(scanner, text);
-    while (redlock__scanner_next(scanner, &entry.address)) {
+    scanner->next = text;
+    scanner->at_line_start = true;
+    scanner->after_word = false;
+    while (next_word(scanner, &entry.address)) {
         const struct word *options = &entry.options;
         if (options->size > 0 && word->text >= options->text &&
             word->text < options->text + options->size) {
@@ -240,14 +339,14 @@ redlock_status redlock__nodes_add(struct node_list *list, struct scanner *scanne
                                              : status;
         }
     }
-    return redlock__scanner_in_quotes(scanner)
+    return awaits(scanner, '"') || awaits(scanner, '\'')
                ? FAIL(REDLOCK_INVALID, "a quote in the node list is not closed")
                : REDLOCK_OK;
 }
 
 redlock_status redlock__nodes_finish(const struct scanner *scanner)
 {
-    return redlock__scanner_in_brackets(scanner)
+    return awaits(scanner, ']')
                ? FAIL(REDLOCK_INVALID,
                       "a [ in the node list is not closed, so nodes may be missing")
                : REDLOCK_OK;

@@ -6,9 +6,17 @@
 #include <stdbool.h>
 
 #include "config/config.h"
-#include "config/scanner.h"
 
 enum { LIST_MAX = 65536 };
+
+/* A place in a list, which may go on over the lines of a file. It starts zeroed. */
+struct scanner {
+    const char *next;
+    char awaited[4]; /* the closing marks of what is open, outermost first */
+    size_t depth;
+    bool at_line_start;
+    bool after_word; /* `next` is right behind a word, and not behind a closing mark */
+};
 
 /* Adds the nodes written in `text`, which may be none. With `may_quote`, a message shows the
  * entry at fault if that cannot be part of a password. A failure may leave some added. */

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "config/address.h"
 #include "config/ascii.h"
-#include "config/parse.h"
 
 #define YES "true 1 yes on"
 #define NO "false 0 no off"
@@ -75,12 +74,26 @@ static const struct option options[] = {
      .action = IGNORE},
 };
 
+/* Whether `name` differs from the `size` bytes at `known` only in case and punctuation, as
+ * clientName does from client_name. */
+static bool is_same_name(const char *known, size_t size, const char *name)
+{
+    for (size_t i = 0; i < size; i++) {
+        name += strspn(name, NAME_PUNCTUATION);
+        if (!is_one_of(known[i], NAME_PUNCTUATION) &&
+            ascii_lower(known[i]) != ascii_lower(*name++)) {
+            return false;
+        }
+    }
+    return consists_of(name, NAME_PUNCTUATION);
+}
+
 /* Whether `word` is among the `words`, which have spaces between them. */
 static bool is_among(const char *word, const char *words)
 {
     for (; *words != '\0'; words += strspn(words, " ")) {
         const size_t size = strcspn(words, " ");
-        if (redlock__parse_is_same_name(words, size, word)) {
+        if (is_same_name(words, size, word)) {
             return true;
         }
         words += size;
@@ -124,7 +137,7 @@ static const char *set_text(char **text, char *value)
 
 static const char *set_database(struct address *node, const char *value)
 {
-    const int database = redlock__parse_number(value, INT_MAX);
+    const int database = number_up_to(value, INT_MAX);
     if (database < 0) {
         return "must be the number of a database";
     }
@@ -180,9 +193,6 @@ static const char *set(struct address *node, const struct option *option, char *
 /* What has digits or no value may be the rest of a password that has a separator in it. */
 static redlock_status refuse_unknown(const char *name, const char *value, bool may_name)
 {
-    if (starts_with(name, "host[")) { /* Symfony's list of servers */
-        return FAIL(REDLOCK_INVALID, "the option host[...] " NOT_ONE_NODE);
-    }
     const bool plain = strlen(name) < 40 && consists_of(name, LETTERS NAME_PUNCTUATION) &&
                        value != NULL && !consists_of(value, "=");
     return may_name && plain
@@ -198,10 +208,6 @@ static redlock_status check_together(const struct address *node, const char *tls
         return FAIL(REDLOCK_INVALID,
                     "the option %.40s is for TLS, which this node does not use; write rediss://",
                     tls_option);
-    }
-    if ((node->tls_cert == NULL) != (node->tls_key == NULL)) {
-        return FAIL(REDLOCK_INVALID,
-                    "a client certificate and its key go together: give both or neither");
     }
     if (node->tls_server_name != NULL && !redlock__address_is_host(node->tls_server_name)) {
         return FAIL(REDLOCK_INVALID,
@@ -219,9 +225,9 @@ redlock_status redlock__options_apply(struct address *node, char *text, enum opt
     char *rest = NULL;
     for (char *name = strtok_r(text, separators, &rest); name != NULL;
          name = strtok_r(NULL, separators, &rest)) {
-        char *value = redlock__parse_cut(name, '=');
-        if (is_query && (!redlock__parse_percents(name) ||
-                         (value != NULL && !redlock__parse_percents(value)))) {
+        char *value = cut_at(name, '=');
+        if (is_query && (!redlock__address_unescape(name) ||
+                         (value != NULL && !redlock__address_unescape(value)))) {
             return FAIL(REDLOCK_INVALID, "%s", BAD_ESCAPE);
         }
         const struct option *option = find(name);

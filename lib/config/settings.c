@@ -13,7 +13,6 @@
 #include "config/invisible.h"
 #include "config/nodes.h"
 #include "config/options.h"
-#include "config/parse.h"
 
 #define FIELD(name) .offset = offsetof(redlock_config, name)
 
@@ -188,12 +187,11 @@ static bool is_quotable(const char *text)
 
 static redlock_status refuse_key(const char *key)
 {
+    if (redlock__invisible_is_mistyped(key)) {
+        return FAIL(REDLOCK_INVALID, "the setting's name " MISTYPED);
+    }
     char known[320] = "";
     for (size_t i = 0; i < SETTING_COUNT; i++) {
-        const char *meant = redlock__settings[i].key;
-        if (redlock__parse_is_same_name(meant, strlen(meant), key)) {
-            return FAIL(REDLOCK_INVALID, "unknown setting \"%.40s\"; did you mean %s?", key, meant);
-        }
         redlock__text_append(known, sizeof known, "%s%s", i > 0 ? ", " : "",
                              redlock__settings[i].key);
     }
@@ -214,6 +212,9 @@ redlock_status redlock_config_set(redlock_config *config, const char *key, const
     const redlock_status status = set(config, setting, value);
     if (status != REDLOCK_INVALID || setting->kind == SETTING_NODES) {
         return status;
+    }
+    if (setting->kind != SETTING_TEXT && redlock__invisible_is_mistyped(value)) {
+        return FAIL(status, "bad %s: it " MISTYPED, setting->key);
     }
     return setting->kind != SETTING_TEXT && is_quotable(value)
                ? FAIL(status, "bad %s \"%s\": %s", setting->key, value, redlock_last_error())

@@ -4,28 +4,36 @@
 
 #define BOM "\xef\xbb\xbf"
 
-static const char *const savings[] = {
-    "a:1\nb:2\ntimeout = 2s\nprefix = app:\n",
-    "a:1\r\nb:2\r\ntimeout = 2s\r\nprefix = app:\r\n",
-    "a:1\rb:2\rtimeout = 2s\rprefix = app:\r",
-    "a:1\nb:2\ntimeout=2s\nprefix=app:",
-    (BOM "a:1\nb:2\n" BOM "timeout = 2s\nprefix = app:\n"),
-    "\ta:1\t\n\n \n  b:2  \ntimeout\t=\t2 s\t\n  prefix =  app:  \n\n\n",
-    "# Nodes\na:1 # first, x=y\n#c:3\nb:2\t#c:3\ntimeout = 2s # or 3s\nprefix = app: #\n",
-    "a:1,\nb:2,\n,,\n;;\ntimeout = 2s\nprefix = app:\n",
-    "NODES = REDIS://A:1, Redis://b:2\nTIMEOUT = 2S\nPrefix = app:\n",
-    "nodes = \"a:1, b:2\"\ntimeout = '2s'\nprefix = \"app:\" # the \"usual\"\n",
-    "\"a:1\",\"b:2\"\ntimeout = 2s\nprefix = app:\n",
-    "nodes = a:1\ntimeout = 2s\nnodes = b:2\nprefix = app:\n",
-    "nodes =\n  a:1\n  b:2\ntimeout = 2s\nprefix = app:\npassword = # none\n",
-    "nodes = [\"a:1\", \"b:2\"]\ntimeout = 2s\nprefix = app:\n",
-    "[\n  \"a:1\", # first\n  \"b:2\"\n]\ntimeout = 2s\nprefix = app:\n",
-    "---\nnodes:\n  - a:1\n  - 'b:2'\ntimeout = 2s\nprefix = app:\n",
-    "nodes: [a:1, b:2]\ntimeout = 2s\nprefix = app:\n",
-    "REDLOCK_NODES=a:1,b:2\ntimeout = 2s\nprefix = app:\n",
-    "export REDLOCK_NODES='[\"a:1\",\"b:2\"]'\ntimeout = 2s\nprefix = app:\n",
-    ("redis://a:1 # ask ops@example.com\nredis://b:2 #redis://:pw@c:3\n"
-     "timeout = 2s\nprefix = app:\n"),
+static const struct {
+    const char *name;
+    const char *text;
+} savings[] = {
+    {"LF", "a:1\nb:2\ntimeout = 2s\nprefix = app:\n"},
+    {"CRLF", "a:1\r\nb:2\r\ntimeout = 2s\r\nprefix = app:\r\n"},
+    {"CR", "a:1\rb:2\rtimeout = 2s\rprefix = app:\r"},
+    {"no final newline", "a:1\nb:2\ntimeout=2s\nprefix=app:"},
+    {"byte-order marks", BOM "a:1\nb:2\n" BOM "timeout = 2s\nprefix = app:\n"},
+    {"blanks", "\ta:1\t\n\n \n  b:2  \ntimeout\t=\t2 s\t\n  prefix =  app:  \n\n\n"},
+    {"comments",
+     "# Nodes\na:1 # first, x=y\n#c:3\nb:2\t#c:3\ntimeout = 2s # or 3s\nprefix = app: #\n"},
+    {"empty cells", "a:1,\nb:2,\n,,\n;;\ntimeout = 2s\nprefix = app:\n"},
+    {"upper case", "NODES = REDIS://A:1, Redis://b:2\nTIMEOUT = 2S\nPrefix = app:\n"},
+    {"quotes", "nodes = \"a:1, b:2\"\ntimeout = '2s'\nprefix = \"app:\" # the \"usual\"\n"},
+    {"CSV", "\"a:1\",\"b:2\"\ntimeout = 2s\nprefix = app:\n"},
+    {"two lists", "nodes = a:1\ntimeout = 2s\nnodes = b:2\nprefix = app:\n"},
+    {"an indented list", "nodes =\n  a:1\n  b:2\ntimeout = 2s\nprefix = app:\npassword = # none\n"},
+    {"JSON", "nodes = [\"a:1\", \"b:2\"]\ntimeout = 2s\nprefix = app:\n"},
+    {"indented JSON", "[\n  \"a:1\", # first\n  \"b:2\"\n]\ntimeout = 2s\nprefix = app:\n"},
+    {"YAML", "---\nnodes:\n  - a:1\n  - 'b:2'\ntimeout = 2s\nprefix = app:\n"},
+    {"YAML on one line", "nodes: [a:1, b:2]\ntimeout = 2s\nprefix = app:\n"},
+    {"an env file", "REDLOCK_NODES=a:1,b:2\ntimeout = 2s\nprefix = app:\n"},
+    {"JSON in an env file",
+     "export REDLOCK_NODES='[\"a:1\",\"b:2\"]'\ntimeout = 2s\nprefix = app:\n"},
+    {"an @ in comments", "redis://a:1 # ask ops@example.com\nredis://b:2 #redis://:pw@c:3\n"
+                         "timeout = 2s\nprefix = app:\n"},
+    {"no-break spaces around names",
+     u8"\u00a0\u00a0a:1\n\u200bb:2\n\u00a0# note\ntimeout\u00a0= 2s\nprefix \u202f= app:\n"},
+    {"Latin-1's no-break space", "a:1\nb:2\ntimeout\xa0= 2s\nprefix = app:\n"},
 };
 
 START_TEST(a_file_reads_alike_however_it_was_saved)
@@ -35,7 +43,8 @@ START_TEST(a_file_reads_alike_however_it_was_saved)
     ck_assert_ok(redlock_config_set(config, "prefix", "app:"));
     const char *clean = settings_of(config);
     config_reset();
-    ck_assert_ok(load(savings[_i]));
+    ck_assert_msg(load(savings[_i].text) == REDLOCK_OK, "%s: %s", savings[_i].name,
+                  redlock_last_error());
     ck_assert_str_eq(settings_of(config), clean);
 }
 END_TEST
@@ -98,7 +107,7 @@ static const struct {
     {"a:1", "duplicate of node 1"},
     {"b:2#c:3", "too many colons"},
     {"; b:2", "a comment starts with #"},
-    {"// b:2", "a socket"},
+    {"// b:2", "a comment starts with #"},
     {"/* b:2", "a socket"},
     {"\"b:2", "quote"},
     {"password = \"SECRET", "must end with one"},
@@ -107,8 +116,12 @@ static const struct {
     {"prefix = \xe2\x80\x9cx\xe2\x80\x9d", "curly quote"},
     {"prefix = x\xc2\xa0", "invisible space"},
     {"prefix = \"x\xc2\xa0\"", "byte 2 starts an invisible character"},
-    {"tls-ca = f", "did you mean tls_ca?"},
-    {"timeout\xc2\xa0= 1s", "invisible space"},
+    {"tls-ca = f", "unknown setting \"tls-ca\"; the settings are"},
+    {u8"prefix\u00a0app:", "write prefix = VALUE"},
+    {u8"timeout\u00a0:500", "write timeout = VALUE"},
+    {u8"time\u00adout = 1s", "the setting's name has a curly quote, or an invisible character"},
+    {u8"timeout = 1\u00a0s", "bad timeout: it has a curly quote, or an invisible character"},
+    {u8"export\u00a0REDLOCK_NODES=b:2", "invisible character"},
     {"nodes = b:2,\xc2\xa0z:3", "no-break space"},
     {"Owner = you", "owner is already set on line 2"},
     {"redis://SECRET:12 #SECRET@b", "# as %23"},

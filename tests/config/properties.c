@@ -1,4 +1,4 @@
-/* properties.c: the parsers on random input. A test's index is its seed. */
+/* properties.c: the parsers on random input. A test's index is its seed, or its row. */
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -164,29 +164,33 @@ START_TEST(the_syntax_of_a_list_never_changes_its_nodes)
 END_TEST
 
 static const struct {
+    const char *name;
     bool (*try)(const char *bytes, size_t size);
     const char *sample;
 } parsers[] = {
-    {try_duration, "12.250s"},
-    {try_list, "a:1, rediss://u:p%40@[fe80::1%25e]:2/3;unix:///s?db=4 '/t'"},
-    {try_list, "[\"a:1,password=p,ssl=True\", 'rediss://b?db=1&tls_verify=ca', unix:/s]"},
-    {try_file, "# c\nnodes = a:1\r\nredis://:p@b # d\ntimeout = '2s'\ndrift_factor = 0.1\n"},
+    {"a duration", try_duration, "12.250s"},
+    {"a list", try_list, "a:1, rediss://u:p%40@[fe80::1%25e]:2/3;unix:///s?db=4 '/t'"},
+    {"JSON", try_list, "[\"a:1,password=p,ssl=True\", 'rediss://b?db=1&tls_verify=ca', unix:/s]"},
+    {"a file", try_file,
+     "# c\nnodes = a:1\r\nredis://:p@b # d\ntimeout = '2s'\ndrift_factor = 0.1\n"},
 };
 
 START_TEST(damaged_input_breaks_no_law)
 {
-    seed(_i);
-    const char *sample = parsers[_i % COUNT_OF(parsers)].sample;
+    enum { DAMAGES = SEEDS * 4 * ROUNDS };
+    seed(0);
+    const char *sample = parsers[_i].sample;
     const int size = (int)strlen(sample);
     int accepted = 0;
-    for (int round = 0; round < 4 * ROUNDS; round++) {
+    for (int round = 0; round < DAMAGES; round++) {
         char *damaged = format("%s", sample);
         for (int edits = 1 + below(3); edits > 0; edits--) {
             damaged[below(size)] = (char)(below(4) ? sample[below(size)] : below(256));
         }
-        accepted += parsers[_i % COUNT_OF(parsers)].try(damaged, (size_t)(size - below(3)));
+        accepted += parsers[_i].try(damaged, (size_t)(size - below(3)));
     }
-    ck_assert(accepted > 0 && accepted < 4 * ROUNDS);
+    ck_assert_msg(accepted > 0 && accepted < DAMAGES, "%s: %d accepted", parsers[_i].name,
+                  accepted);
 }
 END_TEST
 
@@ -198,6 +202,6 @@ Suite *test_suite(void)
     suite_add_loop(suite, an_unescaped_password_is_read_whole_or_refused_unseen, 0, SEEDS);
     suite_add_loop(suite, the_layout_of_a_file_never_changes_its_nodes, 0, SEEDS);
     suite_add_loop(suite, the_syntax_of_a_list_never_changes_its_nodes, 0, SEEDS);
-    suite_add_loop(suite, damaged_input_breaks_no_law, 0, SEEDS * COUNT_OF(parsers));
+    suite_add_loop(suite, damaged_input_breaks_no_law, 0, COUNT_OF(parsers));
     return suite;
 }

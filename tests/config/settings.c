@@ -147,6 +147,8 @@ static const struct {
     {"owner", "a\nb", "control characters"},
     {"owner", "a\xc2\x9b", "control characters"},
     {"owner", "a\xff", "UTF-8"},
+    {u8"timeout\u00a0", "1s", "name has a curly quote, or an invisible character"},
+    {"restart_guard", u8"off\u00a0", "invisible character"},
     {"time", "1s", "unknown setting \"time\""},
     {"password=x", "", "unknown setting; "},
     {NULL, "1s", "NULL"},
@@ -219,12 +221,13 @@ START_TEST(settings_that_need_each_other_are_checked_together)
 {
     ck_assert_ok(load("a:1\nrestart_guard = strict"));
     ck_assert_contains(settled(NULL), "strict needs max_ttl");
-    ck_assert_ok(load("max_ttl = 1m\ntls_cert = c"));
-    ck_assert_contains(settled(NULL), "tls_cert and tls_key");
-    ck_assert_ok(load("tls_key = k"));
-    ck_assert_str_eq(settled(NULL), "redis://a:1/0");
-    ck_assert_ok(load("tls_cert ="));
-    ck_assert_contains(settled(NULL), "tls_cert and tls_key");
+    ck_assert_ok(load("max_ttl = 1m\ntls_key = /k"));
+    ck_assert_contains(settled("rediss://a:1"), "tls_key needs tls_cert");
+    ck_assert_ok(load("tls_cert = /c"));
+    ck_assert_str_eq(settled("rediss://a:1"), "rediss://a:1/0?tls_cert=/c&tls_key=/k");
+    ck_assert_str_eq(settled("rediss://a:1?tls_cert=/d"), "rediss://a:1/0?tls_cert=/d&tls_key=/d");
+    ck_assert_ok(load("tls_key ="));
+    ck_assert_str_eq(settled("rediss://a:1"), "rediss://a:1/0?tls_cert=/c&tls_key=/c");
 }
 END_TEST
 
@@ -337,7 +340,7 @@ static const struct {
     {"rediss://:p@a:1,b:2", "rediss://:p@a:1/0,redis://b:2/0"},
     {"rediss://a:1,b:2\nusername = u", "rediss://u:@a:1/0,redis://u:@b:2/0"},
     {"rediss://a:1\ntls_verify = ca", "tls_verify = ca needs tls_ca"},
-    {"a:1\ntls_verify = ca", "tls_verify = ca needs tls_ca"},
+    {"rediss://a:1?tls_ca=/c\ntls_verify = ca", "rediss://a:1/0?tls_verify=ca&tls_ca=/c"},
 };
 
 START_TEST(settings_that_would_expose_the_password_are_refused)
