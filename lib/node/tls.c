@@ -119,6 +119,8 @@ static redlock_status configure(SSL_CTX *openssl, const char *cert, const char *
         SSL_CTX_set_min_proto_version(openssl, TLS1_2_VERSION);
     }
     SSL_CTX_set_verify(openssl, SSL_VERIFY_PEER, NULL);
+    /* Any certificate in tls_ca ends a chain, not only a root. */
+    X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(openssl), X509_V_FLAG_PARTIAL_CHAIN);
     SSL_CTX_set_mode(openssl, SSL_MODE_ENABLE_PARTIAL_WRITE);
     SSL_CTX_set_client_cert_cb(openssl, note_certificate_request);
     if (cert == NULL) {
@@ -129,7 +131,7 @@ static redlock_status configure(SSL_CTX *openssl, const char *cert, const char *
     }
     if (SSL_CTX_use_PrivateKey_file(openssl, key, SSL_FILETYPE_PEM) != 1 ||
         SSL_CTX_check_private_key(openssl) != 1) {
-        return refuse_file("tls_key", key);
+        return refuse_file(strcmp(key, cert) != 0 ? "tls_key" : "tls_cert as its own tls_key", key);
     }
     return REDLOCK_OK;
 }

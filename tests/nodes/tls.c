@@ -109,6 +109,55 @@ START_TEST(a_client_certificate_is_presented_and_a_missing_or_foreign_one_is_nam
 }
 END_TEST
 
+START_TEST(a_client_certificate_may_have_its_key_in_the_same_file)
+{
+    start_node("DNS:node.test", "yes");
+    make_certificate("client", "ca", "DNS:client.test");
+    const char *certificate = file_text(pem("client"));
+    const char *secret = file_text(key("client"));
+    const char *key_last = scratch_file("key-last", format("%s%s", certificate, secret));
+    const char *key_first = scratch_file("key-first", format("%s%s", secret, certificate));
+    const char *settings = format("%s tls_cert=%s", trusting("ca"), key_last);
+    ck_assert_ok(try_acquire(open_to("node.test", settings), "first", LONG_MS));
+
+    /* A node's own certificate does not take the key of the settings' certificate. */
+    const char *node =
+        format("rediss://node.test:%d?ssl_certfile=%s", cluster_port(cluster, 0), key_first);
+    ck_assert_ok(try_acquire(client_open(node, presenting("ca")), "second", LONG_MS));
+}
+END_TEST
+
+static const struct {
+    const char *trusted;
+    const char *host;
+    const char *refusal; /* NULL if the lock is granted */
+} anchors[] = {
+    {.trusted = "root", .host = "node.test"},
+    {.trusted = "intermediate", .host = "node.test"},
+    {.trusted = "node", .host = "node.test"},
+    {.trusted = "intermediate", .host = "other.test", .refusal = "another host"},
+    {.trusted = "sibling", .host = "node.test", .refusal = "not trusted"},
+};
+
+START_TEST(any_certificate_of_the_nodes_chain_may_be_the_one_that_is_trusted)
+{
+    make_authority("root");
+    make_certificate("intermediate", "root", "DNS:intermediate.test");
+    make_certificate("sibling", "root", "DNS:sibling.test");
+    start_node("DNS:node.test", "no");
+    make_certificate("node", "intermediate", "DNS:node.test");
+    const char *chain = format("%s%s", file_text(pem("node")), file_text(pem("intermediate")));
+    nodes_do(0, 0, "CONFIG SET tls-cert-file %s", scratch_file("chain", chain));
+
+    redlock_client *client = open_to(anchors[_i].host, trusting(anchors[_i].trusted));
+    if (anchors[_i].refusal != NULL) {
+        assert_refused(client, anchors[_i].refusal);
+    } else {
+        ck_assert_ok(try_acquire(client, "job", LONG_MS));
+    }
+}
+END_TEST
+
 START_TEST(a_file_that_cannot_be_used_is_invalid)
 {
     make_authority("ca");
@@ -118,6 +167,8 @@ START_TEST(a_file_that_cannot_be_used_is_invalid)
         {format("tls_ca=%s", scratch_file("junk", "junk")), "tls_ca"},
         {format("tls_cert=%s tls_key=%s", key("ca"), key("ca")), "tls_cert"},
         {format("tls_cert=%s tls_key=%s", pem("ca"), key("other")), "tls_key"},
+        {format("tls_cert=%s", pem("ca")), "tls_cert as its own tls_key"},
+        {format("tls_key=%s", key("ca")), "tls_key needs tls_cert"},
     };
     nodes_reserve(1);
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -297,6 +348,9 @@ Suite *test_suite(void)
     suite_add(suite, a_certificate_from_another_authority_is_refused);
     suite_add(suite, a_certificate_for_another_host_is_refused);
     suite_add(suite, a_client_certificate_is_presented_and_a_missing_or_foreign_one_is_named);
+    suite_add(suite, a_client_certificate_may_have_its_key_in_the_same_file);
+    suite_add_loop(suite, any_certificate_of_the_nodes_chain_may_be_the_one_that_is_trusted, 0,
+                   COUNT_OF(anchors));
     suite_add(suite, a_file_that_cannot_be_used_is_invalid);
     suite_add(suite, tls_to_a_plain_port_is_named);
     suite_add(suite, plain_text_to_a_tls_port_is_named);
