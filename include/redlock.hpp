@@ -8,6 +8,8 @@
 #include <chrono>
 #include <cmath>
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <initializer_list>
 #include <map>
 #include <memory>
@@ -169,7 +171,59 @@ private:
     detail::handle<redlock_lock, redlock_release> handle_;
 };
 
+// A lock's key, on one node or on a quorum. The fields mean what they do in redlock_key.
+struct key {
+    explicit key(const redlock_key &from)
+        : address(from.address), problem(from.problem), state(from.state),
+          value(from.value, from.value_size), ttl(from.ttl_ms)
+    {
+    }
+
+    std::string address;
+    std::string problem;
+    redlock_key_state state;
+    std::string value;
+    std::chrono::milliseconds ttl;
+};
+
+// Who holds a name. It is a copy of a redlock_view, and its fields mean the same.
+struct view {
+    explicit view(const redlock_view &from)
+        : verdict(*from.verdict), quorum(from.quorum), readers(from.readers), waiters(from.waiters),
+          cooldown(from.cooldown_ms), slot(from.slot)
+    {
+        for (std::size_t i = 0; i < from.node_count; i++) {
+            nodes.emplace_back(*from.nodes[i]);
+        }
+    }
+
+    key verdict;
+    std::size_t quorum;
+    std::vector<key> nodes;
+    std::size_t readers;
+    std::size_t waiters;
+    std::chrono::milliseconds cooldown;
+    unsigned slot;
+};
+
 namespace detail {
+
+// An exception must not unwind through C, so a callback keeps the first for its caller.
+template <class Action> void keep_failure(std::exception_ptr &failure, Action action) noexcept
+{
+    try {
+        action();
+    } catch (...) {
+        failure = failure ? failure : std::current_exception();
+    }
+}
+
+inline void throw_if_kept(std::exception_ptr &failure)
+{
+    if (failure) {
+        std::rethrow_exception(std::exchange(failure, nullptr));
+    }
+}
 
 inline redlock_status acquire(redlock_client *client, const names &wanted, std::int64_t wait_ms,
                               const options &how, redlock_lock **out)
@@ -244,19 +298,125 @@ public:
         return detail::try_acquire(handle_.get(), wanted, wait, how);
     }
 
+    // Asks every node who holds the name. Silent nodes show in the view, and are no error.
+    view inspect(const std::string &name)
+    {
+        redlock_view *made = nullptr;
+        detail::check(redlock_inspect(handle_.get(), detail::c_string(name), &made));
+        return view(*detail::handle<redlock_view, redlock_view_free>(made));
+    }
+
+    // The locks that are or may be held, by name; once for each slot.
+    std::multimap<std::string, view> list(const std::string &prefix = "")
+    {
+        struct listing {
+            std::multimap<std::string, view> views;
+            std::exception_ptr failure;
+        } result;
+        const auto add = [](void *context, const char *name, const redlock_view *found) {
+            listing &self = *static_cast<listing *>(context);
+            detail::keep_failure(self.failure, [&] { self.views.emplace(name, view(*found)); });
+            return self.failure ? 1 : 0;
+        };
+        detail::check(redlock_list(handle_.get(), detail::c_string(prefix), add, &result));
+        detail::throw_if_kept(result.failure);
+        return std::move(result.views);
+    }
+
     redlock_client *native_handle() const noexcept { return handle_.get(); }
 
 private:
     detail::handle<redlock_client, redlock_close> handle_;
 };
 
+// Tells of changes and losses. Its callbacks run inside dispatch(), and end with the dispatcher.
+class dispatcher {
+public:
+    explicit dispatcher(client &owner)
+    {
+        redlock_dispatcher *made = nullptr;
+        detail::check(redlock_dispatcher_new(owner.native_handle(), &made));
+        handle_.reset(made);
+    }
+
+    // Reports who holds the name, now and at each change, until `stop` is cancelled.
+    void watch(const std::string &name, std::function<void(const view &)> changed,
+               const canceller *stop = nullptr)
+    {
+        const auto report = [](void *context, redlock_status status, const redlock_view *seen) {
+            auto *self = static_cast<callback<view> *>(context);
+            if (status == REDLOCK_OK) {
+                self->run(*seen);
+            } else {
+                delete self;
+            }
+        };
+        std::unique_ptr<callback<view>> context(new callback<view>{std::move(changed), failure_});
+        detail::check(redlock_watch(handle_.get(), detail::c_string(name),
+                                    stop != nullptr ? stop->native_handle() : nullptr, report,
+                                    context.get()));
+        (void)context.release();
+    }
+
+    // Reports the lock's loss, once and with its cause, unless the lock is released first.
+    void on_loss(const lock &held, std::function<void(const error &)> lost)
+    {
+        const auto report = [](void *context, redlock_status status, redlock_lock *) {
+            const std::unique_ptr<callback<error>> self(static_cast<callback<error> *>(context));
+            if (status == REDLOCK_LOST) {
+                self->run(status, redlock_last_error());
+            }
+        };
+        std::unique_ptr<callback<error>> context(new callback<error>{std::move(lost), failure_});
+        detail::check(redlock_on_loss(handle_.get(), held.native_handle(), report, context.get()));
+        (void)context.release();
+    }
+
+    // Runs the callbacks that are due, after waiting up to `wait` for one. It then throws what
+    // the first of them threw.
+    void dispatch(duration wait = {})
+    {
+        const std::shared_ptr<std::exception_ptr> failure = failure_; // a callback may destroy us
+        if (redlock_dispatch(handle_.get(), wait.ms()) > 0) {
+            detail::throw_if_kept(*failure);
+        }
+    }
+
+    // Is readable while callbacks are due, for an event loop to poll.
+    int fd() const noexcept { return redlock_dispatcher_fd(handle_.get()); }
+    redlock_dispatcher *native_handle() const noexcept { return handle_.get(); }
+
+private:
+    template <class Event> struct callback {
+        std::function<void(const Event &)> function;
+        std::weak_ptr<std::exception_ptr> failure;
+
+        template <class... Parts> void run(const Parts &...parts) const noexcept
+        {
+            if (const auto kept = failure.lock()) {
+                detail::keep_failure(*kept, [&] { function(Event(parts...)); });
+            }
+        }
+    };
+
+    detail::handle<redlock_dispatcher, redlock_dispatcher_free> handle_;
+    // It is destroyed before the handle, which keeps the callbacks that are still due from running.
+    std::shared_ptr<std::exception_ptr> failure_ = std::make_shared<std::exception_ptr>();
+};
+
 // A name with the interface of std::shared_timed_mutex, for std::unique_lock, std::shared_lock and
-// the like. Threads may share one, and each unlocks what it locked. The client must outlive it.
+// the like. Threads may share one, and a guard may move between them. The client must outlive it.
 class mutex {
 public:
     mutex(client &owner, names wanted, const options &how = {})
         : client_(owner.native_handle()), names_(std::move(wanted)), exclusive_(how), shared_(how)
     {
+        // Nothing tells the unlock with which std::lock backs off from one after the work.
+        if (how.cooldown.ms() > 0) {
+            throw error(REDLOCK_INVALID,
+                        "a mutex cannot have a cooldown, which std::scoped_lock would use up "
+                        "without doing the work; use client::try_acquire");
+        }
         exclusive_.shared = false;
         shared_.shared = true;
         shared_.fence = false; // only writers get a token
@@ -285,18 +445,30 @@ public:
     // The standard's guards call these from destructors, so they cannot report a loss: ask held().
     void unlock()
     {
-        const redlock::lock released_on_return = std::move(held());
+        holder_map released_on_return;
         const std::lock_guard guard(holders_mutex_);
-        holders_.erase(std::this_thread::get_id());
+        if (holders_.empty()) {
+            throw error(REDLOCK_INVALID, "the mutex is not locked");
+        }
+        if (auto own = holders_.extract(this_thread())) {
+            released_on_return.insert(std::move(own));
+        } else {
+            moved_unlocks_++;
+        }
+        // A guard that has moved does not say whose lock it had, so none goes until all may.
+        if (moved_unlocks_ == holders_.size()) {
+            released_on_return.merge(holders_);
+            moved_unlocks_ = 0;
+        }
     }
 
     void unlock_shared() { unlock(); }
 
-    // This thread's lock, for its validity and its fencing token.
+    // This thread's lock, or else the only one, for its validity and its fencing token.
     redlock::lock &held()
     {
         const std::lock_guard guard(holders_mutex_);
-        const auto found = holders_.find(std::this_thread::get_id());
+        const auto found = holders_.size() == 1 ? holders_.begin() : holders_.find(this_thread());
         if (found == holders_.end()) {
             throw error(REDLOCK_INVALID, "this thread has not locked the mutex");
         }
@@ -304,6 +476,16 @@ public:
     }
 
 private:
+    // A guard may outlive the thread that made it, whose id is then given to a new thread.
+    using thread_key = std::pair<std::thread::id, std::chrono::steady_clock::time_point>;
+    using holder_map = std::map<thread_key, redlock::lock>;
+
+    static thread_key this_thread()
+    {
+        thread_local const auto first_seen = std::chrono::steady_clock::now();
+        return {std::this_thread::get_id(), first_seen};
+    }
+
     // In floating point, where the farthest deadline cannot overflow.
     template <class Clock, class Duration>
     static duration time_until(std::chrono::time_point<Clock, Duration> deadline)
@@ -332,7 +514,7 @@ private:
     void refuse_recursion()
     {
         const std::lock_guard guard(holders_mutex_);
-        if (holders_.count(std::this_thread::get_id()) != 0) {
+        if (holders_.count(this_thread()) != 0) {
             throw error(REDLOCK_INVALID, "this thread has locked the mutex already");
         }
     }
@@ -340,7 +522,7 @@ private:
     void keep(redlock::lock granted)
     {
         const std::lock_guard guard(holders_mutex_);
-        holders_.emplace(std::this_thread::get_id(), std::move(granted));
+        holders_.emplace(this_thread(), std::move(granted));
     }
 
     redlock_client *client_;
@@ -348,7 +530,8 @@ private:
     options exclusive_;
     options shared_;
     std::mutex holders_mutex_;
-    std::map<std::thread::id, redlock::lock> holders_;
+    holder_map holders_;
+    std::size_t moved_unlocks_ = 0; // by threads that had not locked; fewer than the holders
 };
 
 } // namespace redlock

@@ -33,7 +33,7 @@ fi
 compile wrapper "$srcdir/tests/cpp/wrapper.cpp"
 ./redlock-lab sandbox -N 3 -- "$work/wrapper"
 
-for example in 'writing the report' 'writing with token'; do
+for example in 'writing the report' 'writing with token' 'stepping down'; do
     "$srcdir/tests/packaging/code-block.sh" "$srcdir/docs/cpp.md" cpp "$example" >"$work/example.cpp"
     compile example "$work/example.cpp"
     ./redlock-lab sandbox -N 3 -- "$work/example" | grep "$example"

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <check.h>
 #include <cstdlib>
+#include <cstring>
 #include <future>
 #include <poll.h>
 #include <shared_mutex>
@@ -39,6 +40,13 @@ template <class Action> static redlock_status status_of(Action action)
 template <class Action> static auto on_another_thread(Action action)
 {
     return std::async(std::launch::async, action).get();
+}
+
+template <class Test> static void dispatch_until(redlock::dispatcher &dispatcher, Test is_done)
+{
+    while (!is_done()) {
+        dispatcher.dispatch(1s);
+    }
 }
 
 START_TEST(a_lock_is_held_until_its_last_owner_goes_out_of_scope)
@@ -192,7 +200,6 @@ START_TEST(readers_share_a_mutex_and_keep_a_writer_out)
     ck_assert_uint_gt(mutex.held().fence(), 0);
     ck_assert(!on_another_thread(can_read));
     ASSERT_THROWS(mutex.lock(), REDLOCK_INVALID);
-    ASSERT_THROWS(on_another_thread([&] { mutex.unlock(); }), REDLOCK_INVALID);
 }
 END_TEST
 
@@ -220,6 +227,128 @@ START_TEST(threads_take_turns_on_two_mutexes)
 }
 END_TEST
 
+START_TEST(a_guard_may_end_on_another_thread)
+{
+    redlock::client client = open_client();
+    redlock::mutex mutex(client, "handed-over");
+    std::unique_lock guard(mutex);
+    on_another_thread([&] {
+        const std::unique_lock moved = std::move(guard);
+        ck_assert(mutex.held().validity() > 0ms);
+        ck_assert(!client.try_acquire("handed-over"));
+    });
+    ck_assert(client.try_acquire("handed-over", 5s));
+    ASSERT_THROWS(mutex.unlock(), REDLOCK_INVALID);
+}
+END_TEST
+
+START_TEST(a_moved_guard_never_gives_up_the_slot_of_another)
+{
+    redlock::client client = open_client();
+    redlock::options two;
+    two.slots = 2;
+    redlock::mutex mutex(client, "desks", two);
+    std::unique_lock own(mutex);
+    const std::string value = mutex.held().value();
+    auto other = on_another_thread([&] { return std::unique_lock(mutex); });
+    on_another_thread([&] { other.unlock(); });
+    ck_assert(mutex.held().value() == value && mutex.held().validity() > 0ms);
+
+    own.unlock();
+    const auto first = client.try_acquire("desks", 5s, two);
+    ck_assert(first && client.try_acquire("desks", 5s, two));
+}
+END_TEST
+
+START_TEST(a_new_thread_is_not_taken_for_one_that_has_ended)
+{
+    redlock::client client = open_client();
+    redlock::mutex mutex(client, "inherited");
+    const auto guard = on_another_thread([&] { return std::unique_lock(mutex); });
+    ck_assert(!on_another_thread([&] { return mutex.try_lock(); }));
+}
+END_TEST
+
+START_TEST(a_mutex_with_a_cooldown_is_refused)
+{
+    redlock::client client = open_client();
+    redlock::options hourly;
+    hourly.cooldown = 1h;
+    ASSERT_THROWS(redlock::mutex(client, "backed-off", hourly), REDLOCK_INVALID);
+}
+END_TEST
+
+START_TEST(inspecting_and_listing_show_the_holder)
+{
+    redlock::client client = open_client();
+    ck_assert_int_eq(client.inspect("seen/a").verdict.state, REDLOCK_KEY_FREE);
+    const redlock::lock lock = client.acquire("seen/a");
+    const redlock::lock unlisted = client.acquire("unseen");
+
+    const redlock::view view = client.inspect("seen/a");
+    ck_assert_int_eq(view.verdict.state, REDLOCK_KEY_HELD);
+    ck_assert(view.verdict.value == lock.value());
+    ck_assert(view.verdict.ttl > 0s && view.verdict.ttl <= 10s);
+    ck_assert_uint_eq(view.quorum, 2);
+    ck_assert_uint_eq(view.nodes.size(), 3);
+    ck_assert_ptr_nonnull(std::strstr(std::getenv("REDLOCK_NODES"), view.nodes[2].address.c_str()));
+
+    const auto locks = client.list("seen/");
+    ck_assert_uint_eq(locks.size(), 1);
+    ck_assert(locks.begin()->first == "seen/a");
+    ck_assert(locks.begin()->second.verdict.value == lock.value());
+}
+END_TEST
+
+START_TEST(a_watch_follows_the_holder_until_it_is_cancelled)
+{
+    redlock::client client = open_client();
+    redlock::dispatcher dispatcher(client);
+    redlock::canceller stop;
+    const auto holder = std::make_shared<std::string>("not reported");
+    dispatcher.watch(
+        "watched", [holder](const redlock::view &view) { *holder = view.verdict.value; }, &stop);
+    dispatch_until(dispatcher, [&] { return holder->empty(); });
+    const redlock::lock lock = client.acquire("watched");
+    dispatch_until(dispatcher, [&] { return *holder == lock.value(); });
+    stop.cancel();
+    dispatch_until(dispatcher, [&] { return holder.use_count() == 1; });
+}
+END_TEST
+
+START_TEST(a_loss_is_told_with_its_cause_and_a_release_is_not)
+{
+    redlock::client client = open_client();
+    redlock::dispatcher dispatcher(client);
+    redlock::lock released = client.acquire("given-up");
+    dispatcher.on_loss(released, [](const redlock::error &) { ck_abort_msg("not a loss"); });
+    released.release();
+    ASSERT_THROWS(dispatcher.on_loss(released, {}), REDLOCK_INVALID);
+
+    redlock::options brief;
+    brief.max_hold = 0.5s;
+    const redlock::lock lock = client.acquire("brief", brief);
+    dispatcher.on_loss(lock, [](const redlock::error &cause) { throw cause; });
+    ASSERT_THROWS(dispatch_until(dispatcher, [] { return false; }), REDLOCK_LOST);
+    dispatcher.dispatch(); // which does not throw it again
+}
+END_TEST
+
+START_TEST(a_dispatcher_that_ends_drops_the_callbacks_that_are_due)
+{
+    redlock::client client = open_client();
+    const auto calls = std::make_shared<int>(0);
+    {
+        redlock::dispatcher dispatcher(client);
+        dispatcher.watch("dropped", [calls](const redlock::view &) { ++*calls; });
+        pollfd due = {dispatcher.fd(), POLLIN, 0};
+        ck_assert_int_eq(poll(&due, 1, 20000), 1);
+    }
+    ck_assert_int_eq(*calls, 0);
+    ck_assert_int_eq(calls.use_count(), 1);
+}
+END_TEST
+
 int main()
 {
     TCase *tests = tcase_create("wrapper");
@@ -236,6 +365,14 @@ int main()
     tcase_add_test(tests, too_few_nodes_are_not_taken_for_a_holder);
     tcase_add_test(tests, readers_share_a_mutex_and_keep_a_writer_out);
     tcase_add_test(tests, threads_take_turns_on_two_mutexes);
+    tcase_add_test(tests, a_guard_may_end_on_another_thread);
+    tcase_add_test(tests, a_moved_guard_never_gives_up_the_slot_of_another);
+    tcase_add_test(tests, a_new_thread_is_not_taken_for_one_that_has_ended);
+    tcase_add_test(tests, a_mutex_with_a_cooldown_is_refused);
+    tcase_add_test(tests, inspecting_and_listing_show_the_holder);
+    tcase_add_test(tests, a_watch_follows_the_holder_until_it_is_cancelled);
+    tcase_add_test(tests, a_loss_is_told_with_its_cause_and_a_release_is_not);
+    tcase_add_test(tests, a_dispatcher_that_ends_drops_the_callbacks_that_are_due);
 
     Suite *suite = suite_create("cpp");
     suite_add_tcase(suite, tests);
