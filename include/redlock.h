@@ -217,14 +217,16 @@ redlock_status redlock_release(redlock_lock *lock);
  * Blocks only for the last replies to an extension. Ignores NULL. */
 void redlock_detach(redlock_lock *lock);
 
-/* Returns how much longer the lock is certain to be ours; 0 once it is lost. */
+/* Returns how much longer the lock is certain to be ours; 0 once it is lost. It can drop to 10 s,
+ * or max_ttl, while the key is being put back on a majority of nodes that have lost data. */
 int64_t redlock_validity_ms(const redlock_lock *lock);
 
 /* Returns the value stored on the nodes. The handle owns it. */
 const char *redlock_value(const redlock_lock *lock);
 
-/* Returns a token larger than that of every earlier grant of the name, or 0
- * without REDLOCK_FENCE. */
+/* Returns a token larger than that of every earlier grant of the name, or 0 without
+ * REDLOCK_FENCE. Stamp it on the data before reading, unless a larger one is there, and
+ * write only while the data still has it. */
 uint64_t redlock_fence(const redlock_lock *lock);
 
 /* Returns which slot the lock has, from 0; and 0 for a lock without slots. */
