@@ -51,36 +51,36 @@ libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/runtime/client.c lib/runtime/client.h lib/runtime/connections.c \
 	lib/runtime/connections.h lib/runtime/events.c lib/runtime/events.h lib/runtime/log.c \
 	lib/runtime/log.h lib/runtime/state.h lib/runtime/step.c lib/runtime/step.h \
-	lib/engine/acquire.c lib/engine/acquire.h lib/engine/adopt.c lib/engine/adopt.h \
-	lib/engine/attempt.c lib/engine/attempt.h lib/engine/break.c lib/engine/break.h \
-	lib/engine/broadcast.c lib/engine/broadcast.h lib/engine/close.c lib/engine/close.h \
-	lib/engine/cooldown.c lib/engine/cooldown.h lib/engine/effects.h lib/engine/engine.c \
-	lib/engine/engine.h lib/engine/exchange.c lib/engine/exchange.h lib/engine/explain.c \
-	lib/engine/explain.h lib/engine/extend.c lib/engine/extend.h lib/engine/hold.c \
-	lib/engine/hold.h lib/engine/inspect.c lib/engine/inspect.h lib/engine/nodes.c \
-	lib/engine/nodes.h lib/engine/probe.c lib/engine/probe.h lib/engine/queue.c \
-	lib/engine/queue.h lib/engine/queue_node.c lib/engine/queue_node.h lib/engine/reach.c \
-	lib/engine/reach.h lib/engine/records.c lib/engine/records.h lib/engine/trust.c lib/engine/trust.h \
-	lib/engine/release.c lib/engine/release.h lib/engine/renewal.c \
-	lib/engine/renewal.h lib/engine/report.c lib/engine/report.h lib/engine/request.c \
-	lib/engine/request.h lib/engine/scan.c lib/engine/scan.h lib/engine/slots.c \
-	lib/engine/slots.h lib/engine/state.h lib/engine/subscription.c lib/engine/subscription.h \
-	lib/engine/timer.c lib/engine/timer.h lib/engine/view.c lib/engine/view.h lib/engine/vote.c \
-	lib/engine/vote.h lib/engine/waiting.c lib/engine/waiting.h lib/engine/watch.c \
-	lib/engine/watch.h lib/engine/window.c lib/engine/window.h lib/redis/batch.c \
-	lib/redis/batch.h lib/redis/command.h lib/redis/decode.c lib/redis/decode.h \
-	lib/redis/encode.c lib/redis/encode.h lib/redis/keys.c lib/redis/keys.h lib/redis/script.c \
+	lib/engine/channel.c lib/engine/channel.h lib/engine/engine.c lib/engine/engine.h \
+	lib/engine/event.h lib/engine/nodes.c lib/engine/nodes.h lib/engine/records.c \
+	lib/engine/records.h lib/engine/report.c lib/engine/report.h lib/engine/request.c \
+	lib/engine/request.h lib/engine/scheduler.c lib/engine/scheduler.h lib/engine/send.c \
+	lib/engine/send.h lib/engine/state.h lib/engine/inspect/break.c lib/engine/inspect/break.h \
+	lib/engine/inspect/list.c lib/engine/inspect/list.h lib/engine/inspect/probe.c \
+	lib/engine/inspect/probe.h lib/engine/inspect/trust.c lib/engine/inspect/trust.h \
+	lib/engine/inspect/view.c lib/engine/inspect/view.h lib/engine/inspect/watch.c \
+	lib/engine/inspect/watch.h lib/engine/lock/acquire.c lib/engine/lock/acquire.h \
+	lib/engine/lock/attempt.c lib/engine/lock/attempt.h lib/engine/lock/cooldown.c \
+	lib/engine/lock/cooldown.h lib/engine/lock/explain.c lib/engine/lock/explain.h \
+	lib/engine/lock/extend.c lib/engine/lock/extend.h lib/engine/lock/hold.c \
+	lib/engine/lock/hold.h lib/engine/lock/release.c lib/engine/lock/release.h \
+	lib/engine/lock/renewal.c lib/engine/lock/renewal.h lib/engine/lock/round.c \
+	lib/engine/lock/round.h lib/engine/lock/slots.c lib/engine/lock/slots.h \
+	lib/engine/wait/queue.c lib/engine/wait/queue.h lib/engine/wait/waiting.c \
+	lib/engine/wait/waiting.h lib/redis/batch.c lib/redis/batch.h lib/redis/decode.c \
+	lib/redis/decode.h lib/redis/encode.c lib/redis/encode.h lib/redis/script.c \
 	lib/redis/script.h lib/node/connection.c lib/node/connection.h lib/node/endpoint.c \
 	lib/node/endpoint.h lib/node/fault.c lib/node/fault.h lib/node/handshake.c \
 	lib/node/handshake.h lib/node/info.c lib/node/info.h lib/node/link.c lib/node/link.h \
 	lib/node/lookup.c lib/node/lookup.h lib/node/node.c lib/node/node.h lib/node/pipeline.c \
 	lib/node/pipeline.h lib/node/reader.c lib/node/reader.h lib/node/slot.h lib/node/status.h \
-	lib/node/tls.h lib/node/words.c lib/node/words.h lib/core/acquire.c lib/core/adopt.c lib/core/extend.c \
-	lib/core/fence.c lib/core/guard.c lib/core/guard.h lib/core/judges.h lib/core/lease.c \
-	lib/core/lease.h lib/core/nodeset.h lib/core/release.c lib/core/retry.c lib/core/retry.h \
-	lib/core/round.c lib/core/round.h lib/core/rules.c lib/core/rules.h lib/core/split.c \
-	lib/core/split.h lib/core/verb.h lib/base/duration.h lib/base/error.c lib/base/error.h \
-	lib/base/heap.c lib/base/heap.h lib/base/list.h lib/base/os.c lib/base/os.h lib/base/sha1.c \
+	lib/node/tls.h lib/node/words.c lib/node/words.h lib/core/acquire.c lib/core/adopt.c \
+	lib/core/command.h lib/core/extend.c lib/core/fence.c lib/core/guard.c lib/core/guard.h \
+	lib/core/keys.c lib/core/keys.h lib/core/lease.c lib/core/lease.h lib/core/nodeset.h \
+	lib/core/release.c lib/core/retry.c lib/core/retry.h lib/core/rules.c lib/core/rules.h \
+	lib/core/split.c lib/core/split.h lib/core/tally.h lib/core/vote.c lib/core/vote.h \
+	lib/base/duration.h lib/base/error.c lib/base/error.h lib/base/heap.c lib/base/heap.h \
+	lib/base/list.h lib/base/os.c lib/base/os.h lib/base/reserve.h lib/base/sha1.c \
 	lib/base/sha1.h lib/base/table.c lib/base/table.h lib/base/text.c lib/base/text.h
 if WITH_TLS
 libinternal_la_SOURCES += lib/node/tls.c

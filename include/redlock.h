@@ -152,8 +152,9 @@ typedef struct redlock_options {
      * or a cooldown. See redlock_slot. */
     uint64_t slots;
 
-    /* If this client holds the same names under the same non-zero id, the acquire gets
-     * another handle on that lock at once. The lock ends with its last handle. */
+    /* If this client holds all the names as one lock under the same non-zero id, the acquire
+     * gets another handle on that lock at once; if only some, it is REDLOCK_INVALID. The
+     * lock ends with its last handle. */
     uint64_t reentry;
 
     /* The acquire is REDLOCK_BUSY, however long it may wait, if one with a cooldown was

@@ -1,13 +1,11 @@
 /* acquire.c: the calls that give a handle. */
 
-#include "engine/acquire.h"
-
 #include <stdlib.h>
 
 #include "api/arguments.h"
 #include "api/handle.h"
 #include "api/wait.h"
-#include "engine/adopt.h"
+#include "engine/lock/acquire.h"
 #include "runtime/log.h"
 
 /* With the mutex, once the request has completed: makes the handle, unless the grant is no good by
@@ -30,15 +28,16 @@ static redlock_lock *claim(struct acquire *acquire, const struct cancellation *c
 
 /* ---- Blocking ---- */
 
-typedef redlock_status take_fn(redlock_client *client, const struct wish *wish, redlock_lock **out);
+typedef redlock_status take_fn(redlock_client *client, const struct arguments *arguments,
+                               redlock_lock **out);
 
-static redlock_status wait_for_grant(redlock_client *client, const struct wish *wish,
+static redlock_status wait_for_grant(redlock_client *client, const struct arguments *arguments,
                                      redlock_lock **out)
 {
     struct acquire acquire;
     struct blocking_call wait;
-    redlock__acquire_init(&acquire, &wish->terms, wish->wait_ns);
-    redlock__wait_begin(&wait, client, &acquire.request, wish->canceller);
+    redlock__acquire_init(&acquire, &arguments->parameters, arguments->wait_ns);
+    redlock__wait_begin(&wait, client, &acquire.request, arguments->canceller);
     redlock__wait_submit(&wait);
     if (acquire.request.status == REDLOCK_OK) {
         *out = claim(&acquire, &wait.cancellation);
@@ -49,7 +48,7 @@ static redlock_status wait_for_grant(redlock_client *client, const struct wish *
     return redlock__wait_end(&wait);
 }
 
-static redlock_status wait_for_adoption(redlock_client *client, const struct wish *wish,
+static redlock_status wait_for_adoption(redlock_client *client, const struct arguments *arguments,
                                         redlock_lock **out)
 {
     redlock_lock *lock = redlock__handle_new(client);
@@ -58,8 +57,8 @@ static redlock_status wait_for_adoption(redlock_client *client, const struct wis
     }
     struct adopt adopt;
     struct blocking_call wait;
-    redlock__adopt_init(&adopt, &wish->terms);
-    redlock__wait_begin(&wait, client, &adopt.request, wish->canceller);
+    redlock__adopt_init(&adopt, &arguments->parameters);
+    redlock__wait_begin(&wait, client, &adopt.request, arguments->canceller);
     redlock__wait_submit(&wait);
     if (adopt.request.status == REDLOCK_OK) {
         redlock__handle_attach(lock, adopt.hold);
@@ -78,17 +77,18 @@ static redlock_status take(redlock_client *client, const char *const *names, siz
         return FAIL(REDLOCK_INVALID, "out is NULL");
     }
     *out = NULL;
-    struct wish wish;
-    redlock_status status = redlock__read_wish(client, names, count, options, value, &wish);
+    struct arguments arguments;
+    redlock_status status =
+        redlock__read_arguments(client, names, count, options, value, &arguments);
     if (status != REDLOCK_OK) {
         return status;
     }
-    char *keys = malloc(wish.terms.target.keys_size);
+    char *keys = malloc(arguments.parameters.target.keys_size);
     if (keys == NULL) {
         return FAIL_NO_MEMORY();
     }
-    redlock__wish_write_keys(&wish, keys);
-    status = wait_for_it(client, &wish, out);
+    redlock__arguments_write_keys(&arguments, keys);
+    status = wait_for_it(client, &arguments, out);
     free(keys);
     return status;
 }
@@ -173,20 +173,21 @@ redlock_status redlock_acquire_async(redlock_dispatcher *dispatcher, const char 
         return FAIL(REDLOCK_INVALID, "the %s is NULL", done == NULL ? "callback" : "dispatcher");
     }
     redlock_client *client = redlock__dispatcher_client(dispatcher);
-    struct wish wish;
-    redlock_status status = redlock__read_wish(client, names, count, options, NULL, &wish);
+    struct arguments arguments;
+    redlock_status status =
+        redlock__read_arguments(client, names, count, options, NULL, &arguments);
     if (status != REDLOCK_OK) {
         return status;
     }
-    struct async_acquire *call = malloc(sizeof *call + wish.terms.target.keys_size);
+    struct async_acquire *call = malloc(sizeof *call + arguments.parameters.target.keys_size);
     if (call == NULL) {
         return FAIL_NO_MEMORY();
     }
     call->done = done;
     call->context = context;
-    redlock__wish_write_keys(&wish, call->keys);
-    redlock__acquire_init(&call->acquire, &wish.terms, wish.wait_ns);
-    redlock__cancellation_begin(&call->cancellation, wish.canceller, client,
+    redlock__arguments_write_keys(&arguments, call->keys);
+    redlock__acquire_init(&call->acquire, &arguments.parameters, arguments.wait_ns);
+    redlock__cancellation_begin(&call->cancellation, arguments.canceller, client,
                                 &call->acquire.request);
     status =
         redlock__dispatcher_submit(dispatcher, &call->callback, &call->cancellation, run_callback);

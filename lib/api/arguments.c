@@ -99,27 +99,29 @@ redlock_status redlock__read_name(const redlock_client *client, const char *name
 }
 
 /* Adds the name in its place, unless it is there. */
-static redlock_status add_name(struct wish *wish, const char *name)
+static redlock_status add_name(struct arguments *arguments, const char *name)
 {
-    struct target *target = &wish->terms.target;
+    struct target *target = &arguments->parameters.target;
     size_t at = 0;
-    while (at < target->key_count && strcmp(wish->names[at], name) < 0) {
+    while (at < target->key_count && strcmp(arguments->names[at], name) < 0) {
         at++;
     }
-    if (at < target->key_count && strcmp(wish->names[at], name) == 0) {
+    if (at < target->key_count && strcmp(arguments->names[at], name) == 0) {
         return REDLOCK_OK;
     }
     if (target->key_count == NAMES_MAX) {
         return FAIL(REDLOCK_INVALID, "there are too many names: the limit is %d", NAMES_MAX);
     }
-    memmove(wish->names + at + 1, wish->names + at, (target->key_count - at) * sizeof(char *));
-    wish->names[at] = name;
+    memmove(arguments->names + at + 1, arguments->names + at,
+            (target->key_count - at) * sizeof(char *));
+    arguments->names[at] = name;
     target->key_count++;
-    target->keys_size += (uint32_t)(strlen(wish->prefix) + strlen(name) + 1);
+    target->keys_size += (uint32_t)(strlen(arguments->prefix) + strlen(name) + 1);
     return REDLOCK_OK;
 }
 
-static redlock_status read_names(struct wish *wish, const char *const *names, size_t count)
+static redlock_status read_names(struct arguments *arguments, const char *const *names,
+                                 size_t count)
 {
     redlock_status status = REDLOCK_OK;
     if (names == NULL || count == 0) {
@@ -128,17 +130,17 @@ static redlock_status read_names(struct wish *wish, const char *const *names, si
     for (size_t i = 0; i < count && status == REDLOCK_OK; i++) {
         status = check_name(names[i], size_of(names[i]));
         if (status == REDLOCK_OK) {
-            status = add_name(wish, names[i]);
+            status = add_name(arguments, names[i]);
         }
     }
     return status;
 }
 
-void redlock__wish_write_keys(struct wish *wish, char *storage)
+void redlock__arguments_write_keys(struct arguments *arguments, char *storage)
 {
-    wish->terms.target.keys = storage;
-    for (size_t i = 0; i < wish->terms.target.key_count; i++) {
-        storage = stpcpy(stpcpy(storage, wish->prefix), wish->names[i]) + 1;
+    arguments->parameters.target.keys = storage;
+    for (size_t i = 0; i < arguments->parameters.target.key_count; i++) {
+        storage = stpcpy(stpcpy(storage, arguments->prefix), arguments->names[i]) + 1;
     }
 }
 
@@ -187,10 +189,10 @@ static redlock_status check_ranges(const redlock_options *options)
 }
 
 /* Returns what is wrong with this combination, or NULL. */
-static const char *conflict_in(const struct terms *terms, bool is_adoption)
+static const char *conflict_in(const struct parameters *parameters, bool is_adoption)
 {
-    const struct target *target = &terms->target;
-    if (target->shared && terms->fenced) {
+    const struct target *target = &parameters->target;
+    if (target->shared && parameters->fenced) {
         return "a shared lock cannot have a fencing token (REDLOCK_FENCE): its holders are in no "
                "order";
     }
@@ -198,24 +200,24 @@ static const char *conflict_in(const struct terms *terms, bool is_adoption)
         return target->shared ? "a lock with slots cannot be shared"
                               : "a lock with slots cannot have several names";
     }
-    if (terms->cooldown_ms > 0 && (target->shared || target->slots > 0)) {
+    if (parameters->cooldown_ms > 0 && (target->shared || target->slots > 0)) {
         return "a cooldown needs a lock with one holder: not shared, and without slots";
     }
-    if (is_adoption && terms->fenced) {
+    if (is_adoption && parameters->fenced) {
         return "REDLOCK_FENCE is for acquiring: adopting grants nothing new";
     }
-    return is_adoption && terms->cooldown_ms > 0
+    return is_adoption && parameters->cooldown_ms > 0
                ? "a cooldown is for acquiring: adopting grants nothing new"
                : NULL;
 }
 
-static void take_options(struct wish *wish, const redlock_options *options)
+static void take_options(struct arguments *arguments, const redlock_options *options)
 {
     const bool is_endless =
         options->wait_ms == REDLOCK_FOREVER || options->wait_ms > DURATION_MAX_MS;
-    wish->wait_ns = is_endless ? NEVER : options->wait_ms * MILLISECOND;
-    wish->canceller = options->canceller;
-    wish->terms = (struct terms){
+    arguments->wait_ns = is_endless ? NEVER : options->wait_ms * MILLISECOND;
+    arguments->canceller = options->canceller;
+    arguments->parameters = (struct parameters){
         .target = {.value = "",
                    .slots = (uint16_t)options->slots,
                    .shared = (options->flags & REDLOCK_SHARED) != 0},
@@ -228,9 +230,9 @@ static void take_options(struct wish *wish, const redlock_options *options)
     };
 }
 
-redlock_status redlock__read_wish(const redlock_client *client, const char *const *names,
-                                  size_t count, const redlock_options *options,
-                                  const char *const *value, struct wish *wish)
+redlock_status redlock__read_arguments(const redlock_client *client, const char *const *names,
+                                       size_t count, const redlock_options *options,
+                                       const char *const *value, struct arguments *arguments)
 {
     redlock_options own = {0};
     redlock_status status = redlock__check_client(client);
@@ -238,13 +240,13 @@ redlock_status redlock__read_wish(const redlock_client *client, const char *cons
         (status = check_ranges(&own)) != REDLOCK_OK) {
         return status;
     }
-    struct terms *terms = &wish->terms;
-    take_options(wish, &own);
-    wish->prefix = redlock__client_config(client)->prefix;
-    if ((status = read_names(wish, names, count)) != REDLOCK_OK) {
+    struct parameters *parameters = &arguments->parameters;
+    take_options(arguments, &own);
+    arguments->prefix = redlock__client_config(client)->prefix;
+    if ((status = read_names(arguments, names, count)) != REDLOCK_OK) {
         return status;
     }
-    const char *conflict = conflict_in(terms, value != NULL);
+    const char *conflict = conflict_in(parameters, value != NULL);
     if (conflict != NULL) {
         return FAIL(REDLOCK_INVALID, "%s", conflict);
     }
@@ -252,13 +254,13 @@ redlock_status redlock__read_wish(const redlock_client *client, const char *cons
         if ((status = redlock__check_value(*value)) != REDLOCK_OK) {
             return status;
         }
-        terms->target.value = *value;
-        terms->target.value_size = (uint16_t)strlen(*value);
+        parameters->target.value = *value;
+        parameters->target.value_size = (uint16_t)strlen(*value);
     }
     /* An adoption needs a ttl only to renew with. */
-    if (value == NULL || terms->renews) {
+    if (value == NULL || parameters->renews) {
         status = redlock__check_ttl(client, own.ttl_ms);
-        terms->ttl_ns = status == REDLOCK_OK ? own.ttl_ms * MILLISECOND : 0;
+        parameters->ttl_ns = status == REDLOCK_OK ? own.ttl_ms * MILLISECOND : 0;
     }
     return status;
 }

@@ -4,7 +4,7 @@
 #ifndef REDLOCK_API_ARGUMENTS_H
 #define REDLOCK_API_ARGUMENTS_H
 
-#include "engine/hold.h"
+#include "engine/lock/hold.h"
 
 /* It must not be NULL, nor have been opened before a fork. */
 redlock_status redlock__check_client(const redlock_client *client);
@@ -17,8 +17,8 @@ redlock_status redlock__read_name(const redlock_client *client, const char *name
                                   char key[KEY_CAPACITY], struct target *target);
 
 /* What an acquire or an adoption asks for. */
-struct wish {
-    struct terms terms; /* without the keys themselves */
+struct arguments {
+    struct parameters parameters; /* without the keys themselves */
     int64_t wait_ns;
     redlock_canceller *canceller;
     const char *prefix;
@@ -26,12 +26,12 @@ struct wish {
 };
 
 /* For an adoption, `value` points to the value that was given; for an acquire it is NULL. */
-redlock_status redlock__read_wish(const redlock_client *client, const char *const *names,
-                                  size_t count, const redlock_options *options,
-                                  const char *const *value, struct wish *wish);
+redlock_status redlock__read_arguments(const redlock_client *client, const char *const *names,
+                                       size_t count, const redlock_options *options,
+                                       const char *const *value, struct arguments *arguments);
 
-/* Writes the keys to `storage`, which needs terms.target.keys_size bytes, and points the terms
- * there. */
-void redlock__wish_write_keys(struct wish *wish, char *storage);
+/* Writes the keys to `storage`, which needs parameters.target.keys_size bytes, and points the
+ * parameters there. */
+void redlock__arguments_write_keys(struct arguments *arguments, char *storage);
 
 #endif

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "api/wait.h"
-#include "engine/close.h"
+#include "engine/engine.h"
 #include "runtime/client.h"
 
 redlock_status redlock__setup_read(const char *nodes, const redlock_config *config,

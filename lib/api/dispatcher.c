@@ -96,8 +96,12 @@ void redlock__dispatcher_expect(redlock_dispatcher *dispatcher, struct callback 
 {
     *callback = (struct callback){
         .completion.complete = complete, .run = run, .request = request, .dispatcher = dispatcher};
-    request->completion = &callback->completion;
     list_append(&dispatcher->waiting, &callback->link);
+    if (request != NULL) {
+        request->completion = &callback->completion;
+    } else {
+        complete(dispatcher->client, &callback->completion);
+    }
 }
 
 void redlock__dispatcher_put_off(struct callback *callback)

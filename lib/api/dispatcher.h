@@ -34,7 +34,8 @@ bool redlock__dispatcher_is_ending(const redlock_dispatcher *dispatcher);
  * late. */
 redlock_status redlock__dispatcher_refuse(void);
 
-/* Has `run` called once the request, which the caller submits next, has completed. */
+/* Has `run` called once the request, which the caller submits next, has completed; with
+ * NULL, in the next dispatch. */
 void redlock__dispatcher_expect(redlock_dispatcher *dispatcher, struct callback *callback,
                                 struct request *request, callback_fn *run);
 

@@ -1,12 +1,11 @@
 /* extend.c: the calls on a handle that leave it in the caller's hands. */
 
-#include "engine/extend.h"
-
 #include <stdlib.h>
 
 #include "api/arguments.h"
 #include "api/handle.h"
 #include "api/wait.h"
+#include "engine/lock/extend.h"
 #include "runtime/client.h"
 #include "runtime/log.h"
 

@@ -9,7 +9,7 @@
 #include "api/arguments.h"
 #include "base/os.h"
 #include "base/text.h"
-#include "engine/extend.h"
+#include "engine/lock/extend.h"
 #include "runtime/client.h"
 
 struct loss_signal {

@@ -4,7 +4,7 @@
 #define REDLOCK_API_HANDLE_H
 
 #include "api/dispatcher.h"
-#include "engine/release.h"
+#include "engine/lock/release.h"
 
 /* A request on a handle, which ending the handle cancels. */
 struct handle_request {
@@ -20,14 +20,18 @@ struct redlock_lock {
 
     unsigned references; /* its own, and each callback's */
     bool has_ended;
-    struct list requests;
-    struct loss_signal *loss_signal;
-
-    /* For redlock_release_async, which must need no memory. */
-    struct release release;
-    struct callback callback;
-    redlock_done_fn *done;
-    void *context;
+    union {
+        struct {
+            struct list requests;
+            struct loss_signal *loss_signal;
+        };
+        /* Once it has ended: for redlock_release_async, which must need no memory. */
+        struct {
+            struct callback callback;
+            redlock_done_fn *done;
+            void *context;
+        };
+    };
 };
 
 /* Returns NULL when out of memory. Give the result to one of the next two. */

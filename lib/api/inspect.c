@@ -1,7 +1,5 @@
 /* inspect.c: the blocking calls about other people's locks, and about the nodes. */
 
-#include "engine/inspect.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,10 +7,11 @@
 #include "api/wait.h"
 #include "base/os.h"
 #include "base/text.h"
-#include "engine/break.h"
-#include "engine/probe.h"
-#include "engine/scan.h"
-#include "engine/trust.h"
+#include "engine/inspect/break.h"
+#include "engine/inspect/list.h"
+#include "engine/inspect/probe.h"
+#include "engine/inspect/trust.h"
+#include "engine/inspect/view.h"
 #include "runtime/client.h"
 #include "runtime/log.h"
 

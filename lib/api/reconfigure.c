@@ -8,7 +8,7 @@
 #include "api/client.h"
 #include "api/wait.h"
 #include "config/settings.h"
-#include "engine/reach.h"
+#include "engine/engine.h"
 #include "runtime/client.h"
 #include "runtime/log.h"
 

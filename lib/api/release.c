@@ -39,25 +39,20 @@ void redlock_detach(redlock_lock *lock)
 
 /* ---- Without blocking ---- */
 
+/* The request is NULL if there was no memory for it. The release has then gone out unheard. */
 static void run_callback(redlock_client *client, struct callback *callback)
 {
     redlock_lock *lock = CONTAINER_OF(callback, redlock_lock, callback);
-    const struct request request = lock->release.request;
+    struct request *request = callback->request;
     redlock_done_fn *done = lock->done;
     void *context = lock->context;
     redlock__handle_unreference(lock);
     redlock__client_unlock(client);
-    done(context, redlock__log_failure(request.status, request.failure), NULL);
-}
-
-/* The client has another reference here: its opener's, since closing waits for this request; or
- * after that the submitter's, since the request then completes at once. */
-static void complete_unheard(redlock_client *client, struct completion *completion)
-{
-    (void)client;
-    redlock_lock *lock = CONTAINER_OF(completion, redlock_lock, callback.completion);
-    free(lock->release.request.failure);
-    redlock__handle_unreference(lock);
+    const redlock_status status = request != NULL
+                                      ? redlock__log_failure(request->status, request->failure)
+                                      : FAIL_NO_MEMORY();
+    free(request);
+    done(context, status, NULL);
 }
 
 redlock_status redlock_release_async(redlock_dispatcher *dispatcher, redlock_lock *lock,
@@ -72,20 +67,27 @@ redlock_status redlock_release_async(redlock_dispatcher *dispatcher, redlock_loc
     }
     status = done != NULL ? redlock__check_dispatcher_of(lock, dispatcher) : REDLOCK_OK;
     redlock_client *client = lock->client;
-    struct request *request = &lock->release.request;
+    const bool is_heard = done != NULL && status == REDLOCK_OK;
+    struct release *release = is_heard ? malloc(sizeof *release) : NULL;
+    struct request *request = release != NULL ? &release->request : NULL;
     redlock__client_reference(client);
     redlock__client_lock(client);
     redlock__handle_end(lock);
-    redlock__release_init(&lock->release, lock->hold);
-    if (done != NULL && status == REDLOCK_OK) {
+    if (release != NULL) {
+        redlock__release_init(release, lock->hold);
+    } else {
+        redlock__client_step(client, &(struct event){EVENT_RELEASE, .hold = lock->hold});
+    }
+    if (is_heard) {
         lock->done = done;
         lock->context = context;
         redlock__dispatcher_expect(dispatcher, &lock->callback, request, run_callback);
     } else {
-        lock->callback.completion.complete = complete_unheard;
-        request->completion = &lock->callback.completion;
+        redlock__handle_unreference(lock);
     }
-    redlock__client_step(client, &(struct event){EVENT_SUBMIT, .request = request});
+    if (request != NULL) {
+        redlock__client_step(client, &(struct event){EVENT_SUBMIT, .request = request});
+    }
     redlock__client_unlock(client);
     redlock__client_unreference(client);
     return status;

@@ -1,11 +1,10 @@
 /* watch.c: the call that follows a lock. Its request is submitted again after each callback. */
 
-#include "engine/watch.h"
-
 #include <stdlib.h>
 
 #include "api/arguments.h"
 #include "api/dispatcher.h"
+#include "engine/inspect/watch.h"
 #include "runtime/log.h"
 
 struct async_watch {

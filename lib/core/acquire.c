@@ -1,110 +1,112 @@
 /* acquire.c: the Redlock algorithm. What the replies to SET NX PX decide. */
 
 #include "core/guard.h"
-#include "core/judges.h"
+#include "core/tally.h"
 
-static struct order set_on(const struct round *round, nodeset nodes)
+static struct command set_on(const struct tally *tally, nodeset nodes)
 {
-    const bool fenced = round->kind == ROUND_FENCED_ACQUIRE;
-    return order_for(round, fenced ? VERB_FENCED_SET : VERB_SET, nodes);
+    const bool fenced = tally->kind == ROUND_FENCED_ACQUIRE;
+    struct command command = command_for(tally, fenced ? VERB_FENCED_SET : VERB_SET, nodes);
+    command.number = (int64_t)tally->lease->fence;
+    return command;
 }
 
-struct order redlock__acquire_begin(const struct round *round)
+struct command redlock__acquire_begin(const struct tally *tally)
 {
-    return set_on(round, round->rules->all);
+    return set_on(tally, tally->rules->all);
 }
 
 /* Until then a quorum that may not outvote a key waits to hear whether any node has one. */
-static int64_t hearing_ends_ns(const struct round *round)
+static int64_t hearing_ends_ns(const struct tally *tally)
 {
-    return round->start_ns + (round->deadline_ns - round->start_ns) / 2;
+    return tally->start_ns + (tally->deadline_ns - tally->start_ns) / 2;
 }
 
-bool redlock__acquire_has_won(const struct round *round, int64_t now_ns)
+bool redlock__acquire_has_won(const struct tally *tally, int64_t now_ns)
 {
-    const nodeset votes = round->yes & round->old;
-    if (round->undone || !is_quorum(round->rules, votes)) {
+    const nodeset votes = tally->yes & tally->old;
+    if (tally->undone || !is_quorum(tally->rules, votes)) {
         return false;
     }
     nodeset outvoting = 0;
     NODES_EACH (node, votes) {
         outvoting |=
-            redlock__guard_may_outvote(round->rules, node, round->start_ns) ? nodeset_of(node) : 0;
+            redlock__guard_may_outvote(tally->rules, node, tally->start_ns) ? nodeset_of(node) : 0;
     }
-    const bool has_heard_all = round->pending == 0 || now_ns >= hearing_ends_ns(round);
-    return is_quorum(round->rules, outvoting) || (has_heard_all && round->no == 0);
+    const bool has_heard_all = tally->pending == 0 || now_ns >= hearing_ends_ns(tally);
+    return is_quorum(tally->rules, outvoting) || (has_heard_all && tally->no == 0);
 }
 
 /* We have a quorum that may not outvote a key, and a minority says "held". That is a holder whom
  * the quorum forgot, or a rival who lost the race and is about to undo. Time tells which. */
-static struct order ask_again(struct round *round, int64_t now_ns)
+static struct command ask_again(struct tally *tally, int64_t now_ns)
 {
-    const nodeset opposed = round->no & ~round->second_pending;
+    const nodeset opposed = tally->no & ~tally->second_pending;
     if (opposed == 0) {
-        round->again_at_ns = hearing_ends_ns(round);
-        return NO_ORDER;
+        tally->again_at_ns = hearing_ends_ns(tally);
+        return NO_COMMAND;
     }
-    if (now_ns < round->again_at_ns) {
-        const int64_t pause_ns = max((now_ns - round->start_ns) / 2, MILLISECOND / 2);
-        round->again_at_ns =
-            min(min(round->again_at_ns, now_ns + pause_ns), hearing_ends_ns(round));
-        return NO_ORDER;
+    if (now_ns < tally->again_at_ns) {
+        const int64_t pause_ns = max((now_ns - tally->start_ns) / 2, MILLISECOND / 2);
+        tally->again_at_ns =
+            min(min(tally->again_at_ns, now_ns + pause_ns), hearing_ends_ns(tally));
+        return NO_COMMAND;
     }
-    round->again_at_ns = hearing_ends_ns(round);
-    round->second_sent |= opposed;
-    round->second_pending |= opposed;
-    return set_on(round, opposed);
+    tally->again_at_ns = hearing_ends_ns(tally);
+    tally->second_sent |= opposed;
+    tally->second_pending |= opposed;
+    return set_on(tally, opposed);
 }
 
-struct order redlock__acquire_undo(struct round *round)
+struct command redlock__acquire_undo(struct tally *tally)
 {
-    const nodeset nodes = round->undone ? 0 : round->rules->all;
-    round->undone = true;
-    round->again_at_ns = NEVER;
-    return order_for(round, VERB_UNDO, nodes);
+    const nodeset nodes = tally->undone ? 0 : tally->rules->all;
+    tally->undone = true;
+    tally->again_at_ns = NEVER;
+    return command_for(tally, VERB_UNDO, nodes);
 }
 
-struct order redlock__acquire_win(struct round *round, int64_t now_ns)
+struct command redlock__acquire_win(struct tally *tally, int64_t now_ns)
 {
-    if (now_ns + MILLISECOND > round->valid_until_ns) {
-        round->too_slow = true;
-        decide(round, REDLOCK_NO_QUORUM);
-        return redlock__acquire_undo(round);
+    if (now_ns + MILLISECOND > tally->valid_until_ns) {
+        tally->too_slow = true;
+        decide(tally, REDLOCK_NO_QUORUM);
+        return redlock__acquire_undo(tally);
     }
-    redlock__lease_grant(round->lease, round->start_ns, round->valid_until_ns, now_ns);
-    round->lease->fence = round->token;
-    decide(round, REDLOCK_OK);
-    return NO_ORDER;
+    redlock__lease_grant(tally->lease, tally->start_ns, tally->valid_until_ns, now_ns);
+    tally->lease->fence = tally->token;
+    decide(tally, REDLOCK_OK);
+    return NO_COMMAND;
 }
 
 /* The attempt has failed. The status may still depend on nodes that have not answered. */
-static void name_the_failure(struct round *round)
+static void name_the_failure(struct tally *tally)
 {
-    const struct rules *rules = round->rules;
-    const nodeset answered = round->yes | round->no;
-    const nodeset voters = answered & round->old;
+    const struct rules *rules = tally->rules;
+    const nodeset answered = tally->yes | tally->no;
+    const nodeset voters = answered & tally->old;
     /* Then the lock may be busy; or the message should say how young each node is. */
-    const bool may_answer = round->pending != 0 && is_quorum(rules, answered | round->pending);
-    const bool may_be_denied = round->denied != 0 && !is_veto(rules, round->denied) &&
-                               is_veto(rules, round->denied | round->pending);
-    if (round->no != 0 && is_quorum(rules, voters)) {
-        decide(round, REDLOCK_BUSY);
+    const bool may_answer = tally->pending != 0 && is_quorum(rules, answered | tally->pending);
+    const bool may_be_denied = tally->denied != 0 && !is_veto(rules, tally->denied) &&
+                               is_veto(rules, tally->denied | tally->pending);
+    if (tally->no != 0 && is_quorum(rules, voters)) {
+        decide(tally, REDLOCK_BUSY);
     } else if (!may_answer && !may_be_denied) {
-        decide(round, REDLOCK_NO_QUORUM);
+        decide(tally, REDLOCK_NO_QUORUM);
     }
 }
 
-struct order redlock__acquire_judge(struct round *round, int64_t now_ns)
+struct command redlock__acquire_judge(struct tally *tally, int64_t now_ns)
 {
-    const nodeset votes = round->yes & round->old;
-    if (!round->undone && is_quorum(round->rules, votes)) {
-        if (now_ns < hearing_ends_ns(round)) {
-            return ask_again(round, now_ns);
+    const nodeset votes = tally->yes & tally->old;
+    if (!tally->undone && is_quorum(tally->rules, votes)) {
+        if (now_ns < hearing_ends_ns(tally)) {
+            return ask_again(tally, now_ns);
         }
-    } else if (!round->undone && is_quorum(round->rules, votes | round->pending)) {
-        round->again_at_ns = NEVER;
-        return NO_ORDER;
+    } else if (!tally->undone && is_quorum(tally->rules, votes | tally->pending)) {
+        tally->again_at_ns = NEVER;
+        return NO_COMMAND;
     }
-    name_the_failure(round);
-    return redlock__acquire_undo(round);
+    name_the_failure(tally);
+    return redlock__acquire_undo(tally);
 }

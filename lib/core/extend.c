@@ -5,85 +5,86 @@
  * so a majority of them ends the lease. */
 
 #include "core/guard.h"
-#include "core/judges.h"
+#include "core/tally.h"
 
 /* However short the extension, a key must last as long as the lease does. */
-static struct order prolong(const struct round *round, enum verb verb, nodeset nodes,
-                            int64_t now_ns)
+static struct command prolong(const struct tally *tally, enum verb verb, nodeset nodes,
+                              int64_t now_ns)
 {
-    struct order order = order_for(round, verb, nodes);
-    const int64_t left_ns = round->keys_last_ns - now_ns;
-    order.ttl_ns = max(order.ttl_ns, left_ns + redlock__rules_drift_ns(round->rules, left_ns));
-    return order;
+    struct command command = command_for(tally, verb, nodes);
+    const int64_t left_ns = tally->keys_last_ns - now_ns;
+    const int64_t needed_ns = left_ns + redlock__rules_drift_ns(tally->rules, left_ns);
+    command.ttl_ms = max(command.ttl_ms, (needed_ns + MILLISECOND - 1) / MILLISECOND);
+    return command;
 }
 
-struct order redlock__extend_begin(struct round *round)
+struct command redlock__extend_begin(struct tally *tally)
 {
-    if (!redlock__lease_check(round->lease, round->start_ns)) {
-        decide(round, REDLOCK_LOST);
-        return NO_ORDER;
+    if (!redlock__lease_check(tally->lease, tally->start_ns)) {
+        decide(tally, REDLOCK_LOST);
+        return NO_COMMAND;
     }
-    round->deadline_ns = min(round->deadline_ns, lease_ends_at(round->lease));
-    round->keys_last_ns = max(round->keys_last_ns, round->lease->valid_until_ns);
-    return prolong(round, VERB_EXTEND, round->pending, round->start_ns);
+    tally->deadline_ns = min(tally->deadline_ns, lease_ends_at(tally->lease));
+    tally->keys_last_ns = max(tally->keys_last_ns, tally->lease->valid_until_ns);
+    return prolong(tally, VERB_EXTEND, tally->pending, tally->start_ns);
 }
 
 /* The nodes that lack the key, and may be given it before the round has won without them. */
-static nodeset refillable(const struct round *round, int64_t now_ns)
+static nodeset refillable(const struct tally *tally, int64_t now_ns)
 {
-    nodeset nodes = round->no & ~round->second_sent & round->rules->all;
+    nodeset nodes = tally->no & ~tally->second_sent & tally->rules->all;
     const nodeset lacking = nodes;
     NODES_EACH (node, lacking) {
-        nodes &= redlock__guard_has_stepped(round->rules, node, now_ns) ? ~nodeset_of(node) : nodes;
+        nodes &= redlock__guard_has_stepped(tally->rules, node, now_ns) ? ~nodeset_of(node) : nodes;
     }
     return nodes;
 }
 
-static struct order refill(struct round *round, int64_t now_ns)
+static struct command refill(struct tally *tally, int64_t now_ns)
 {
-    const struct rules *rules = round->rules;
-    const bool won = round->decided && round->status == REDLOCK_OK;
-    const bool is_confirmed = ((round->yes | round->confirmed) & rules->all) != 0;
+    const struct rules *rules = tally->rules;
+    const bool won = tally->decided && tally->status == REDLOCK_OK;
+    const bool is_confirmed = ((tally->yes | tally->confirmed) & rules->all) != 0;
     const nodeset nodes =
-        won ? round->no & ~round->second_sent
-            : refillable(round, now_ns) & (is_confirmed ? rules->all : round->excused);
-    if (nodes == 0 || now_ns >= round->keys_last_ns) {
-        return NO_ORDER;
+        won ? tally->no & ~tally->second_sent
+            : refillable(tally, now_ns) & (is_confirmed ? rules->all : tally->excused);
+    if (nodes == 0 || now_ns >= tally->keys_last_ns) {
+        return NO_COMMAND;
     }
-    round->second_sent |= nodes;
-    round->second_pending |= nodes;
-    struct order order = prolong(round, VERB_REFILL, nodes, now_ns);
-    order.send_by_ns = min(now_ns + rules->timeout_ns, lease_ends_at(round->lease));
-    return order;
+    tally->second_sent |= nodes;
+    tally->second_pending |= nodes;
+    struct command command = prolong(tally, VERB_REFILL, nodes, now_ns);
+    command.send_by_ns = min(now_ns + rules->timeout_ns, lease_ends_at(tally->lease));
+    return command;
 }
 
-static bool can_still_win(const struct round *round, int64_t now_ns)
+static bool can_still_win(const struct tally *tally, int64_t now_ns)
 {
-    const nodeset hopeful = round->counted | round->pending | round->second_pending;
-    const nodeset lacking = refillable(round, now_ns);
-    return now_ns < round->deadline_ns &&
-           ((hopeful | round->yes | (lacking & round->excused)) & round->rules->all) != 0 &&
-           is_quorum(round->rules, hopeful | lacking);
+    const nodeset hopeful = tally->counted | tally->pending | tally->second_pending;
+    const nodeset lacking = refillable(tally, now_ns);
+    return now_ns < tally->deadline_ns &&
+           ((hopeful | tally->yes | (lacking & tally->excused)) & tally->rules->all) != 0 &&
+           is_quorum(tally->rules, hopeful | lacking);
 }
 
-struct order redlock__extend_judge(struct round *round, int64_t now_ns)
+struct command redlock__extend_judge(struct tally *tally, int64_t now_ns)
 {
-    const struct rules *rules = round->rules;
-    struct lease *lease = round->lease;
+    const struct rules *rules = tally->rules;
+    struct lease *lease = tally->lease;
     /* Refilled nodes count too, or a released lock would come back whenever a reply was slow. */
-    const nodeset opposed = round->no & ~round->excused;
+    const nodeset opposed = tally->no & ~tally->excused;
     if (redlock__lease_check(lease, now_ns) && is_veto(rules, opposed)) {
         lease->state = LEASE_TAKEN;
     }
     if (lease->state != LEASE_HELD) {
-        decide(round, REDLOCK_LOST);
-        return NO_ORDER;
+        decide(tally, REDLOCK_LOST);
+        return NO_COMMAND;
     }
-    if (!round->decided && is_quorum(rules, round->counted)) {
-        redlock__lease_extend(lease, round->start_ns, round->ttl_ns, round->valid_until_ns);
-        decide(round, REDLOCK_OK);
-    } else if (!can_still_win(round, now_ns) && !is_veto(rules, opposed | round->pending)) {
-        decide(round, REDLOCK_NO_QUORUM);
+    if (!tally->decided && is_quorum(rules, tally->counted)) {
+        redlock__lease_extend(lease, tally->start_ns, tally->ttl_ns, tally->valid_until_ns);
+        decide(tally, REDLOCK_OK);
+    } else if (!can_still_win(tally, now_ns) && !is_veto(rules, opposed | tally->pending)) {
+        decide(tally, REDLOCK_NO_QUORUM);
     }
-    return refill(round, now_ns);
+    return refill(tally, now_ns);
 }

@@ -81,6 +81,10 @@ nodeset redlock__guard_young(const struct rules *rules, int64_t ttl_ns, int64_t 
  * Without max_ttl, a lease that is longer than our horizon may have been lost on a younger one. */
 bool redlock__guard_may_outvote(const struct rules *rules, unsigned node, int64_t now_ns);
 
+/* How far behind its clock a node may take a proposed token; 0 for not at all. Once a counter is
+ * lost, or has expired after `fence_ttl_ns` (0 for never), only the clocks order tokens. */
+int64_t redlock__guard_near_ns(const struct rules *rules, int64_t fence_ttl_ns);
+
 /* ---- Holding ---- */
 
 /* Until when no rival can be granted a lock that a quorum had at `known_ns`, whatever is lost. */

@@ -18,16 +18,18 @@ enum lease_state {
 /* Zero it, then set ttl_ns and max_hold_ns. */
 struct lease {
     enum lease_state state;
-    nodeset kept;        /* have the key until valid_until_ns, and have lost no data since */
-    nodeset doubted;     /* have lost data, and have yet to be reclaimed */
-    int64_t ttl_ns;      /* of the acquire, and of every renewal */
-    int64_t max_hold_ns; /* 0 for no cap */
+    nodeset kept;    /* have the key until valid_until_ns, and have lost no data since */
+    nodeset doubted; /* have lost data, and have yet to be reclaimed */
+    int64_t ttl_ns;  /* of the acquire, and of every renewal */
     int64_t valid_until_ns;
     int64_t known_ns;      /* a quorum had the key at this moment */
     int64_t reclaim_by_ns; /* it ends then, too; NEVER while `kept` is a quorum */
-    int64_t hold_until_ns;
+    union {
+        int64_t max_hold_ns;   /* before the grant; 0 for no cap */
+        int64_t hold_until_ns; /* after it */
+    };
     int64_t renew_at_ns;
-    uint64_t fence;
+    uint64_t fence; /* before the grant, the token to propose; or 0 */
 };
 
 /* The round that began at `start_ns` has won keys that live until `valid_until_ns`. If that is

@@ -1,31 +1,31 @@
 /* release.c: ends a lease, and says whether it was ours to the end. */
 
-#include "core/judges.h"
+#include "core/tally.h"
 
-struct order redlock__release_begin(struct round *round)
+struct command redlock__release_begin(struct tally *tally)
 {
-    if (!redlock__lease_finish(round->lease, round->start_ns)) {
-        decide(round, REDLOCK_LOST);
+    if (!redlock__lease_finish(tally->lease, tally->start_ns)) {
+        decide(tally, REDLOCK_LOST);
     }
-    round->valid_until_ns = redlock__lease_protected_until(round->lease, round->rules);
-    return order_for(round, VERB_RELEASE, round->rules->all);
+    tally->valid_until_ns = redlock__lease_protected_until(tally->lease, tally->rules);
+    return command_for(tally, VERB_RELEASE, tally->rules->all);
 }
 
-void redlock__release_judge(struct round *round)
+void redlock__release_judge(struct tally *tally)
 {
-    const struct rules *rules = round->rules;
-    const nodeset answered = round->yes | round->no;
+    const struct rules *rules = tally->rules;
+    const nodeset answered = tally->yes | tally->no;
     /* The lock was ours to the end if the nodes lost it too lately for a rival to have come. */
-    const bool is_protected = round->start_ns < round->valid_until_ns;
-    const nodeset opposed = round->no & ~(is_protected ? round->excused : 0);
+    const bool is_protected = tally->start_ns < tally->valid_until_ns;
+    const nodeset opposed = tally->no & ~(is_protected ? tally->excused : 0);
     if (is_veto(rules, opposed)) {
-        round->lease->state = LEASE_TAKEN;
-        decide(round, REDLOCK_LOST);
-    } else if (is_veto(rules, opposed | round->pending)) {
+        tally->lease->state = LEASE_TAKEN;
+        decide(tally, REDLOCK_LOST);
+    } else if (is_veto(rules, opposed | tally->pending)) {
         return;
     } else if (is_quorum(rules, answered)) {
-        decide(round, REDLOCK_OK);
-    } else if (!is_quorum(rules, answered | round->pending)) {
-        decide(round, REDLOCK_NO_QUORUM);
+        decide(tally, REDLOCK_OK);
+    } else if (!is_quorum(rules, answered | tally->pending)) {
+        decide(tally, REDLOCK_NO_QUORUM);
     }
 }

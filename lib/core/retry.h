@@ -6,8 +6,8 @@
 #ifndef REDLOCK_CORE_RETRY_H
 #define REDLOCK_CORE_RETRY_H
 
+#include "core/command.h"
 #include "core/rules.h"
-#include "core/verb.h"
 #include "redlock.h"
 
 /* A waiter checks in this often, and loses its place after this long without. Their sum is

@@ -7,12 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/acquire.h"
-#include "engine/close.h"
+#include "engine/channel.h"
+#include "engine/lock/acquire.h"
+#include "engine/lock/release.h"
+#include "engine/lock/renewal.h"
+#include "engine/nodes.h"
 #include "engine/records.h"
-#include "engine/renewal.h"
-#include "engine/state.h"
-#include "engine/subscription.h"
+#include "engine/scheduler.h"
+#include "engine/send.h"
 
 /* Timers fired and work admitted in one step, so that replies get their turn. */
 enum { STEP_WORK_MAX = 1024 };
@@ -30,10 +32,11 @@ static void take_plan(struct engine *engine, const struct node_plan *plan)
 }
 
 struct engine *redlock__engine_new(const struct node_plan *plan, struct entropy *entropy,
-                                   uint64_t seed, int64_t now_ns)
+                                   uint64_t seed, int64_t now_ns, int64_t wall_offset_ns)
 {
     struct engine *engine = calloc(1, sizeof *engine);
-    if (engine == NULL || !redlock__nodes_prepare(engine, plan)) {
+    if (engine == NULL || !redlock__nodes_prepare(engine, plan) ||
+        (engine->reserve.blocks = malloc((size_t)RESERVE_BLOCKS * RESERVE_BLOCK_SIZE)) == NULL) {
         redlock__engine_free(engine);
         return NULL;
     }
@@ -50,6 +53,8 @@ struct engine *redlock__engine_new(const struct node_plan *plan, struct entropy 
         list_init(lists[i]);
     }
     engine->now_ns = now_ns;
+    engine->wall_offset_ns = wall_offset_ns;
+    engine->scheduler.blocked_ns = LONG_AGO;
     engine->random = seed;
     engine->entropy = entropy;
     engine->settings.logs = plan->config->log != NULL;
@@ -65,6 +70,7 @@ void redlock__engine_free(struct engine *engine)
         for (unsigned node = 0; node < NODES_MAX; node++) {
             free(engine->nodes.entries[node]);
         }
+        free(engine->reserve.blocks);
         free(engine);
     }
 }
@@ -87,7 +93,7 @@ static void reconfigure(struct engine *engine, const struct node_plan *plan)
     /* The new credentials may be what these have lacked, so requests wait for their next try. */
     engine->nodes.starting |= engine->nodes.in_phase[NODE_DOWN];
     if (engine->nodes.current != before) {
-        redlock__renewal_repair_all(engine);
+        redlock__renewal_repair(engine, ~(nodeset)0);
         redlock__waiting_nodes_changed(engine);
         redlock__requests_nodes_changed(engine);
     }
@@ -96,6 +102,7 @@ static void reconfigure(struct engine *engine, const struct node_plan *plan)
 static void node_changed(struct engine *engine, const struct event *event)
 {
     const nodeset was_up = engine->nodes.in_phase[NODE_UP];
+    const bool is_new = event->status->connections != node_status(engine, event->node)->connections;
     const bool is_first_try =
         nodeset_has(engine->nodes.starting & engine->nodes.in_phase[NODE_CONNECTING], event->node);
     redlock__nodes_set_status(engine, event->node, event->connection, event->status);
@@ -107,9 +114,12 @@ static void node_changed(struct engine *engine, const struct event *event)
         redlock__records_node_up(engine, event->node);
     }
     if ((up & ~was_up) != 0 && is_first_try) {
-        redlock__window_seed(engine);
+        redlock__scheduler_seed(engine);
     } else if ((up & ~was_up) != 0) {
-        redlock__renewal_repair_all(engine); /* it may have missed some keys */
+        /* It may have missed some keys. Without the guard, nothing shows whether it has restarted.
+         */
+        const bool may_lack_any = is_new && engine_rules(engine)->guard == GUARD_OFF;
+        redlock__renewal_repair(engine, may_lack_any ? ~(nodeset)0 : nodeset_of(event->node));
     }
     if (up != was_up) {
         redlock__waiting_nodes_changed(engine);
@@ -117,6 +127,65 @@ static void node_changed(struct engine *engine, const struct event *event)
     redlock__renewal_nodes_changed(engine);
     redlock__requests_nodes_changed(engine);
 }
+
+/* ---- Requests about the client itself ---- */
+
+static void start_close(struct engine *engine, struct request *request)
+{
+    list_remove(&request->link); /* it is not one of those that it waits for */
+    engine->closer = request;
+    engine->closing = true;
+    redlock__requests_cancel_all(engine);
+    redlock__release_all(engine);
+    redlock__waiting_close(engine);
+}
+
+void redlock__close_init(struct request *request)
+{
+    static const struct request_type type = {.start = start_close, .survives_close = true};
+    *request = (struct request){.type = &type};
+}
+
+/* Completes the close request, and says so, once nothing is left for it to wait for. */
+static bool close_if_idle(struct engine *engine)
+{
+    struct request *request = engine->closer;
+    if (request == NULL || !redlock__requests_are_idle(engine) ||
+        redlock__scheduler_first_ns(engine, WORK_RELEASE) != NEVER) {
+        return false;
+    }
+    engine->closer = NULL;
+    redlock__holds_delete_undeleted(engine);
+    redlock__nodes_retire(engine, engine->nodes.present);
+    redlock__request_end(engine, request, REDLOCK_OK, NULL);
+    return true;
+}
+
+static void tell_reach(struct engine *engine, struct request *request)
+{
+    const struct rules *rules = engine_rules(engine);
+    const nodeset up = engine->nodes.in_phase[NODE_UP];
+    if (is_quorum(rules, up)) {
+        redlock__request_end(engine, request, REDLOCK_OK, NULL);
+        return;
+    }
+    char lines[ERROR_SIZE] = "";
+    redlock__explain_absent(engine, rules->all, lines);
+    redlock__request_end(engine, request, REDLOCK_NO_QUORUM,
+                         redlock__report_new(engine, NULL,
+                                             "no quorum with the new settings: %u of %u nodes can "
+                                             "vote, and it takes %u%s",
+                                             nodeset_count(up), rules->node_count, rules->quorum,
+                                             lines));
+}
+
+void redlock__reach_init(struct request *request)
+{
+    static const struct request_type type = {.connected = tell_reach};
+    *request = (struct request){.type = &type};
+}
+
+/* ---- A step ---- */
 
 static void take_event(struct engine *engine, const struct event *event)
 {
@@ -133,6 +202,9 @@ static void take_event(struct engine *engine, const struct event *event)
     case EVENT_CLAIM:
         redlock__acquire_claim(engine, event->claim.acquire, event->claim.cancelled);
         break;
+    case EVENT_RELEASE:
+        redlock__release_unheard(engine, event->hold, WORK_RELEASE);
+        break;
     case EVENT_HANDSHAKE:
         redlock__nodes_check_identity(engine, event->node, event->handshake.info,
                                       event->handshake.fault);
@@ -142,12 +214,12 @@ static void take_event(struct engine *engine, const struct event *event)
         break;
     case EVENT_REPLIES:
         for (size_t i = 0; i < event->replies.count; i++) {
-            redlock__exchanges_take(engine, event->node, event->connection,
-                                    &event->replies.items[i]);
+            redlock__send_take_reply(engine, event->node, event->connection,
+                                     &event->replies.items[i]);
         }
         break;
     case EVENT_WRITTEN:
-        redlock__exchanges_written(engine, event->node, event->sequence);
+        redlock__requests_note_written(engine, event->node, event->sequence);
         break;
     case EVENT_PUBLISHED:
         redlock__subscriptions_take(engine, event->channel.bytes, event->channel.size);
@@ -158,20 +230,18 @@ static void take_event(struct engine *engine, const struct event *event)
     }
 }
 
-/* Nothing in this folder calls back into its caller: what follows from a call waits, as a refusal,
- * a timer that is due or an entry in the window, until this loop gets to it. */
+/* Nothing in the engine calls back into its caller: what follows from a call waits, as a refusal,
+ * or as a timer, until this loop gets to it. */
 static bool do_what_is_due(struct engine *engine)
 {
     for (unsigned work = 0; work < STEP_WORK_MAX; work++) {
-        while (redlock__exchanges_refuse(engine)) {
+        while (redlock__send_fail_next(engine)) {
         }
-        /* Both, so that neither can starve the other. */
-        const bool fired = redlock__timers_fire(engine);
-        if (!redlock__window_admit(engine) && !fired) {
+        if (!redlock__scheduler_run(engine)) {
             return true;
         }
     }
-    while (redlock__exchanges_refuse(engine)) {
+    while (redlock__send_fail_next(engine)) {
     }
     return false;
 }
@@ -182,10 +252,10 @@ void redlock__engine_step(struct engine *engine, const struct event *event, int6
     take_event(engine, event);
     const bool is_done = do_what_is_due(engine);
     redlock__requests_complete_written(engine);
-    if (is_done && redlock__close_if_idle(engine)) {
+    if (is_done && close_if_idle(engine)) {
         do_what_is_due(engine);
     }
-    engine->effects.deadline_ns = is_done ? redlock__timers_next_ns(engine) : now_ns;
+    engine->effects.deadline_ns = is_done ? redlock__scheduler_next_ns(engine) : now_ns;
 }
 
 void redlock__engine_seal(struct engine *engine)
@@ -193,7 +263,7 @@ void redlock__engine_seal(struct engine *engine)
     if (engine->effects.unread != 0) {
         redlock__records_read(engine);
         engine->effects.deadline_ns =
-            min(engine->effects.deadline_ns, redlock__timers_next_ns(engine));
+            min(engine->effects.deadline_ns, redlock__scheduler_next_ns(engine));
     }
 }
 

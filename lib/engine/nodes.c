@@ -7,15 +7,13 @@
 
 #include "base/text.h"
 #include "engine/report.h"
-#include "engine/state.h"
+#include "node/fault.h"
 
 /* What a node that is stopping is allowed for each command in its backlog, on top of a time-out. */
 #define DRAIN_EACH_NS (200 * MICROSECOND)
 
-const struct node_status *redlock__node_status(const struct engine *engine, unsigned node)
-{
-    return &engine->nodes.entries[node]->connections[COMMAND_CONNECTION].status;
-}
+/* How far apart clocks that NTP keeps together may well be. */
+#define CLOCK_DOUBT_NS (5 * MILLISECOND)
 
 /* ---- The list ---- */
 
@@ -79,7 +77,8 @@ void redlock__nodes_adopt_plan(struct engine *engine, const struct node_plan *pl
     nodes->present |= added;
     nodes->starting |= added;
     NODES_EACH (node, added) {
-        *nodes->entries[node] = (struct node_entry){0};
+        *nodes->entries[node] = (struct node_entry){.clock_offset_ns = engine->wall_offset_ns,
+                                                    .clock_read_ns = LONG_AGO};
         nodes->ages.of[node] = (struct age){0};
         nodes->checked &= ~nodeset_of(node);
         set_phase(nodes, node, NODE_CONNECTING);
@@ -235,4 +234,41 @@ bool redlock__nodes_are_reachable(const struct engine *engine, const struct rule
 void redlock__nodes_hurry(struct engine *engine)
 {
     engine->effects.hurry |= engine->nodes.in_phase[NODE_DOWN];
+}
+
+/* ---- The nodes' clocks ---- */
+
+int64_t redlock__nodes_near_ns(const struct engine *engine)
+{
+    return redlock__guard_near_ns(engine_rules(engine),
+                                  engine->settings.fence_ttl_ms * MILLISECOND);
+}
+
+void redlock__nodes_learn_clock(struct engine *engine, unsigned node, int64_t counter)
+{
+    struct node_entry *entry = engine->nodes.entries[node];
+    entry->clock_offset_ns = min(counter, NEVER / MICROSECOND) * MICROSECOND - engine->now_ns;
+    entry->clock_read_ns = engine->now_ns;
+}
+
+/* The slowest clock of those that are near the quorum's, so that whichever nodes answer first take
+ * it. No node takes one that is ahead, so an estimate is put back as it ages. */
+uint64_t redlock__nodes_propose_token(const struct engine *engine)
+{
+    const struct rules *rules = engine_rules(engine);
+    const int64_t near_ns = redlock__nodes_near_ns(engine);
+    int64_t offsets_ns[NODES_MAX];
+    NODES_EACH (node, rules->all) {
+        const struct node_entry *entry = engine->nodes.entries[node];
+        const int64_t drift_ns = (engine->now_ns - entry->clock_read_ns) / 1000;
+        offsets_ns[node] = entry->clock_offset_ns - min(drift_ns, min(CLOCK_DOUBT_NS, near_ns / 4));
+    }
+    const int64_t usual_ns = redlock__rules_quorum_reaches(rules, rules->all, offsets_ns);
+    int64_t offset_ns = usual_ns;
+    NODES_EACH (node, rules->all & engine->nodes.in_phase[NODE_UP]) {
+        if (offsets_ns[node] > usual_ns - near_ns / 2) {
+            offset_ns = min(offset_ns, offsets_ns[node]);
+        }
+    }
+    return near_ns > 0 ? (uint64_t)max((engine->now_ns + offset_ns) / MICROSECOND, 0) : 0;
 }

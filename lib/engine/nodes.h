@@ -1,59 +1,9 @@
-/* nodes.h: the node table: what the client knows of each node, and which are in its list.
- * Other files in this folder may read every field here. */
+/* nodes.h: the node table: what the client knows of each node, and which are in its list. */
 
 #ifndef REDLOCK_ENGINE_NODES_H
 #define REDLOCK_ENGINE_NODES_H
 
-#include "core/guard.h"
-#include "engine/engine.h"
-
-struct connection_entry {
-    struct node_status status;
-    uint64_t drops; /* connections that have ended */
-
-    /* exchange.c writes these. */
-    size_t backlog;          /* commands that have yet to have their last outcome */
-    uint64_t last_queued;    /* the sequence of the last one */
-    uint64_t last_written;   /* and of the last that the kernel has */
-    int64_t silent_since_ns; /* while there is a backlog */
-};
-
-struct node_entry {
-    char label[LABEL_SIZE];
-    struct connection_entry connections[CONNECTION_KINDS];
-    char run_id[INFO_WORD_SIZE]; /* of the server that it stands for, even while down */
-    uint64_t rank;               /* the same in every client; see queue.c */
-    int64_t round_trip_ns;       /* close to the shortest of late */
-    int64_t measured_ns;
-    bool warned;
-
-    struct slot_queue held; /* exchange.c: replies that wait for a read of the record */
-    int64_t check_at_ns;    /* records.c: when the next full check is due */
-    int64_t evictions;      /* records.c: see RECORD_EVICTIONS */
-};
-
-/* One version of the node list. A hold stays with the version that it was won on until it has
- * been renewed on the next. */
-struct list_version {
-    struct rules rules;
-    unsigned char order[NODES_MAX]; /* the nodes' indexes, as listed */
-    size_t users;
-};
-
-struct nodes {
-    struct node_entry *entries[NODES_MAX];
-    struct list_version versions[2];
-    struct list_version *current;
-    struct list_version *previous; /* NULL once nothing uses it */
-    nodeset present;               /* in either version, and so open to commands */
-    nodeset starting;              /* on their first try to connect with the present settings */
-    nodeset in_phase[NODE_DOWN + 1];
-    nodeset holding; /* exchange.c: have replies that are `held` */
-    nodeset
-        checked; /* records.c: a full check has been answered, and nothing has surprised since */
-    struct ages ages;
-    int64_t opened_ns;
-};
+#include "engine/state.h"
 
 /* Makes sure that each node of the plan has an entry. Returns false when out of memory. */
 bool redlock__nodes_prepare(struct engine *engine, const struct node_plan *plan);
@@ -88,12 +38,19 @@ void redlock__nodes_measure(struct engine *engine, unsigned node, int64_t queued
  * too few. */
 int64_t redlock__nodes_quorum_trip_ns(const struct engine *engine);
 
+/* A token to propose: the nodes' clocks in microseconds, or a little less. 0 for none. */
+uint64_t redlock__nodes_propose_token(const struct engine *engine);
+
+/* How far behind its own clock a node may take a proposal. */
+int64_t redlock__nodes_near_ns(const struct engine *engine);
+
+/* The node has turned a proposal down, and made this its counter: as a rule its clock. */
+void redlock__nodes_learn_clock(struct engine *engine, unsigned node, int64_t counter);
+
 /* Is a quorum of this list up, or about to be? */
 bool redlock__nodes_are_reachable(const struct engine *engine, const struct rules *rules);
 
 /* Has the nodes that are down try again soon. */
 void redlock__nodes_hurry(struct engine *engine);
-
-const struct node_status *redlock__node_status(const struct engine *engine, unsigned node);
 
 #endif

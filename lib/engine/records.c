@@ -7,9 +7,10 @@
 #include "engine/records.h"
 
 #include "base/text.h"
-#include "engine/exchange.h"
-#include "engine/renewal.h"
-#include "engine/state.h"
+#include "engine/lock/renewal.h"
+#include "engine/nodes.h"
+#include "engine/scheduler.h"
+#include "engine/send.h"
 
 #define CHECK_EVERY_NS SECOND
 
@@ -88,10 +89,11 @@ static void take_check(struct engine *engine, unsigned node, struct reading *rea
     }
 }
 
-static void answered(struct engine *engine, struct exchange *exchange, unsigned node,
-                     const struct command *command, const struct result *result)
+static void answered(struct engine *engine, struct listener *listener, unsigned node,
+                     const struct result *result)
 {
-    (void)exchange;
+    (void)listener;
+    const struct command *command = result->command;
     const struct rules *rules = engine_rules(engine);
     struct age *age = &engine->nodes.ages.of[node];
     const bool is_check = command->verb == VERB_CHECK_RECORD;
@@ -108,7 +110,7 @@ static void answered(struct engine *engine, struct exchange *exchange, unsigned 
                                  "; the restart guard needs EVAL, PTTL, GET, SET and DEL on the "
                                  "key PREFIX" RECORD_SUFFIX);
         }
-        redlock__exchanges_settle(engine, node, &fault);
+        redlock__send_settle(engine, node, &fault);
         return;
     }
     if (is_check) {
@@ -120,21 +122,19 @@ static void answered(struct engine *engine, struct exchange *exchange, unsigned 
         return;
     }
     redlock__guard_confirm(rules, age, &reading);
-    redlock__exchanges_settle(engine, node, NULL);
+    redlock__send_settle(engine, node, NULL);
 }
 
 /* ---- Asking ---- */
 
 static void send(struct engine *engine, struct command command, nodeset nodes)
 {
-    static const struct exchange_type type = {answered, NULL};
-    /* It is the engine's own, and so always keeps one reference. */
-    engine->records.type = &type;
-    engine->records.references += engine->records.references == 0;
-    command.message.send_by_ns = NEVER;
+    engine->records.answered = answered;
+    command.nodes = nodes;
+    command.send_by_ns = NEVER;
     command.target = redlock__target_of(engine->settings.record_key);
     if (nodes != 0) {
-        redlock__exchange_send(engine, &engine->records, &command, nodes, 0, NULL);
+        redlock__send(engine, &engine->records, &command, 0);
     }
 }
 
@@ -151,7 +151,7 @@ struct command redlock__records_command(struct engine *engine, bool trusted)
 /* Each node gets a lifetime of its own, or an address that moved between two would not show. */
 void redlock__records_check(struct engine *engine, nodeset nodes)
 {
-    NODES_EACH (node, guarded(engine, redlock__exchanges_accepting(engine, nodes))) {
+    NODES_EACH (node, guarded(engine, redlock__send_accepting(engine, nodes))) {
         engine->nodes.entries[node]->check_at_ns = engine->now_ns + CHECK_EVERY_NS;
         wake_by(engine, engine->now_ns + CHECK_EVERY_NS);
         send(engine, redlock__records_command(engine, false), nodeset_of(node));
@@ -160,7 +160,7 @@ void redlock__records_check(struct engine *engine, nodeset nodes)
 
 void redlock__records_read(struct engine *engine)
 {
-    const nodeset nodes = redlock__exchanges_accepting(engine, engine->effects.unread);
+    const nodeset nodes = redlock__send_accepting(engine, engine->effects.unread);
     nodeset due = 0;
     nodeset plain = 0;
     engine->effects.unread = 0;

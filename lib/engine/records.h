@@ -4,7 +4,7 @@
 #ifndef REDLOCK_ENGINE_RECORDS_H
 #define REDLOCK_ENGINE_RECORDS_H
 
-#include "engine/engine.h"
+#include "engine/state.h"
 
 /* Queues one read for each of the effects' `unread` nodes. */
 void redlock__records_read(struct engine *engine);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "engine/state.h"
+#include "engine/scheduler.h"
 
 /* When a quorum is out of reach from the start, the other nodes get this long to connect, so
  * that the message can say how each one stands. */
@@ -65,7 +65,9 @@ void redlock__request_submit(struct engine *engine, struct request *request)
     list_init(&request->link);
     move_to(request, REQUEST_RUNNING, &engine->requests.running);
     if (engine->closing && !type->survives_close) {
-        redlock__request_cancel(engine, request, true);
+        request->status = REDLOCK_CANCELLED;
+        request->failure = redlock__request_cancellation(engine);
+        move_to(request, REQUEST_COMPLETED, &engine->effects.completed);
     } else if (type->start != NULL) {
         type->start(engine, request);
     }
@@ -88,6 +90,11 @@ void redlock__request_submit(struct engine *engine, struct request *request)
 void redlock__request_await_writes(const struct engine *engine, struct request *request)
 {
     request->unwritten = engine->effects.sequence;
+}
+
+void redlock__requests_note_written(struct engine *engine, unsigned node, uint64_t sequence)
+{
+    engine->nodes.entries[node]->connections[COMMAND_CONNECTION].last_written = sequence;
 }
 
 static bool is_written(const struct engine *engine, uint64_t sequence)

@@ -8,7 +8,6 @@
 #define REDLOCK_ENGINE_REQUEST_H
 
 #include "engine/report.h"
-#include "engine/timer.h"
 
 struct request;
 
@@ -33,7 +32,7 @@ enum request_state {
 struct request {
     const struct request_type *type;
     struct completion *completion; /* the submitter's, for finding its own state */
-    bool urgent;                   /* the submitter sets this if it blocks: see PRIORITY_AT_ONCE */
+    bool urgent;                   /* the submitter sets this if it blocks: see WORK_BLOCKING */
 
     redlock_status status;
     struct report *failure; /* for the submitter to free; NULL if there is no more to say */
@@ -41,13 +40,6 @@ struct request {
     enum request_state state;
     struct list link;
     uint64_t unwritten; /* its completion waits until commands up to this sequence are written */
-};
-
-struct requests {
-    struct list connecting;
-    struct list running;
-    struct list unwritten;
-    struct timer connect_timer;
 };
 
 void redlock__request_submit(struct engine *engine, struct request *request);
@@ -78,6 +70,9 @@ void redlock__requests_cancel_all(struct engine *engine);
 bool redlock__requests_are_idle(const struct engine *engine);
 
 void redlock__requests_nodes_changed(struct engine *engine);
+
+/* The kernel has the node's commands up to this sequence. */
+void redlock__requests_note_written(struct engine *engine, unsigned node, uint64_t sequence);
 
 /* Completes those whose writes are done. */
 void redlock__requests_complete_written(struct engine *engine);

@@ -72,7 +72,7 @@ static void disconnect(struct connection *connection, const struct fault *fault,
     }
     /* A SET that runs late lives for its whole ttl from then. */
     if (!connection->may_run_late) {
-        redlock__pipeline_forgive(&connection->pipeline, now_ns);
+        redlock__pipeline_drop_expired(&connection->pipeline, now_ns);
     }
 }
 

@@ -3,16 +3,7 @@
 #ifndef REDLOCK_NODE_FAULT_H
 #define REDLOCK_NODE_FAULT_H
 
-#include <stdbool.h>
-
-#include "redlock.h"
-
-enum { FAULT_SIZE = 320 };
-
-struct fault {
-    redlock_node_state state;
-    char text[FAULT_SIZE]; /* safe to print; follows the node's label */
-};
+#include "core/command.h"
 
 extern const struct fault redlock__fault_no_memory;
 extern const struct fault redlock__fault_not_redis;

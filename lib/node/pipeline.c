@@ -91,10 +91,10 @@ static struct slot_queue take_ready(struct pipeline *pipeline, int64_t now_ns)
     for (unsigned count = 0;
          count < WRITE_SLOTS && size < WRITE_SIZE && pipeline->waiting.first != NULL; count++) {
         struct slot *slot = queue_pop(&pipeline->waiting);
-        if (now_ns >= slot->message->send_by_ns && !slot->owed) {
+        if (now_ns >= slot->command->send_by_ns && !slot->owed) {
             report_fault(pipeline, slot, true, &too_late);
         } else {
-            size += slot->message->size;
+            size += slot->command->size;
             queue_push(&ready, slot);
         }
     }
@@ -188,7 +188,7 @@ bool redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int6
         const redisReply *part = part_of(reply, i, count);
         const bool curable = part != NULL && part->type == REDIS_REPLY_ERROR &&
                              redlock__error_needs_reconnect(part->str);
-        const bool again = curable && slot->owed && now_ns < slot->message->send_by_ns;
+        const bool again = curable && slot->owed && now_ns < slot->command->send_by_ns;
         if (curable) {
             redlock__fault_from_reply(fault, part->str);
             sound = false;
@@ -237,12 +237,12 @@ void redlock__pipeline_unpark(struct pipeline *pipeline)
     queue_splice(&pipeline->waiting, &pipeline->parked);
 }
 
-void redlock__pipeline_forgive(struct pipeline *pipeline, int64_t now_ns)
+void redlock__pipeline_drop_expired(struct pipeline *pipeline, int64_t now_ns)
 {
     struct slot_queue parked = {0};
     queue_splice(&parked, &pipeline->parked);
     for (struct slot *slot = queue_pop(&parked); slot != NULL; slot = queue_pop(&parked)) {
-        if (now_ns < slot->message->send_by_ns) {
+        if (now_ns < slot->command->send_by_ns) {
             queue_push(&pipeline->parked, slot);
         } else {
             report_fault(pipeline, slot, true, &too_late);
@@ -254,7 +254,7 @@ void redlock__pipeline_destroy(struct pipeline *pipeline, const struct fault *fa
 {
     redlock__pipeline_break(pipeline, fault);
     redlock__pipeline_park(pipeline, fault);
-    redlock__pipeline_forgive(pipeline, INT64_MAX);
+    redlock__pipeline_drop_expired(pipeline, INT64_MAX);
     redlock__pipeline_deliver(pipeline);
     free(pipeline->buffer);
 }

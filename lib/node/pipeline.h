@@ -86,7 +86,7 @@ void redlock__pipeline_park(struct pipeline *pipeline, const struct fault *fault
 void redlock__pipeline_unpark(struct pipeline *pipeline);
 
 /* Drops what is parked and has stopped mattering by `now_ns`. */
-void redlock__pipeline_forgive(struct pipeline *pipeline, int64_t now_ns);
+void redlock__pipeline_drop_expired(struct pipeline *pipeline, int64_t now_ns);
 
 /* Gives every command its last outcome, and frees the buffer. */
 void redlock__pipeline_destroy(struct pipeline *pipeline, const struct fault *fault);

@@ -3,21 +3,12 @@
 #ifndef REDLOCK_NODE_SLOT_H
 #define REDLOCK_NODE_SLOT_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-/* As much of a command as a node's thread knows. The nodes that it goes to share it, and it is
- * constant once it is queued. */
-struct message {
-    int64_t send_by_ns; /* for one that is owed, when it stops mattering */
-    size_t size;        /* roughly, on the wire */
-};
+#include "core/command.h"
 
 /* The node's thread owns it from when it is queued there until its last outcome. */
 struct slot {
     struct slot *next;
-    struct message *message;
+    struct command *command;
     bool owed;        /* a deletion of a key that the node may have: it is sent even late, to a
                          stalled node, and again after a reconnect */
     bool reported;    /* it has had its verdict */

@@ -1,9 +1,8 @@
 /* tls_none.c: stands in for tls.c in a build without TLS. No context can be made, so no
  * session ever is. */
 
-#include "node/tls.h"
-
 #include "base/error.h"
+#include "node/tls.h"
 
 redlock_status redlock__tls_context_new(const struct address *node, struct tls_context **out)
 {

@@ -49,7 +49,7 @@ static bool has_any_key(const struct key_set *set, const struct target *target)
 size_t redlock__batch_fill(struct slot_queue *batch, const struct script *script,
                            struct slot_queue *ready)
 {
-    const unsigned locks_each = lock_count(command_in(batch->first));
+    const unsigned locks_each = lock_count(batch->first->command);
     size_t count = 1;
     if (script->never_batched || ready->first == NULL) {
         return count;
@@ -58,7 +58,7 @@ size_t redlock__batch_fill(struct slot_queue *batch, const struct script *script
     struct slot_queue passed = {0};
     while (ready->first != NULL && (count + 1) * locks_each <= BATCH_LOCKS_MAX) {
         struct slot *slot = queue_pop(ready);
-        const struct command *command = command_in(slot);
+        const struct command *command = slot->command;
         if (redlock__script_for(command, true) == script && lock_count(command) == locks_each &&
             (passed_keys.is_empty || !has_any_key(&passed_keys, &command->target))) {
             queue_push(batch, slot);

@@ -3,13 +3,8 @@
 #ifndef REDLOCK_REDIS_BATCH_H
 #define REDLOCK_REDIS_BATCH_H
 
-#include "base/list.h"
+#include "node/slot.h"
 #include "redis/script.h"
-
-static inline const struct command *command_in(const struct slot *slot)
-{
-    return CONTAINER_OF(slot->message, struct command, message);
-}
 
 /* The keys that a command locks or looks at, without helpers. */
 static inline unsigned lock_count(const struct command *command)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/duration.h"
 #include "base/text.h"
 #include "redis/batch.h"
 
@@ -158,8 +159,7 @@ struct result redlock__decode(const struct delivery *delivery, union result_stor
     if (delivery->reply == NULL) {
         return result_of_fault(delivery->fault);
     }
-    struct result result =
-        decode_reply(command_in(delivery->outcome.slot), delivery->reply, storage);
+    struct result result = decode_reply(delivery->outcome.slot->command, delivery->reply, storage);
     result.is_reply = true;
     return result;
 }

@@ -3,8 +3,9 @@
 #ifndef REDLOCK_REDIS_DECODE_H
 #define REDLOCK_REDIS_DECODE_H
 
+#include "core/command.h"
+#include "node/info.h"
 #include "node/pipeline.h"
-#include "redis/command.h"
 
 /* Room for what a result may point to, besides the reply. */
 union result_storage {

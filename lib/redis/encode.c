@@ -166,7 +166,7 @@ static void add_lua(struct words *words, const struct script *script, enum drive
 static bool add_script(struct words *words, const struct script *script,
                        const struct slot_queue *batch, size_t count, bool narrow)
 {
-    const struct command *first = command_in(batch->first);
+    const struct command *first = batch->first->command;
     const size_t optional = count_helpers(first, script, script->needed_helpers);
     const size_t undeclared = narrow ? optional : 0;
     const unsigned all_helpers = sizeof script->helpers / sizeof *script->helpers;
@@ -178,12 +178,12 @@ static bool add_script(struct words *words, const struct script *script,
     add_lua(words, script, driver, lock_count(first));
     redlock__words_add_number(words, (int64_t)(count * keys_each));
     for (const struct slot *slot = batch->first; slot != NULL; slot = slot->next) {
-        add_locks(words, command_in(slot));
-        add_helpers(words, command_in(slot), script, 0, declared_helpers);
+        add_locks(words, slot->command);
+        add_helpers(words, slot->command, script, 0, declared_helpers);
     }
     redlock__words_add_number(words, lock_count(first));
     for (const struct slot *slot = batch->first; slot != NULL; slot = slot->next) {
-        add_arguments(words, command_in(slot), script);
+        add_arguments(words, slot->command, script);
     }
     add_helpers(words, first, script, declared_helpers, all_helpers);
     if (driver != DRIVER_ALONE) {
@@ -235,7 +235,7 @@ size_t redlock__encode(struct slot_queue *ready, struct slot_queue *batch, struc
                        char **out)
 {
     struct slot *first = queue_pop(ready);
-    const struct script *script = redlock__script_for(command_in(first), dialect.plain_set);
+    const struct script *script = redlock__script_for(first->command, dialect.plain_set);
     struct words words = {0};
     queue_push(batch, first);
     if (script != NULL) {
@@ -243,7 +243,7 @@ size_t redlock__encode(struct slot_queue *ready, struct slot_queue *batch, struc
         first->wide = add_script(&words, script, batch, count, dialect.narrow);
     } else {
         first->wide = false;
-        add_plain(&words, command_in(first));
+        add_plain(&words, first->command);
     }
     return redlock__words_format(&words, out);
 }

@@ -5,7 +5,6 @@
 
 #include "node/pipeline.h"
 
-/* The slots' messages must be those of a struct command. */
 encode_fn redlock__encode;
 
 #endif

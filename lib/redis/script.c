@@ -13,7 +13,8 @@
 static const struct script exclusive_scripts[] = {
     [VERB_SET] = {.body = BASE LUA_SET_ALL, .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL}},
     [VERB_FENCED_SET] = {.body = BASE LUA_COUNTER LUA_FENCED_SET,
-                         .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL, ARGUMENT_FENCE_TTL},
+                         .arguments = {ARGUMENT_VALUE, ARGUMENT_TTL, ARGUMENT_FENCE_TTL,
+                                       ARGUMENT_NUMBER, ARGUMENT_SPARE},
                          .helpers = {HELPER_FENCE},
                          .needed_helpers = 1,
                          .fetches = true},

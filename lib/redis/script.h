@@ -3,7 +3,7 @@
 #ifndef REDLOCK_REDIS_SCRIPT_H
 #define REDLOCK_REDIS_SCRIPT_H
 
-#include "redis/command.h"
+#include "core/command.h"
 
 enum helper {
     HELPER_NONE,
@@ -31,7 +31,7 @@ enum argument {
 struct script {
     const char *body;           /* defines run(k, a); see scripts/run_alone.lua */
     const char *for_one_lock;   /* or NULL: a whole script, for DRIVER_ALONE with one lock */
-    enum argument arguments[5]; /* both end in a NONE */
+    enum argument arguments[6]; /* both end in a NONE */
     enum helper helpers[6];     /* keys that follow the locks', each once for every lock */
     unsigned needed_helpers;    /* how many of those it cannot do without */
     bool never_batched;

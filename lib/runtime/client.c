@@ -80,13 +80,14 @@ redlock_status redlock__client_new(redlock_config *config,
     client->alarm_ns = NEVER;
     client->entropy.read = read_entropy;
     client->now_ns = redlock__os_now();
+    const int64_t wall_ns = redlock__os_wall_clock();
 
     uint64_t *random = &client->connections.random;
     const bool is_seeded = read_entropy(&client->entropy, (unsigned char *)random, sizeof *random);
     const int error = is_seeded ? ENOMEM : errno;
     if (is_seeded) {
         client->engine = redlock__engine_new(&client->plan, &client->entropy, next_random(random),
-                                             client->now_ns);
+                                             client->now_ns, wall_ns - redlock__os_now());
     }
     if (client->engine == NULL) {
         redlock__client_unreference(client);

@@ -55,7 +55,7 @@ static void end_handle(struct world *world, struct actor *actor)
     struct value *value = actor->value;
     /* Closing has released the lock, and one that is released may not be handed on. */
     const bool detaches =
-        actor->role.terms.reentry == 0 && has_whim(world) && !actor->host->is_closing;
+        actor->role.parameters.reentry == 0 && has_whim(world) && !actor->host->is_closing;
     TRACE(world, "a%u %s v%u", actor->id, detaches ? "detaches" : "releases", value->id);
     actor->hold = NULL;
     value->handles--;
@@ -125,13 +125,13 @@ static void adopted(struct world *world, struct task *task)
 
 static void adopt(struct world *world, struct actor *actor)
 {
-    struct terms terms = {.target = world->detached->target,
-                          .ttl_ns = actor->role.terms.ttl_ns,
-                          .renews = actor->role.terms.renews};
-    terms.target.slot = 0;
+    struct parameters parameters = {.target = world->detached->target,
+                                    .ttl_ns = actor->role.parameters.ttl_ns,
+                                    .renews = actor->role.parameters.renews};
+    parameters.target.slot = 0;
     TRACE(world, "a%u adopts v%u", actor->id, world->detached->id);
     world->detached = NULL;
-    redlock__adopt_init(&actor->task.adopt, &terms);
+    redlock__adopt_init(&actor->task.adopt, &parameters);
     submit(world, actor, adopted);
 }
 
@@ -171,10 +171,10 @@ static void acquire(struct world *world, struct actor *actor)
 {
     const struct role *role = &actor->role;
     TRACE(world, "a%u on h%u asks for %s%s", actor->id, actor->host->id,
-          trace_target(&role->terms.target).text, role->wait_ns > 0 ? ", and will wait" : "");
+          trace_target(&role->parameters.target).text, role->wait_ns > 0 ? ", and will wait" : "");
     actor->asked_ns = world->now_ns;
     actor->task.is_acquire = true;
-    redlock__acquire_init(&actor->task.acquire, &role->terms, role->wait_ns);
+    redlock__acquire_init(&actor->task.acquire, &role->parameters, role->wait_ns);
     if (has_whim(world)) {
         later(world, actor, world->now_ns + up_to(world, 4 * world->plan.latency_ns), cancel);
     }

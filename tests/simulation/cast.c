@@ -4,21 +4,22 @@
 
 enum kind { KIND_PLAIN, KIND_OTHER_NAME, KIND_BOTH_NAMES, KIND_SHARED, KIND_SLOTS, KIND_REENTRANT };
 
-static struct terms terms_for(enum kind kind, unsigned slots, bool fenced, int64_t ttl_ns)
+static struct parameters terms_for(enum kind kind, unsigned slots, bool fenced, int64_t ttl_ns)
 {
-    struct terms terms = {.target = redlock__target_of(kind == KIND_OTHER_NAME ? "b" : "a"),
-                          .ttl_ns = ttl_ns,
-                          .reentry = kind == KIND_REENTRANT,
-                          .renews = true,
-                          .fenced = fenced && kind != KIND_SHARED};
+    struct parameters parameters = {.target =
+                                        redlock__target_of(kind == KIND_OTHER_NAME ? "b" : "a"),
+                                    .ttl_ns = ttl_ns,
+                                    .reentry = kind == KIND_REENTRANT,
+                                    .renews = true,
+                                    .fenced = fenced && kind != KIND_SHARED};
     if (kind == KIND_BOTH_NAMES) {
-        terms.target.keys = "a\0b";
-        terms.target.keys_size = sizeof "a\0b";
-        terms.target.key_count = 2;
+        parameters.target.keys = "a\0b";
+        parameters.target.keys_size = sizeof "a\0b";
+        parameters.target.key_count = 2;
     }
-    terms.target.shared = kind == KIND_SHARED;
-    terms.target.slots = (uint16_t)(kind == KIND_SLOTS ? slots : 0);
-    return terms;
+    parameters.target.shared = kind == KIND_SHARED;
+    parameters.target.slots = (uint16_t)(kind == KIND_SLOTS ? slots : 0);
+    return parameters;
 }
 
 /* One of the kinds that meet in a schedule with this theme. */
@@ -37,11 +38,11 @@ static void cast_storm(struct world *world, struct actor *actor)
     const struct plan *plan = &world->plan;
     struct role *role = &actor->role;
     if (plan->ambush) {
-        role->terms.ttl_ns = actor->id == 0 ? plan->longest_ttl_ns : plan->shortest_ttl_ns;
+        role->parameters.ttl_ns = actor->id == 0 ? plan->longest_ttl_ns : plan->shortest_ttl_ns;
     }
-    const int64_t ttl_ns = role->terms.ttl_ns;
-    role->terms.renews = plan->ambush || role->terms.reentry != 0 || odds(world, 176);
-    role->terms.max_hold_ns = odds(world, plan->whim_odds) ? 1 + up_to(world, 2 * ttl_ns) : 0;
+    const int64_t ttl_ns = role->parameters.ttl_ns;
+    role->parameters.renews = plan->ambush || role->parameters.reentry != 0 || odds(world, 176);
+    role->parameters.max_hold_ns = odds(world, plan->whim_odds) ? 1 + up_to(world, 2 * ttl_ns) : 0;
     role->wait_ns = plan->ambush ? 0 : ONE_OF(world, int64_t, 0, 0, 0, 0, 0, ttl_ns, NEVER);
     role->start_ns = up_to(world, plan->shortest_ttl_ns / 2);
     role->hold_ns = ttl_ns * ONE_OF(world, int64_t, plan->ambush ? 16 : 1, 8, 16) / 8;
@@ -79,7 +80,7 @@ void cast_draw(struct world *world)
         const enum kind kind = is_mixed ? kind_for(world, theme) : is_standby ? KIND_PLAIN : theme;
         const bool fenced = odds(world, fence_odds);
         struct role *role = &actor->role;
-        *role = (struct role){.terms = terms_for(kind, slots, fenced, plan_ttl(world)),
+        *role = (struct role){.parameters = terms_for(kind, slots, fenced, plan_ttl(world)),
                               .start_ns = 300 * MILLISECOND,
                               .turns = plan->scene != SCENE_STORM};
         if (plan->scene == SCENE_STORM) {
@@ -92,8 +93,8 @@ void cast_draw(struct world *world)
         } else {
             role->hold_ns = plan->calm_ns + 2 * SECOND;
             /* One that is not renewed reclaims too; but it does not follow a change of the list. */
-            role->terms.renews =
-                role->terms.ttl_ns < 2 * role->hold_ns || plan->changes > 0 || odds(world, 128);
+            role->parameters.renews = role->parameters.ttl_ns < 2 * role->hold_ns ||
+                                      plan->changes > 0 || odds(world, 128);
         }
     }
 }

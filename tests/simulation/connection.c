@@ -38,7 +38,7 @@ static void report(struct connection *connection, struct slot *slot, bool is_las
                    struct result result)
 {
     const struct world *world = connection->host->world;
-    const struct command *command = command_in(slot);
+    const struct command *command = slot->command;
     const struct node_reply reply = {{slot, .is_verdict = !slot->reported, .is_last = is_last},
                                      result};
     slot->reported = true;
@@ -70,10 +70,10 @@ static void forgive(struct world *world, struct connection *connection, int64_t 
     struct slot_queue parked = {0};
     queue_splice(&parked, &connection->parked);
     for (struct slot *slot; (slot = queue_pop(&parked)) != NULL;) {
-        if (now_ns < slot->message->send_by_ns) {
+        if (now_ns < slot->command->send_by_ns) {
             queue_push(&connection->parked, slot);
         } else {
-            safety_value(world, &command_in(slot)->target)->strayed |= nodeset_of(connection->node);
+            safety_value(world, &slot->command->target)->strayed |= nodeset_of(connection->node);
             report(connection, slot, true, result_of_fault(&too_late));
         }
     }
@@ -157,14 +157,14 @@ static void send_waiting(struct world *world, struct connection *connection)
 {
     const int64_t now_ns = host_now(connection->host);
     for (struct slot *slot; (slot = queue_pop(&connection->waiting)) != NULL;) {
-        if (now_ns >= slot->message->send_by_ns && !slot->owed) {
+        if (now_ns >= slot->command->send_by_ns && !slot->owed) {
             report(connection, slot, true, result_of_fault(&too_late));
         } else {
             if (connection->flying.first == NULL) {
                 connection->quiet_since_ns = now_ns;
             }
             queue_push(&connection->flying, slot);
-            network_send(world, connection, command_in(slot));
+            network_send(world, connection, slot->command);
         }
     }
 }

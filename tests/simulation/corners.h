@@ -8,6 +8,7 @@
     X(LATE_GRANT, "grants on a node that had lost data, and had come of age", 2000)                \
     X(HEARD_ALL, "grants that first had to hear every node", 2500)                                 \
     X(FENCED_GRANT, "fenced grants", 4000)                                                         \
+    X(PROPOSED, "of those, in one round", 500)                                                     \
     X(NAMES_GRANT, "grants of two names", 700)                                                     \
     X(SLOT_GRANT, "grants of a slot above the first", 1000)                                        \
     X(READERS_OVERLAP, "readers that overlapped", 4000)                                            \

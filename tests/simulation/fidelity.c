@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/os.h"
 #include "redis/decode.h"
 #include "redis/encode.h"
 #include "simulation/store.h"
@@ -64,11 +65,20 @@ static struct command draw_command(char value[VALUE_SIZE_MAX])
     return command;
 }
 
+/* A token that is ahead of the clock, too far behind it, or near: there, often below the counter.
+ */
+static void propose(struct command *command, int64_t clock_us)
+{
+    const int64_t offsets_s[] = {1000, -2000, -1, -2};
+    command->number = clock_us + offsets_s[below(COUNT_OF(offsets_s))] * 1000000;
+    command->spare = 1000 * 1000000;
+}
+
 /* Returns the reply that *result may point into. */
 static redisReply *ask_node(redisContext *node, struct command *command, struct result *result)
 {
     static union result_storage storage;
-    struct slot slot = {.message = &command->message};
+    struct slot slot = {.command = command};
     struct slot_queue ready = {&slot, &slot};
     struct slot_queue batch = {0};
     char *bytes = NULL;
@@ -110,11 +120,16 @@ START_TEST(the_model_answers_as_the_scripts_do)
         char value[VALUE_SIZE_MAX];
         struct command command = draw_command(value);
         command.number = command.verb == VERB_RAISE ? token + below(3) : command.number;
+        const int64_t clock_us = redlock__os_wall_clock() / MICROSECOND;
+        if (command.verb == VERB_FENCED_SET) {
+            propose(&command, clock_us);
+        }
         struct result real;
         redisReply *reply = ask_node(node, &command, &real);
 
         /* The node's clock is the one thing that the model has to be told. */
         struct run run = {.now_ms = 1, .time_us = real.numbers[0]};
+        run.time_us = real.numbers[0] == command.number ? clock_us : run.time_us;
         if (command.verb == VERB_FENCED_SET && real.answer == ANSWER_YES) {
             ck_assert_int_gt(real.numbers[0], INT64_C(1000000000000000));
             token = real.numbers[0];

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/close.h"
+#include "engine/engine.h"
 #include "engine/state.h"
 #include "redis/batch.h"
 #include "simulation/world.h"
@@ -17,7 +17,7 @@ static void hand_over(struct host *host, struct effects *effects, enum connectio
         struct connection *connection = &host->links[node].connections[kind];
         for (struct slot *slot = effects->sends[kind][node].first; slot != NULL;
              slot = slot->next) {
-            safety_sending(host->world, host, command_in(slot));
+            safety_sending(host->world, host, slot->command);
         }
         queue_splice(&connection->inbox, &effects->sends[kind][node]);
         connection->sequence = effects->sequence;
@@ -202,10 +202,14 @@ void host_begin(struct world *world, struct host *host)
     }
     struct settings_for_list settings;
     make_settings(world, world->list, &settings);
+    const int64_t span_ns =
+        ONE_OF(world, int64_t, 0, 0, 0, world->plan.latency_ns, SECOND, 200 * SECOND);
+    const int64_t wrong_by_ns = up_to(world, 2 * span_ns) - span_ns; /* its wall clock */
     host->alarm_ns = NEVER;
     host->entropy.read = read_entropy;
-    host->engine = redlock__engine_new(&settings.plan, &host->entropy, next_random(&world->random),
-                                       host_now(host));
+    host->engine =
+        redlock__engine_new(&settings.plan, &host->entropy, next_random(&world->random),
+                            host_now(host), 1000 * SECOND - host_now(host) + wrong_by_ns);
     start_connections(host, world->list);
 }
 

@@ -77,7 +77,7 @@ static void check_helpers(struct world *world)
 
 static void check_race(struct world *world)
 {
-    const struct target *target = &world->actors[0].role.terms.target;
+    const struct target *target = &world->actors[0].role.parameters.target;
     const int64_t room = target->shared ? world->actor_count : max(target->slots, 1);
     const unsigned winners = (unsigned)min(room, world->actor_count);
     REQUIRE(world, world->granted_count == winners, "%u of the contenders won, and %u should have",

@@ -204,6 +204,7 @@ static void judge_overlap(struct world *world, struct value *one, struct value *
 static void check_token(struct world *world, const struct value *value)
 {
     REACHED(world, FENCED_GRANT);
+    world->corners[CORNER_PROPOSED] += value->raised_ns == 0;
     world->promises_are_void = world->promises_are_void || value->was_deceived;
     for (unsigned i = 0; i < world->granted_count && !world->promises_are_void; i++) {
         const struct value *earlier = world->granted[i];
@@ -228,7 +229,7 @@ void safety_granted(struct world *world, const struct actor *actor)
     world->corners[CORNER_SLOT_GRANT] += target->slot > 0;
     REQUIRE(world, lease_certain_until(&actor->hold->lease) > host_now(actor->host),
             "v%u had lapsed when it was granted", value->id);
-    REQUIRE(world, target->slot < max(actor->role.terms.target.slots, 1), "no such slot");
+    REQUIRE(world, target->slot < max(actor->role.parameters.target.slots, 1), "no such slot");
     value->granted_ns = world->now_ns;
     value->token = actor->hold->lease.fence;
     if (value->token != 0) {

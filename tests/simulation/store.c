@@ -72,13 +72,16 @@ static struct result set(struct store *store, const struct command *command, con
 {
     const struct target *target = &command->target;
     const bool fenced = command->verb == VERB_FENCED_SET;
-    int64_t counter = run->time_us;
+    int64_t counter = 0;
     KEYS_EACH (name, target) {
         if (keeps_out(store, name, command, run->now_ms)) {
             return vote(false, 0);
         }
         counter = max(counter, key_at(store, name, target)->counter + 1);
     }
+    const int64_t proposal = command->number;
+    const bool is_near = proposal <= run->time_us && proposal >= run->time_us - command->spare;
+    counter = is_near && proposal >= counter ? proposal : max(counter, run->time_us);
     KEYS_EACH (name, target) {
         struct lock_key *key = key_at(store, name, target);
         key->shared = target->shared;

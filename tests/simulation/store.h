@@ -7,9 +7,9 @@
 #define REDLOCK_TESTS_SIMULATION_STORE_H
 
 #include "base/duration.h"
+#include "core/command.h"
 #include "core/guard.h"
 #include "core/retry.h"
-#include "redis/command.h"
 
 enum { NAME_COUNT = 2, SLOT_COUNT = 3, ENTRIES_MAX = 24, IDS_MAX = 48 };
 

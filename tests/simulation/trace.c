@@ -133,10 +133,10 @@ void trace_plan(struct world *world)
                (double)world->servers[node].clock.gain / 65536);
     }
     ACTORS_EACH (actor, world) {
-        const struct terms *terms = &actor->role.terms;
+        const struct parameters *parameters = &actor->role.parameters;
         printf("a%u on h%u, whose clock gains %.3f, wants %s for %.0f ms%s%s.\n", actor->id,
                actor->host->id, (double)actor->host->clock.gain / 65536,
-               trace_target(&terms->target).text, in_ms(terms->ttl_ns),
-               terms->renews ? ", renewing" : "", terms->fenced ? ", fenced" : "");
+               trace_target(&parameters->target).text, in_ms(parameters->ttl_ns),
+               parameters->renews ? ", renewing" : "", parameters->fenced ? ", fenced" : "");
     }
 }

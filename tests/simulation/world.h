@@ -7,12 +7,11 @@
 #ifndef REDLOCK_TESTS_SIMULATION_WORLD_H
 #define REDLOCK_TESTS_SIMULATION_WORLD_H
 
-#include "engine/acquire.h"
-#include "engine/adopt.h"
-#include "engine/break.h"
 #include "engine/engine.h"
-#include "engine/extend.h"
-#include "engine/release.h"
+#include "engine/inspect/break.h"
+#include "engine/lock/acquire.h"
+#include "engine/lock/extend.h"
+#include "engine/lock/release.h"
 #include "simulation/corners.h"
 #include "simulation/store.h"
 
@@ -195,7 +194,7 @@ struct host {
 
 /* What an actor does, again and again. */
 struct role {
-    struct terms terms;
+    struct parameters parameters;
     int64_t wait_ns;
     int64_t start_ns;
     int64_t hold_ns;

@@ -22,7 +22,7 @@ trap 'rm -rf "$work"' EXIT
 # Prints "FOLDER/FILE D|U SYMBOL" for each symbol that an object in the archive's list has or needs.
 symbols() {
     local object
-    for object in lib/*/libinternal_la-*.lo; do
+    for object in lib/{*,engine/*}/libinternal_la-*.lo; do
         local name=${object#*libinternal_la-} folder=${object%/*}
         # An object outlives its source file in an old build directory.
         [[ -f $srcdir/$folder/${name%.lo}.c ]] || continue

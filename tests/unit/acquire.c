@@ -40,7 +40,7 @@ START_TEST(a_quorum_with_no_validity_left_is_undone)
     pass(1);
     deliver(&alice, "12");
     ck_assert_decided(alice, REDLOCK_NO_QUORUM);
-    ck_assert(alice.round->too_slow);
+    ck_assert(alice.tally->too_slow);
     ck_assert_str_eq(awaiting(&alice, VERB_UNDO), "123");
 }
 END_TEST
@@ -60,7 +60,7 @@ START_TEST(a_round_lasts_half_the_ttl_at_most)
 {
     story_begin(3, GUARD_AUTO, 0);
     start(&alice, ROUND_ACQUIRE, 200);
-    ck_assert_int_eq(alice.round->wake_ns, story.now_ns + 100 * MILLISECOND);
+    ck_assert_int_eq(alice.tally->wake_ns, story.now_ns + 100 * MILLISECOND);
 }
 END_TEST
 
@@ -120,7 +120,7 @@ START_TEST(an_attempt_waits_to_learn_whether_its_credentials_can_ever_win)
     ck_assert_open(alice);
     answer_with(&alice, "3", ANSWER_DENIED);
     ck_assert_decided(alice, REDLOCK_NO_QUORUM);
-    ck_assert(is_veto(&story.rules, alice.round->denied));
+    ck_assert(is_veto(&story.rules, alice.tally->denied));
 }
 END_TEST
 
@@ -128,7 +128,7 @@ START_TEST(an_aborted_attempt_is_undone_and_cannot_win)
 {
     story_begin(3, GUARD_AUTO, 0);
     start(&alice, ROUND_ACQUIRE, 10000);
-    const struct order undo = redlock__round_abort(alice.round, REDLOCK_CANCELLED);
+    const struct command undo = redlock__tally_abort(alice.tally, REDLOCK_CANCELLED);
     ck_assert_int_eq(undo.verb, VERB_UNDO);
     ck_assert_uint_eq(undo.nodes, story.rules.all);
     deliver(&alice, "123");

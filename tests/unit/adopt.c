@@ -41,7 +41,7 @@ START_TEST(adoption_does_not_wait_for_a_silent_node_until_the_lease_is_gone)
     story.stores[1].expires_ms -= 9700;
     start(&bob, ROUND_ADOPT, 0);
     deliver(&bob, "12");
-    ck_assert_int_eq(bob.round->wake_ns, story.now_ns + 150 * MILLISECOND);
+    ck_assert_int_eq(bob.tally->wake_ns, story.now_ns + 150 * MILLISECOND);
     pass(150);
     tick(&bob);
     ck_assert_decided(bob, REDLOCK_OK);

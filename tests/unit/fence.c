@@ -72,7 +72,7 @@ START_TEST(a_node_that_freezes_after_its_grant_is_replaced)
     begin_with_a_fast_clock(3);
     start(&alice, ROUND_FENCED_ACQUIRE, 10000);
     deliver(&alice, "12133");
-    ck_assert_int_eq(alice.round->wake_ns, story.now_ns + 250 * MILLISECOND);
+    ck_assert_int_eq(alice.tally->wake_ns, story.now_ns + 250 * MILLISECOND);
     pass(250);
     tick(&alice);
     deliver(&alice, "13");

@@ -164,7 +164,7 @@ START_TEST(such_a_quorum_waits_for_a_silent_node_for_half_a_round)
     forget_long_lease();
     start(&bob, ROUND_ACQUIRE, 10000);
     deliver(&bob, "23");
-    ck_assert_int_eq(bob.round->wake_ns, story.now_ns + 250 * MILLISECOND);
+    ck_assert_int_eq(bob.tally->wake_ns, story.now_ns + 250 * MILLISECOND);
     pass(250);
     tick(&bob);
     ck_assert_decided(bob, REDLOCK_OK);

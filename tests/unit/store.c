@@ -15,34 +15,30 @@ void store_break(struct store *store)
     store->value = 0;
 }
 
-struct reply store_run(struct store *store, const struct order *order, int value, int64_t now_ms,
-                       int64_t time_us)
+struct result store_run(struct store *store, const struct command *command, int value,
+                        int64_t now_ms, int64_t time_us)
 {
     const int64_t left_ms = store_left_ms(store, now_ms);
-    const int64_t expires_ms = now_ms + order->ttl_ns / MILLISECOND;
+    const int64_t expires_ms = now_ms + command->ttl_ms;
     const bool vacant = left_ms == KEY_ABSENT;
     const bool is_ours = !vacant && store->value == value;
     const bool broken = store->broken == value && now_ms < store->broken_until_ms;
-    const bool prolongs = order->verb == VERB_EXTEND || order->verb == VERB_REFILL;
-    const bool yes = order->verb == VERB_REFILL     ? (vacant || is_ours) && !broken
-                     : verb_places_key(order->verb) ? vacant
-                                                    : is_ours;
-    struct reply reply = {
-        .verb = order->verb,
-        .token = order->token,
-        .answer = yes ? ANSWER_YES : ANSWER_NO,
-    };
-    if (order->verb == VERB_RAISE) {
-        store->counter = max(store->counter, (int64_t)order->token);
+    const bool prolongs = command->verb == VERB_EXTEND || command->verb == VERB_REFILL;
+    const bool yes = command->verb == VERB_REFILL     ? (vacant || is_ours) && !broken
+                     : verb_places_key(command->verb) ? vacant
+                                                      : is_ours;
+    struct result result = {.answer = yes ? ANSWER_YES : ANSWER_NO};
+    if (command->verb == VERB_RAISE) {
+        store->counter = max(store->counter, command->number);
     }
     if (!yes) {
-        reply.number = broken && prolongs ? KEY_BROKEN : 0;
-        return reply;
+        result.numbers[0] = broken && prolongs ? KEY_BROKEN : 0;
+        return result;
     }
-    switch (order->verb) {
+    switch (command->verb) {
     case VERB_FENCED_SET:
         store->counter = max(store->counter + 1, time_us);
-        reply.number = store->counter;
+        result.numbers[0] = store->counter;
         __attribute__((fallthrough));
     case VERB_SET:
     case VERB_REFILL:
@@ -51,14 +47,14 @@ struct reply store_run(struct store *store, const struct order *order, int value
         store->expires_ms = vacant ? expires_ms : max(store->expires_ms, expires_ms);
         break;
     case VERB_RAISE:
-        reply.number = store->counter;
+        result.numbers[0] = store->counter;
         break;
     case VERB_TIME_LEFT:
-        reply.number = left_ms;
+        result.numbers[0] = left_ms;
         break;
     default: /* an undo or a release */
         store->value = 0;
         break;
     }
-    return reply;
+    return result;
 }

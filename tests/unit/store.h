@@ -3,7 +3,7 @@
 #ifndef REDLOCK_TESTS_STORE_H
 #define REDLOCK_TESTS_STORE_H
 
-#include "core/round.h"
+#include "core/vote.h"
 
 struct store {
     int value; /* of the key; 0 for none */
@@ -18,9 +18,8 @@ int64_t store_left_ms(const struct store *store, int64_t now_ms);
 
 void store_break(struct store *store);
 
-/* Runs an order for `value`. Keys expire by `now_ms`; `time_us` is what TIME says.
- * The caller fills in the reply's node. */
-struct reply store_run(struct store *store, const struct order *order, int value, int64_t now_ms,
-                       int64_t time_us);
+/* Runs a command for `value`. Keys expire by `now_ms`; `time_us` is what TIME says. */
+struct result store_run(struct store *store, const struct command *command, int value,
+                        int64_t now_ms, int64_t time_us);
 
 #endif

@@ -28,25 +28,25 @@ void story_begin(unsigned node_count, enum guard_mode guard, int64_t max_ttl_ms)
     bob.rules.ages = &bob.ages;
 }
 
-static void post(struct actor *actor, struct round *round, struct order order)
+static void post(struct actor *actor, struct tally *tally, struct command command)
 {
-    if (order.nodes != 0) {
+    if (command.nodes != 0) {
         ck_assert_int_lt(actor->sent_count, STORY_ORDERS);
-        actor->sent[actor->sent_count].order = order;
-        actor->sent[actor->sent_count++].round = round;
+        actor->sent[actor->sent_count].command = command;
+        actor->sent[actor->sent_count++].tally = tally;
     }
 }
 
 void start(struct actor *actor, enum round_kind kind, int64_t ttl_ms)
 {
-    actor->round = actor->round == NULL ? actor->rounds : actor->round + 1;
-    ck_assert(actor->round < actor->rounds + STORY_ROUNDS);
+    actor->tally = actor->tally == NULL ? actor->rounds : actor->tally + 1;
+    ck_assert(actor->tally < actor->rounds + STORY_ROUNDS);
     if (kind != ROUND_EXTEND && kind != ROUND_RELEASE) {
         actor->lease =
             (struct lease){.ttl_ns = ttl_ms * MILLISECOND, .max_hold_ns = actor->lease.max_hold_ns};
     }
-    post(actor, actor->round,
-         redlock__round_start(actor->round, kind, &actor->rules, &actor->lease,
+    post(actor, actor->tally,
+         redlock__tally_start(actor->tally, kind, &actor->rules, &actor->lease,
                               ttl_ms * MILLISECOND, story.now_ns));
 }
 
@@ -76,22 +76,22 @@ void check(struct actor *actor, const char *nodes)
 static void answer(struct actor *actor, unsigned node, enum answer forced)
 {
     int at = 0;
-    while (at < actor->sent_count && !nodeset_has(actor->sent[at].order.nodes, node - 1)) {
+    while (at < actor->sent_count && !nodeset_has(actor->sent[at].command.nodes, node - 1)) {
         at++;
     }
     ck_assert_msg(at < actor->sent_count, "nothing is on its way to node %u", node);
-    struct order *order = &actor->sent[at].order;
-    order->nodes &= ~nodeset_of(node - 1);
+    struct command *command = &actor->sent[at].command;
+    command->nodes &= ~nodeset_of(node - 1);
 
-    struct reply reply = {.verb = order->verb, .token = order->token, .answer = forced};
+    struct result result = {.answer = forced};
     if (forced == ANSWER_YES) {
         check(actor, format("%u", node));
-        reply = store_run(&story.stores[node], order, actor->value, story.now_ns / MILLISECOND,
-                          story.now_ns / MICROSECOND + story.skew_us[node]);
+        result = store_run(&story.stores[node], command, actor->value, story.now_ns / MILLISECOND,
+                           story.now_ns / MICROSECOND + story.skew_us[node]);
     }
-    reply.node = node - 1;
-    struct round *round = actor->sent[at].round;
-    post(actor, round, redlock__round_reply(round, &reply, story.now_ns));
+    result.command = command;
+    struct tally *tally = actor->sent[at].tally;
+    post(actor, tally, redlock__tally_reply(tally, node - 1, &result, story.now_ns));
 }
 
 void answer_with(struct actor *actor, const char *nodes, enum answer forced)
@@ -113,7 +113,7 @@ void play(struct actor *actor, enum round_kind kind, int64_t ttl_ms, const char 
     for (; at < actor->sent_count; at++) {
         for (unsigned node = 1; node <= story.rules.node_count; node++) {
             const bool reached = strchr(nodes, '0' + (int)node) != NULL;
-            while (nodeset_has(actor->sent[at].order.nodes, node - 1)) {
+            while (nodeset_has(actor->sent[at].command.nodes, node - 1)) {
                 answer(actor, node, reached ? ANSWER_YES : ANSWER_FAILED);
             }
         }
@@ -127,7 +127,7 @@ void pass(int64_t ms)
 
 void tick(struct actor *actor)
 {
-    post(actor, actor->round, redlock__round_tick(actor->round, story.now_ns));
+    post(actor, actor->tally, redlock__tally_tick(actor->tally, story.now_ns));
 }
 
 void restart_with_data(const char *nodes)
@@ -209,7 +209,7 @@ const char *awaiting(const struct actor *actor, enum verb verb)
 {
     nodeset nodes = 0;
     for (int at = 0; at < actor->sent_count; at++) {
-        nodes |= actor->sent[at].order.verb == verb ? actor->sent[at].order.nodes : 0;
+        nodes |= actor->sent[at].command.verb == verb ? actor->sent[at].command.nodes : 0;
     }
     return digits_of(nodes);
 }

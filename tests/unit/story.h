@@ -29,11 +29,11 @@ struct actor {
     struct rules rules;
     struct ages ages;
     struct lease lease;
-    struct round *round; /* the latest */
-    struct round rounds[STORY_ROUNDS];
+    struct tally *tally; /* the latest */
+    struct tally rounds[STORY_ROUNDS];
     struct {
-        struct order order; /* less the nodes that have had it */
-        struct round *round;
+        struct command command; /* less the nodes that have had it */
+        struct tally *tally;
     } sent[STORY_ORDERS];
     int sent_count;
 };
@@ -75,10 +75,10 @@ int64_t validity_ms(const struct actor *actor);
 const char *keys_of(const struct actor *actor);
 const char *awaiting(const struct actor *actor, enum verb verb);
 
-#define ck_assert_open(actor) ck_assert_msg(!(actor).round->decided, #actor "'s round is decided")
+#define ck_assert_open(actor) ck_assert_msg(!(actor).tally->decided, #actor "'s round is decided")
 #define ck_assert_decided(actor, expected)                                                         \
-    ck_assert_msg((actor).round->decided && (actor).round->status == (expected),                   \
+    ck_assert_msg((actor).tally->decided && (actor).tally->status == (expected),                   \
                   #actor "'s round is not " #expected ": %s",                                      \
-                  (actor).round->decided ? redlock_strerror((actor).round->status) : "open")
+                  (actor).tally->decided ? redlock_strerror((actor).tally->status) : "open")
 
 #endif

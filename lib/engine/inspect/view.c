@@ -1,0 +1,258 @@
+/* view.c: asks every node about one key, and judges by quorum who holds it. */
+
+#include "engine/inspect/view.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/guard.h"
+#include "engine/nodes.h"
+#include "engine/records.h"
+#include "node/fault.h"
+
+struct key_record {
+    redlock_key key;
+    unsigned node;
+    size_t readers;
+    char address[LABEL_SIZE];
+    char problem[FAULT_SIZE];
+    char value[VALUE_SIZE_MAX + 1];
+};
+
+/* One allocation, which starts with what the caller sees. */
+struct view_record {
+    redlock_view view;
+    redlock_key verdict;
+    char problem[LABEL_SIZE + 256];
+    const redlock_key *nodes[NODES_MAX];
+    struct key_record records[];
+};
+
+unsigned redlock__view_node(const redlock_view *view, size_t position)
+{
+    return ((const struct view_record *)view)->records[position].node;
+}
+
+bool redlock__view_has_quorum(const redlock_view *view)
+{
+    size_t known = 0;
+    for (size_t i = 0; i < view->node_count; i++) {
+        known += view->nodes[i]->state != REDLOCK_KEY_UNKNOWN;
+    }
+    return known >= view->quorum;
+}
+
+/* ---- The verdict ---- */
+
+bool redlock__keys_agree(const redlock_key *a, const redlock_key *b)
+{
+    return a->state == b->state &&
+           (a->state != REDLOCK_KEY_HELD ||
+            (a->value_size == b->value_size && memcmp(a->value, b->value, a->value_size) == 0));
+}
+
+/* Does `other` show the same as `key`, for at least as long? */
+static bool backs(const redlock_key *other, const redlock_key *key)
+{
+    return redlock__keys_agree(other, key) &&
+           (uint64_t)other->ttl_ms >= (uint64_t)key->ttl_ms; /* -1, for ever, is the largest */
+}
+
+static const redlock_key *agreed_key(const redlock_view *view)
+{
+    const redlock_key *best = NULL;
+    for (size_t i = 0; i < view->node_count; i++) {
+        const redlock_key *key = view->nodes[i];
+        size_t backers = 0;
+        for (size_t j = 0; j < view->node_count; j++) {
+            backers += backs(view->nodes[j], key);
+        }
+        if (key->state != REDLOCK_KEY_UNKNOWN && backers >= view->quorum &&
+            (best == NULL || backs(key, best))) {
+            best = key;
+        }
+    }
+    return best;
+}
+
+/* As many as a quorum has: a reader that is still asking may be on fewer. */
+static size_t agreed_readers(const struct view_record *record)
+{
+    size_t best = 0;
+    for (size_t i = 0; i < record->view.node_count; i++) {
+        size_t backers = 0;
+        for (size_t j = 0; j < record->view.node_count; j++) {
+            backers += record->records[j].readers >= record->records[i].readers;
+        }
+        if (backers >= record->view.quorum && record->records[i].readers > best) {
+            best = record->records[i].readers;
+        }
+    }
+    return best;
+}
+
+/* A key that an acquire would be refused for, although a quorum lacks it: the nodes that lack it
+ * are too young to outvote it. */
+static const redlock_key *guarded_key(const struct engine *engine, const struct view_record *record)
+{
+    const struct rules *rules = engine_rules(engine);
+    const redlock_key *found = NULL;
+    size_t voters = 0;
+    for (size_t i = 0; i < record->view.node_count; i++) {
+        const struct key_record *key = &record->records[i];
+        found = found == NULL && key->key.state > REDLOCK_KEY_FREE ? &key->key : found;
+        voters += key->key.state == REDLOCK_KEY_FREE &&
+                  redlock__guard_old_at(rules, key->node, 0) <= engine->now_ns &&
+                  redlock__guard_may_outvote(rules, key->node, engine->now_ns);
+    }
+    return voters < record->view.quorum ? found : NULL;
+}
+
+static void find_verdict(const struct engine *engine, struct view_record *record)
+{
+    const redlock_key *agreed = agreed_key(&record->view);
+    const redlock_key *guarded =
+        agreed != NULL && agreed->state == REDLOCK_KEY_FREE ? guarded_key(engine, record) : NULL;
+    record->verdict = agreed != NULL && guarded == NULL ? *agreed : (redlock_key){.value = ""};
+    record->verdict.address = "";
+    record->verdict.age_ms = REDLOCK_UNKNOWN;
+    record->verdict.last_loss = "";
+    record->view.readers = record->verdict.state == REDLOCK_KEY_SHARED ? agreed_readers(record) : 0;
+    if (guarded != NULL) {
+        snprintf(
+            record->problem, sizeof record->problem,
+            "%s has a key for it, and the other nodes are young and may have forgotten theirs; "
+            "wait until it expires or, if you know that nobody holds the lock, break it "
+            "(redlock release --force)",
+            guarded->address);
+        record->verdict.problem = record->problem;
+    } else if (agreed == NULL) {
+        record->verdict.problem = redlock__view_has_quorum(&record->view)
+                                      ? "no quorum of nodes agrees on a holder"
+                                      : "too few nodes answered";
+    }
+}
+
+/* ---- Asking ---- */
+
+static void read_key(redlock_view *view, struct key_record *record, const struct result *result)
+{
+    const int64_t state = result->numbers[KEY_STATE];
+    if (result->answer != ANSWER_YES || state < REDLOCK_KEY_FREE || state > REDLOCK_KEY_SHARED) {
+        const struct fault *fault =
+            result->fault != NULL ? result->fault : &redlock__fault_not_redis;
+        memcpy(record->problem, fault->text, sizeof record->problem);
+        return;
+    }
+    record->problem[0] = '\0';
+    record->key.state = (redlock_key_state)state;
+    record->key.ttl_ms = state != REDLOCK_KEY_FREE ? result->numbers[KEY_LEFT] : 0;
+    record->key.value_size = (size_t)min((int64_t)result->text_size, VALUE_SIZE_MAX);
+    memcpy(record->value, result->text, record->key.value_size);
+    record->readers = (size_t)max(result->numbers[KEY_READERS], 0);
+    view->waiters = (size_t)max((int64_t)view->waiters, result->numbers[KEY_WAITERS]);
+    view->cooldown_ms = max(view->cooldown_ms, result->numbers[KEY_COOLDOWN]);
+}
+
+static void answered(struct engine *engine, struct listener *listener, unsigned node,
+                     const struct result *result)
+{
+    struct poll *poll = CONTAINER_OF(listener, struct poll, listener);
+    struct view_record *record = poll->record;
+    struct key_record *key = record->records;
+    while (key->node != node) {
+        key++;
+    }
+    redlock__nodes_tell_age(engine, node, &key->key.age_ms, &key->key.last_loss);
+    read_key(&record->view, key, result);
+    if (listener->pending != 0 && !poll->is_prompt) {
+        return;
+    }
+    find_verdict(engine, record);
+    if (listener->pending == 0 || record->verdict.state != REDLOCK_KEY_UNKNOWN) {
+        redlock__listener_stop(engine, listener);
+        poll->record = NULL;
+        poll->done(engine, poll, &record->view);
+    }
+}
+
+static struct view_record *new_record(const struct engine *engine, unsigned slot)
+{
+    const struct list_version *list = engine->nodes.current;
+    const size_t count = list->rules.node_count;
+    struct view_record *record = calloc(1, sizeof *record + count * sizeof *record->records);
+    if (record == NULL) {
+        return NULL;
+    }
+    record->view = (redlock_view){.verdict = &record->verdict,
+                                  .quorum = list->rules.quorum,
+                                  .node_count = count,
+                                  .nodes = record->nodes,
+                                  .slot = slot};
+    for (size_t i = 0; i < count; i++) {
+        struct key_record *key = &record->records[i];
+        key->node = list->order[i];
+        key->key = (redlock_key){.address = key->address,
+                                 .problem = key->problem,
+                                 .value = key->value,
+                                 .age_ms = REDLOCK_UNKNOWN,
+                                 .last_loss = ""};
+        memcpy(key->address, engine->nodes.entries[key->node]->label, sizeof key->address);
+        snprintf(key->problem, sizeof key->problem, "had not answered when a quorum had");
+        record->nodes[i] = &key->key;
+    }
+    return record;
+}
+
+void redlock__poll_stop(struct engine *engine, struct poll *poll)
+{
+    redlock__listener_stop(engine, &poll->listener);
+    free(poll->record);
+    poll->record = NULL;
+}
+
+bool redlock__poll_start(struct engine *engine, struct poll *poll, const struct target *target,
+                         int64_t timeout_ns)
+{
+    const struct command command = {
+        .verb = VERB_INSPECT, .target = *target, .ttl_ms = poll->watch_ms};
+    poll->record = new_record(engine, target->slot);
+    if (poll->record == NULL || !redlock__ask(engine, &poll->listener, &command,
+                                              engine_rules(engine)->all, timeout_ns, answered)) {
+        redlock__poll_stop(engine, poll);
+        return false;
+    }
+    return true;
+}
+
+/* ---- The request for one view ---- */
+
+static void seen(struct engine *engine, struct poll *poll, redlock_view *view)
+{
+    struct inspect *inspect = CONTAINER_OF(poll, struct inspect, poll);
+    inspect->view = view;
+    redlock__request_end(engine, &inspect->request, REDLOCK_OK, NULL);
+}
+
+static void connected(struct engine *engine, struct request *request)
+{
+    struct inspect *inspect = CONTAINER_OF(request, struct inspect, request);
+    redlock__records_check(engine, engine_rules(engine)->all);
+    if (!redlock__poll_start(engine, &inspect->poll, &inspect->target,
+                             engine_rules(engine)->timeout_ns)) {
+        redlock__request_end(engine, request, REDLOCK_SYSTEM, NULL);
+    }
+}
+
+static void stop(struct engine *engine, struct request *request)
+{
+    redlock__poll_stop(engine, &CONTAINER_OF(request, struct inspect, request)->poll);
+}
+
+void redlock__inspect_init(struct inspect *inspect, const struct target *target)
+{
+    static const struct request_type type = {
+        .connected = connected, .stop = stop, .needs_every_node = true};
+    *inspect = (struct inspect){.request.type = &type, .target = *target, .poll.done = seen};
+}

@@ -1,0 +1,389 @@
+/* send.c: sends commands to some nodes, and hands their results to a listener. */
+
+#include "engine/send.h"
+
+#include <inttypes.h>
+
+#include "engine/nodes.h"
+#include "engine/scheduler.h"
+#include "node/fault.h"
+
+/* Rounds wait only for a quorum, so nothing else would bound a slow node's queue. This is on top
+ * of what is in flight, and of a renewal and a refill for each hold. */
+enum { BACKLOG_MAX = 8192 };
+
+/* Roughly what a script and its numbers add to a command's keys and value; and the bytes that cost
+ * a node as much as a key does. */
+enum { COMMAND_OVERHEAD = 64, BYTES_PER_COST = 1024 };
+
+const struct command redlock__ping = {.verb = VERB_PING, .target = {.keys = "", .value = ""}};
+
+static const struct fault unused = {REDLOCK_NODE_UNREACHABLE, "is no longer in use"};
+
+/* A command's place with one node, and its reply while that is held. */
+struct place {
+    struct slot slot;
+    int64_t number;
+    enum answer answer;
+};
+
+/* A command, from when it is sent until every node is done with it. Its strings may follow. */
+struct sent {
+    struct command command;
+    struct listener *listener; /* NULL once nobody listens */
+    struct timer deadline;     /* of a question */
+    struct load load;
+    unsigned awaited;    /* replies until it leaves the window */
+    nodeset unheard;     /* were sent it, and have yet to give their verdict */
+    unsigned references; /* its places that are out, and one while it has refusals */
+    nodeset refused;
+    struct list in_refused;
+    struct place places[];
+};
+
+static struct sent *sent_in(struct slot *slot)
+{
+    return CONTAINER_OF(slot->command, struct sent, command);
+}
+
+static void unreference(struct engine *engine, struct sent *sent)
+{
+    if (--sent->references == 0) {
+        struct listener *listener = sent->listener;
+        reserve_free(&engine->reserve, sent);
+        if (listener != NULL && listener->hooks != NULL) {
+            listener->hooks->finished(engine, listener);
+        }
+    }
+}
+
+static void pass_on(struct engine *engine, const struct sent *sent, unsigned node,
+                    struct result result)
+{
+    struct listener *listener = sent->listener;
+    if (listener == NULL) {
+        return;
+    }
+    if (listener->question == sent) {
+        if (!nodeset_has(listener->pending, node)) {
+            return;
+        }
+        listener->pending &= ~nodeset_of(node);
+        if (listener->pending == 0) {
+            redlock__listener_stop(engine, listener);
+        }
+    }
+    result.command = &sent->command;
+    listener->answered(engine, listener, node, &result);
+}
+
+/* ---- Which nodes take a command ---- */
+
+static enum connection_kind kind_for(const struct command *command)
+{
+    return verb_is_pubsub(command->verb) ? PUBSUB_CONNECTION : COMMAND_CONNECTION;
+}
+
+static bool is_far_behind(const struct engine *engine, const struct connection_entry *connection)
+{
+    const size_t busy = engine->scheduler.in_flight + engine->counters[REDLOCK_COUNT_HELD_NOW];
+    return connection->backlog >= BACKLOG_MAX + 2 * busy;
+}
+
+static bool is_failing(const struct connection_entry *connection)
+{
+    return connection->status.phase == NODE_STALLED || connection->status.phase == NODE_DOWN;
+}
+
+nodeset redlock__send_keeping_up(const struct engine *engine)
+{
+    nodeset nodes = 0;
+    NODES_EACH (node, engine->nodes.present) {
+        const struct node_entry *entry = engine->nodes.entries[node];
+        nodes |=
+            is_far_behind(engine, &entry->connections[COMMAND_CONNECTION]) ? 0 : nodeset_of(node);
+    }
+    return nodes;
+}
+
+static nodeset accepting(const struct engine *engine, enum connection_kind kind, nodeset nodes)
+{
+    nodeset accept = 0;
+    NODES_EACH (node, nodes & engine->nodes.present) {
+        const struct connection_entry *connection = &engine->nodes.entries[node]->connections[kind];
+        accept |=
+            is_failing(connection) || is_far_behind(engine, connection) ? 0 : nodeset_of(node);
+    }
+    return accept;
+}
+
+nodeset redlock__send_accepting(const struct engine *engine, nodeset nodes)
+{
+    return accepting(engine, COMMAND_CONNECTION, nodes);
+}
+
+/* ---- Sending ---- */
+
+/* Does what the reply is worth depend on the node's age? */
+static bool needs_read(const struct engine *engine, enum verb verb)
+{
+    const bool is_vote = verb <= VERB_TIME_LEFT && verb != VERB_RAISE;
+    return (is_vote || verb == VERB_PING) && engine_rules(engine)->guard != GUARD_OFF;
+}
+
+static void queue_slot(struct engine *engine, unsigned node, enum connection_kind kind,
+                       struct slot *slot)
+{
+    engine->nodes.entries[node]->connections[kind].last_queued = engine->effects.sequence;
+    engine->effects.unread |= needs_read(engine, slot->command->verb) ? nodeset_of(node) : 0;
+    engine->effects.sending[kind] |= nodeset_of(node);
+    queue_push(&engine->effects.sends[kind][node], slot);
+}
+
+static void weigh(struct engine *engine, struct sent *sent)
+{
+    const struct target *target = &sent->command.target;
+    const size_t locks = sent->command.verb == VERB_FIND_SLOT ? target->slots : 1;
+    sent->command.size =
+        COMMAND_OVERHEAD + target->value_size + (size_t)target->keys_size * (1 + locks);
+    sent->awaited = (unsigned)min(engine_rules(engine)->quorum, nodeset_count(sent->unheard));
+    if (sent->awaited > 0) {
+        const size_t keys = (size_t)max(target->key_count, 1) * locks;
+        sent->load =
+            redlock__scheduler_load(engine, (unsigned)(keys + sent->command.size / BYTES_PER_COST));
+    }
+}
+
+static struct sent *send_new(struct engine *engine, struct listener *listener,
+                             const struct command *command, nodeset owed, bool copies)
+{
+    const enum connection_kind kind = kind_for(command);
+    const nodeset accepted = accepting(engine, kind, command->nodes);
+    const nodeset going = accepted | (owed & engine->nodes.present);
+    const size_t size = sizeof(struct sent) + nodeset_count(going) * sizeof(struct place);
+    struct sent *sent = reserve_malloc(&engine->reserve,
+                                       size + (copies ? redlock__target_size(&command->target) : 0),
+                                       verb_keeps_lock(command->verb));
+    if (sent == NULL) {
+        return NULL;
+    }
+    *sent = (struct sent){.command = *command,
+                          .listener = listener,
+                          .unheard = accepted,
+                          .references = nodeset_count(going),
+                          .refused = command->nodes & ~accepted};
+    if (copies) {
+        sent->command.target = redlock__target_copy(&command->target, (char *)sent + size);
+    }
+    sent->command.queued_ns = engine->now_ns;
+    weigh(engine, sent);
+    engine->effects.sequence++;
+
+    struct place *place = sent->places;
+    NODES_EACH (node, going) {
+        struct connection_entry *connection = &engine->nodes.entries[node]->connections[kind];
+        if (connection->backlog++ == 0) {
+            connection->silent_since_ns = engine->now_ns;
+        }
+        place->slot = (struct slot){.command = &sent->command,
+                                    .owed = nodeset_has(owed, node),
+                                    .reported = !nodeset_has(accepted, node)};
+        queue_slot(engine, node, kind, &place++->slot);
+    }
+    if (sent->refused != 0 || going == 0) {
+        sent->references++;
+        list_append(&engine->refused, &sent->in_refused);
+    }
+    return sent;
+}
+
+bool redlock__send(struct engine *engine, struct listener *listener, const struct command *command,
+                   nodeset owed)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): its places are in the nodes' queues */
+    return send_new(engine, listener, command, owed, listener == NULL) != NULL;
+}
+
+void redlock__tell(struct engine *engine, const struct command *command, nodeset nodes)
+{
+    struct command copy = *command;
+    copy.nodes = nodes;
+    copy.send_by_ns = NEVER;
+    if (nodes != 0) {
+        redlock__send(engine, NULL, &copy, 0);
+    }
+}
+
+/* ---- Questions ---- */
+
+void redlock__listener_stop(struct engine *engine, struct listener *listener)
+{
+    if (listener->question != NULL) {
+        listener->question->listener = NULL;
+        redlock__timer_clear(engine, &listener->question->deadline);
+    }
+    listener->question = NULL;
+    listener->pending = 0;
+}
+
+/* A node that is pending has the command still, which keeps it alive. */
+static void time_out(struct engine *engine, struct timer *timer)
+{
+    const struct sent *sent = CONTAINER_OF(timer, struct sent, deadline);
+    struct fault fault;
+    redlock__fault_set(&fault, REDLOCK_NODE_UNREACHABLE,
+                       "timed out: no answer within %" PRId64 " ms",
+                       (sent->command.send_by_ns - sent->command.queued_ns) / MILLISECOND);
+    const nodeset silent = sent->listener->pending;
+    NODES_EACH (node, silent) {
+        pass_on(engine, sent, node, result_of_fault(&fault));
+    }
+}
+
+bool redlock__ask(struct engine *engine, struct listener *listener, const struct command *command,
+                  nodeset nodes, int64_t timeout_ns, answer_fn *answered)
+{
+    struct command copy = *command;
+    copy.nodes = nodes;
+    copy.send_by_ns = engine->now_ns + timeout_ns;
+    redlock__listener_stop(engine, listener);
+    struct sent *sent = send_new(engine, listener, &copy, 0, true);
+    if (sent != NULL) {
+        *listener = (struct listener){.answered = answered, .question = sent, .pending = nodes};
+        redlock__timer_set(engine, &sent->deadline, copy.send_by_ns, time_out);
+    }
+    return sent != NULL;
+}
+
+/* ---- Failures that no node reports ---- */
+
+static struct fault why_refused(const struct engine *engine, unsigned node,
+                                enum connection_kind kind)
+{
+    struct fault fault = unused;
+    if (nodeset_has(engine->nodes.present, node)) {
+        const struct connection_entry *connection = &engine->nodes.entries[node]->connections[kind];
+        if (connection->status.fault.state != REDLOCK_NODE_READY) {
+            return connection->status.fault;
+        }
+        redlock__fault_set(&fault, REDLOCK_NODE_UNAVAILABLE,
+                           "is too slow: %zu commands are waiting for it", connection->backlog);
+    }
+    return fault;
+}
+
+bool redlock__send_fail_next(struct engine *engine)
+{
+    const nodeset gone = engine->nodes.holding & ~engine->nodes.in_phase[NODE_UP];
+    if (gone != 0) {
+        const unsigned node = (unsigned)__builtin_ctz(gone);
+        const struct fault fault = why_refused(engine, node, COMMAND_CONNECTION);
+        redlock__send_settle(engine, node, &fault);
+        return true;
+    }
+    struct list *link = list_pop(&engine->refused);
+    if (link == NULL) {
+        return false;
+    }
+    struct sent *sent = CONTAINER_OF(link, struct sent, in_refused);
+    NODES_EACH (node, sent->refused) {
+        const struct fault fault = why_refused(engine, node, kind_for(&sent->command));
+        pass_on(engine, sent, node, result_of_fault(&fault));
+    }
+    unreference(engine, sent);
+    return true;
+}
+
+/* ---- Replies ---- */
+
+void redlock__send_settle(struct engine *engine, unsigned node, const struct fault *fault)
+{
+    engine->nodes.holding &= ~nodeset_of(node);
+    for (struct slot *slot; (slot = queue_pop(&engine->nodes.entries[node]->held)) != NULL;) {
+        const struct place *place = CONTAINER_OF(slot, struct place, slot);
+        struct sent *sent = sent_in(slot);
+        struct result result = fault != NULL
+                                   ? result_of_fault(fault)
+                                   : (struct result){place->answer, .numbers = {place->number}};
+        result.is_reply = true;
+        pass_on(engine, sent, node, result);
+        unreference(engine, sent);
+    }
+}
+
+/* Keeps the reply until the node's record has been read behind it, if it needs that. A release has
+ * no read behind it as a rule, and needs one only to tell why the key was gone. */
+static bool hold_back(struct engine *engine, unsigned node, const struct node_reply *reply)
+{
+    const enum verb verb = reply->outcome.slot->command->verb;
+    const enum answer answer = reply->result.answer;
+    const bool found_no_key = verb == VERB_RELEASE && answer == ANSWER_NO && !engine->closing &&
+                              engine_rules(engine)->guard != GUARD_OFF;
+    if (answer > ANSWER_NO || !(found_no_key || needs_read(engine, verb))) {
+        return false;
+    }
+    struct place *place = CONTAINER_OF(reply->outcome.slot, struct place, slot);
+    place->answer = answer;
+    place->number = reply->result.numbers[0];
+    queue_push(&engine->nodes.entries[node]->held, &place->slot);
+    engine->nodes.holding |= nodeset_of(node);
+    engine->effects.unread |= found_no_key ? nodeset_of(node) : 0;
+    return true;
+}
+
+/* It leaves the window once a quorum has answered, or no more will. A command for fewer nodes says
+ * nothing of how long a quorum takes. */
+static void count_verdict(struct engine *engine, struct sent *sent, unsigned node, bool is_reply)
+{
+    const struct rules *rules = engine_rules(engine);
+    const struct command *command = &sent->command;
+    sent->unheard &= ~nodeset_of(node);
+    sent->awaited -= is_reply && sent->awaited > 0;
+    if (sent->load.cost == 0 || (sent->awaited > 0 && sent->unheard != 0)) {
+        return;
+    }
+    const int64_t taken_ns = engine->now_ns - command->queued_ns;
+    const int64_t limit_ns = min(command->send_by_ns - command->queued_ns, rules->timeout_ns);
+    if (is_quorum(rules, command->nodes & ~sent->refused) &&
+        (sent->awaited == 0 || taken_ns >= limit_ns)) {
+        redlock__scheduler_measure(engine, &sent->load, taken_ns, limit_ns);
+    }
+    redlock__scheduler_unload(engine, &sent->load);
+}
+
+/* It goes to the back of the queue, and a key must not be placed after its deletion. */
+static bool may_send_again(const struct sent *sent)
+{
+    struct listener *listener = sent->listener;
+    return !verb_places_key(sent->command.verb) ||
+           (listener != NULL && listener->hooks != NULL && listener->hooks->wants_keys(listener));
+}
+
+void redlock__send_take_reply(struct engine *engine, unsigned node, enum connection_kind kind,
+                              const struct node_reply *reply)
+{
+    const struct outcome *outcome = &reply->outcome;
+    struct sent *sent = sent_in(outcome->slot);
+    struct connection_entry *connection = &engine->nodes.entries[node]->connections[kind];
+    if (outcome->too_wide && may_send_again(sent)) {
+        outcome->slot->reported = !outcome->is_verdict;
+        engine->effects.sequence++;
+        queue_slot(engine, node, kind, outcome->slot);
+        return;
+    }
+    if (reply->result.is_reply && kind == COMMAND_CONNECTION) {
+        connection->silent_since_ns = engine->now_ns;
+        redlock__nodes_measure(engine, node, sent->command.queued_ns);
+    }
+    connection->backlog -= outcome->is_last;
+    if (outcome->is_verdict) {
+        count_verdict(engine, sent, node, reply->result.is_reply);
+        if (hold_back(engine, node, reply)) {
+            return;
+        }
+        pass_on(engine, sent, node, reply->result);
+    }
+    if (outcome->is_last) {
+        unreference(engine, sent);
+    }
+}
