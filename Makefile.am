@@ -183,6 +183,7 @@ BUILT_SOURCES += $(and $(filter check,$(MAKECMDGOALS)),$(WHY_NO_TESTS),$(error $
 
 # A suite that is one file, and uses only redlock.h, needs nothing here but its name.
 SUITES = \
+	tests/nodes/reclaim tests/nodes/ages tests/nodes/trust \
 	tests/nodes/access tests/nodes/adopt tests/nodes/api tests/nodes/cleanup \
 	tests/nodes/clocks tests/nodes/contention tests/nodes/exhaustion tests/nodes/extend \
 	tests/nodes/fallback tests/nodes/fence tests/nodes/guard tests/nodes/host \
@@ -242,6 +243,7 @@ tests_libsupport_la_SOURCES = \
 	tests/config/describe.c tests/config/describe.h tests/config/fixture.c \
 	tests/config/fixture.h tests/config/laws.c tests/config/laws.h \
 	tests/lab/lab.c tests/lab/lab.h tests/nodes/impostor.c tests/nodes/impostor.h \
+	tests/nodes/losses.c tests/nodes/losses.h \
 	tests/nodes/many.c tests/nodes/many.h tests/nodes/queue.c tests/nodes/queue.h
 
 # It replaces getaddrinfo, so only those who ask for it may have it.

@@ -30,7 +30,7 @@ static bool pass_for_the_node(int client, int node, const struct impostor *impos
             memmem(bytes, (size_t)size, cue, strlen(cue)) != NULL) {
             return true;
         }
-        char *truth = size > 0 && from == 1 && impostor->truth != NULL
+        char *truth = size > 0 && impostor->truth != NULL
                           ? memmem(bytes, (size_t)size, impostor->truth, strlen(impostor->truth))
                           : NULL;
         if (truth != NULL) {

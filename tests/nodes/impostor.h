@@ -26,7 +26,7 @@ struct impostor {
 
 void impostor_start(struct impostor *impostor, struct lie lie);
 
-/* Passes for node 0 throughout, but where the node says `truth` it says `disguise`, which must be
+/* Passes for node 0 throughout, but in both directions puts `disguise` for `truth`, which must be
  * as long. */
 void impostor_start_disguised(struct impostor *impostor, const char *truth, const char *disguise);
 

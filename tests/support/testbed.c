@@ -17,7 +17,7 @@ Suite *testbed_suite(const char *name)
 
 static redlock_client *connect_unguarded(const char *nodes, const char *settings)
 {
-    return client_connect(nodes, format("restart_guard=off %s", settings), cluster_size(cluster));
+    return client_connect(nodes, settings, cluster_size(cluster));
 }
 
 redlock_client *testbed_client(const char *settings)
