@@ -218,6 +218,7 @@ EXTRA_DIST += tests/bench/npm.sh tests/manual/run.sh tests/mutants/faults.sh tes
 	tests/interop/contender.js tests/interop/contender.py tests/interop/missing.sh \
 	tests/interop/npm-redlock.sh tests/interop/package.json tests/interop/redis-py.sh \
 	tests/interop/kinds.sh tests/interop/share.sh tests/released/program.c \
+	tests/nodes/kvrocks.sh tests/released/kinds.sh \
 	tests/released/run.sh tests/released/turns.sh tests/structure/calls.sh
 
 clean-local:

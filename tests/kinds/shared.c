@@ -224,6 +224,21 @@ START_TEST(a_reader_that_may_not_read_the_set_is_told_so_and_not_that_it_lost_th
 }
 END_TEST
 
+START_TEST(a_reader_renews_on_a_full_node_beside_a_longer_reader)
+{
+    nodes_start(1);
+    redlock_client *client = testbed_client("");
+    redlock_lock *longer = must_acquire(client, "job", LONG_MS, REDLOCK_SHARED);
+    redlock_lock *reader = must_acquire(client, "job", SHORT_MS, REDLOCK_SHARED | REDLOCK_RENEW);
+    nodes_do(0, 0, "CONFIG SET maxmemory 1");
+    ck_assert_contains(node_says(0, "SET some data"), "OOM");
+    WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_EXTENDED) >= 4);
+    ck_assert(has_reader(0, reader));
+    ck_assert_ok(redlock_release(reader));
+    ck_assert_ok(redlock_release(longer));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("shared");
@@ -244,5 +259,6 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_script_that_an_acl_stops_half_way_leaves_no_set_without_an_expiry, 0,
                    2);
     suite_add(suite, a_reader_that_may_not_read_the_set_is_told_so_and_not_that_it_lost_the_lock);
+    suite_add(suite, a_reader_renews_on_a_full_node_beside_a_longer_reader);
     return suite;
 }

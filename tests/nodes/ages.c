@@ -168,7 +168,7 @@ START_TEST(without_a_run_id_the_uptime_shows_a_restart)
     nodes_start_aged(1, HOUR_S);
     nodes_do(0, 0, "SAVE");
     struct impostor impostor;
-    impostor_start_disguised(&impostor, "'run_id:'", "'run_no:'");
+    impostor_start_misquoting(&impostor, "'run_id:'", "'run_no:'");
     redlock_client *client = client_open(impostor.address, "");
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
     ck_assert_contains(node_says(0, "GET " RECORD_KEY), " - - ");

@@ -206,6 +206,18 @@ START_TEST(a_script_that_fails_half_way_leaves_no_lock_behind)
 }
 END_TEST
 
+START_TEST(the_largest_integer_is_a_corrupt_counter)
+{
+    nodes_start(1);
+    set_counters(0, 0, INT64_MAX);
+    redlock_lock *lock = NULL;
+    ck_assert_status(redlock_acquire(testbed_client(""), "job", LONG_MS, 0, REDLOCK_FENCE, &lock),
+                     REDLOCK_NO_QUORUM);
+    ck_assert_error_says("corrupt fencing counter");
+    WAIT_UNTIL(nodes_with_key("job") == 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("fence");
@@ -221,5 +233,6 @@ Suite *test_suite(void)
     suite_add(suite, a_refused_attempt_leaves_the_counter_alone);
     suite_add_loop(suite, a_counter_expires_after_fence_ttl, 0, 3);
     suite_add(suite, a_script_that_fails_half_way_leaves_no_lock_behind);
+    suite_add(suite, the_largest_integer_is_a_corrupt_counter);
     return suite;
 }

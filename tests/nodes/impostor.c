@@ -30,7 +30,7 @@ static bool pass_for_the_node(int client, int node, const struct impostor *impos
             memmem(bytes, (size_t)size, cue, strlen(cue)) != NULL) {
             return true;
         }
-        char *truth = size > 0 && impostor->truth != NULL
+        char *truth = size > 0 && from == impostor->disguised_side && impostor->truth != NULL
                           ? memmem(bytes, (size_t)size, impostor->truth, strlen(impostor->truth))
                           : NULL;
         if (truth != NULL) {
@@ -99,11 +99,21 @@ void impostor_start(struct impostor *impostor, struct lie lie)
     start(impostor);
 }
 
-void impostor_start_disguised(struct impostor *impostor, const char *truth, const char *disguise)
+static void start_replacing(struct impostor *impostor, int side, const char *truth, const char *disguise)
 {
     ck_assert_uint_eq(strlen(truth), strlen(disguise));
-    *impostor = (struct impostor){.truth = truth, .disguise = disguise};
+    *impostor = (struct impostor){.truth = truth, .disguise = disguise, .disguised_side = side};
     start(impostor);
+}
+
+void impostor_start_disguised(struct impostor *impostor, const char *truth, const char *disguise)
+{
+    start_replacing(impostor, 1, truth, disguise);
+}
+
+void impostor_start_misquoting(struct impostor *impostor, const char *truth, const char *disguise)
+{
+    start_replacing(impostor, 0, truth, disguise);
 }
 
 void impostor_stop(struct impostor *impostor)

@@ -16,6 +16,7 @@ struct lie {
 struct impostor {
     struct lie lie;
     const char *truth, *disguise;
+    int disguised_side; /* 0 is the client, 1 the node */
     const char *address;
     int port;
     atomic_int hang_ups; /* by clients that were lied to, before the refrain ran out */
@@ -26,9 +27,12 @@ struct impostor {
 
 void impostor_start(struct impostor *impostor, struct lie lie);
 
-/* Passes for node 0 throughout, but in both directions puts `disguise` for `truth`, which must be
+/* Passes for node 0 throughout, but where the node says `truth` it says `disguise`, which must be
  * as long. */
 void impostor_start_disguised(struct impostor *impostor, const char *truth, const char *disguise);
+
+/* The same for what the client says, such as the text of a script. */
+void impostor_start_misquoting(struct impostor *impostor, const char *truth, const char *disguise);
 
 /* Call it once the clients are closed. */
 void impostor_stop(struct impostor *impostor);

@@ -192,6 +192,19 @@ START_TEST(many_locks_are_all_refilled_after_a_restart)
 }
 END_TEST
 
+START_TEST(short_extensions_do_not_put_off_a_renewal)
+{
+    enum { TTL_MS = 3000 };
+    nodes_start(3);
+    redlock_lock *lock = must_acquire(testbed_client(""), "job", TTL_MS, REDLOCK_RENEW);
+    for (const int64_t began_ms = now_ms(); now_ms() - began_ms < TTL_MS; sleep_ms(50)) {
+        ck_assert_ok(redlock_extend(lock, 400));
+        ck_assert_int_gt(redlock_validity_ms(lock), 600);
+    }
+    ck_assert_ok(redlock_release(lock));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("renewal");
@@ -205,5 +218,6 @@ Suite *test_suite(void)
     suite_add(suite, extending_by_hand_puts_off_the_announcement);
     suite_add_loop(suite, max_hold_ends_a_lock_however_it_is_extended, 0, 2);
     suite_add(suite, many_locks_are_all_refilled_after_a_restart);
+    suite_add(suite, short_extensions_do_not_put_off_a_renewal);
     return suite;
 }

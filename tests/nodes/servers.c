@@ -1,5 +1,6 @@
 /* servers.c: habits of the servers that the library relies on and no other test would show. */
 
+#include "impostor.h"
 #include "support/testbed.h"
 
 static const char *run_id(void)
@@ -78,6 +79,26 @@ START_TEST(every_policy_but_noeviction_evicts_a_lock)
 }
 END_TEST
 
+static const struct {
+    const char *field;
+    int bare_sets;
+} products[] = {{"redis_git_dirty:", 1}, {"kvrocks_version:", 0}};
+
+/* On Kvrocks SET NX overwrites a key of another type, such as that of readers. */
+START_TEST(only_redis_and_valkey_are_sent_a_bare_set)
+{
+    nodes_start(1);
+    struct impostor impostor;
+    impostor_start_disguised(&impostor, products[0].field, products[_i].field);
+    redisContext *monitor = monitor_start(0);
+    ck_assert_ok(try_acquire(client_open(impostor.address, ""), "job", LONG_MS));
+    clients_close();
+    impostor_stop(&impostor);
+    const char *commands = monitor_finish(monitor, 0);
+    ck_assert_int_eq(count_in(commands, "] \"SET\" \"job\""), products[_i].bare_sets);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("servers");
@@ -86,5 +107,6 @@ Suite *test_suite(void)
     suite_add(suite, set_nx_refuses_its_own_value_too);
     suite_add(suite, a_late_set_gets_its_whole_ttl);
     suite_add(suite, every_policy_but_noeviction_evicts_a_lock);
+    suite_add_loop(suite, only_redis_and_valkey_are_sent_a_bare_set, 0, COUNT_OF(products));
     return suite;
 }

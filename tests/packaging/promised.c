@@ -6,6 +6,7 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names. */
 #define FUNCTION(result, name, parameters) result(*const v1__##name) parameters = name
 #define FUNCTION_1_1(result, name, parameters) result(*const v1_1__##name) parameters = name
+#define FUNCTION_1_2(result, name, parameters) result(*const v1_2__##name) parameters = name
 #define VALUE(name, value) _Static_assert((name) == (value), #name " has changed")
 
 /* A struct's fields are listed in order, each with the one before it. */
@@ -186,3 +187,10 @@ NEXT(redlock_view, waiters, int64_t, cooldown_ms);
 NEXT(redlock_view, cooldown_ms, unsigned, slot);
 NEXT(redlock_health, nodes, const char *, restart_guard);
 NEXT(redlock_health, restart_guard, int64_t, max_ttl_ms);
+
+FUNCTION_1_2(redlock_status, redlock_trust, (redlock_client *, int));
+VALUE(REDLOCK_WAIT_YOUNG, 8);
+NEXT(redlock_key, ttl_ms, int64_t, age_ms);
+NEXT(redlock_key, age_ms, const char *, last_loss);
+NEXT(redlock_node_health, risks, int64_t, age_ms);
+NEXT(redlock_node_health, age_ms, const char *, last_loss);

@@ -1,4 +1,4 @@
-/* program.c: a user's program, which is compiled against the first release's header and run on
+/* program.c: a user's program, which is compiled against a release's header and run on
  * today's library. */
 
 #include <redlock.h>
@@ -54,6 +54,6 @@ int main(void)
     redlock_health_free(health);
     redlock_close(client);
     redlock_config_free(config);
-    puts("ok: a program of the first release runs on this library");
+    puts("ok: a program of an earlier release runs on this library");
     return EXIT_SUCCESS;
 }

@@ -47,3 +47,20 @@ hands_over() {
 
 hands_over old new
 hands_over new old
+
+node=redis://${REDLOCK_NODES%%,*}
+record=$(redis-cli -u "$node" get :redlock-node)
+[[ -n $record ]] || fail "the node has no record"
+"${old[@]}" doctor job >/dev/null || fail "the old doctor finds fault with nodes that have records"
+"${old[@]}" run -n job true
+[[ $(redis-cli -u "$node" get :redlock-node) == "$record" ]] || fail "the old command changed a record"
+echo "ok: the old command ignores the record"
+
+# Ahead of every clock, so only the counter can give the next token.
+for node in ${REDLOCK_NODES//,/ }; do
+    redis-cli -u "redis://$node" set counted:redlock-fence 4000000000000000 >/dev/null
+done
+"${old[@]}" run --fence counted true
+[[ $("${new[@]}" run --fence counted printenv REDLOCK_FENCE) == 4000000000000002 ]] ||
+    fail "the new command did not go on from the old one's counter"
+echo "ok: the counter is read to its last digit"
