@@ -50,10 +50,11 @@ START_TEST(releases_that_are_ready_together_share_a_few_bounded_scripts_on_a_col
     const struct links *links = start("");
     acquire_all(kinds[_i]);
     nodes_do(0, 0, "SCRIPT FLUSH");
-    const int64_t scripts = node_calls(0, "eval");
+    redisContext *monitor = monitor_start(0);
     release_together(links);
-    ck_assert_int_ge(node_calls(0, "eval") - scripts, 2);
-    ck_assert_int_le(node_calls(0, "eval") - scripts, 4);
+    const int scripts = monitor_count_scripts(monitor, 0);
+    ck_assert_int_ge(scripts, 2);
+    ck_assert_int_le(scripts, 4);
     ck_assert_int_eq(node_calls(0, "evalsha"), 0);
     ck_assert_str_eq(nodes_keys(), "");
 }
@@ -97,9 +98,10 @@ START_TEST(renewals_share_scripts_too)
     nodes_start(1);
     const struct links *links = start("");
     acquire_all(REDLOCK_RENEW);
+    redisContext *monitor = monitor_start(0);
     links_each(links, relay_reset, 0, 0);
     WAIT_UNTIL(redlock_count(loop_client, REDLOCK_COUNT_EXTENDED) == COUNT);
-    ck_assert_int_le(node_calls(0, "eval"), 4);
+    ck_assert_int_le(monitor_count_scripts(monitor, 0), 4);
     release_together(links);
 }
 END_TEST
@@ -126,7 +128,7 @@ START_TEST(one_keys_trouble_in_a_batch_is_that_keys_alone)
     for (int i = 0; i < COUNT; i++) {
         ck_assert_status(releases[i].status, i == 7 ? troubles[_i].status : REDLOCK_OK);
     }
-    ck_assert_int_le(strtol(node_says(0, "DBSIZE"), NULL, 10), 1);
+    ck_assert_int_le(count_in(nodes_keys(), "\n"), 1);
 }
 END_TEST
 

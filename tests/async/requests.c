@@ -66,7 +66,7 @@ START_TEST(each_callback_finds_its_own_requests_reasons)
 {
     nodes_start(1);
     nodes_do(0, 0, "SET held theirs");
-    nodes_do(0, 0, "ACL SETUSER default resetkeys ~held*");
+    nodes_do(0, 0, "ACL SETUSER default resetkeys ~held* ~" RECORD_KEY);
     loop_start(testbed_client(""));
     struct result held = {0}, denied = {0}, invalid = {0};
     ck_assert_ok(submit("denied", ONCE, &denied));

@@ -8,11 +8,12 @@
 START_TEST(all_names_get_one_value_whatever_their_order_and_repeats)
 {
     nodes_start(3);
+    redisContext *monitor = monitor_start(0);
     redlock_lock *lock = must_take(host_in(0, _i, ""), ARGV("b", "a", "b", "c"), PLAIN);
     for (const char *const *name = ARGV("a", "b", "c"); *name != NULL; name++) {
         WAIT_UNTIL(nodes_with_value(*name, redlock_value(lock)) == 3);
     }
-    ck_assert_int_eq(node_calls(0, "eval"), 1);
+    ck_assert_int_eq(monitor_count_scripts(monitor, 0), 1);
     ck_assert_ok(redlock_release(lock));
     WAIT_UNTIL(*nodes_keys() == '\0');
 }
@@ -144,7 +145,9 @@ END_TEST
 START_TEST(the_most_and_longest_names_work_and_one_more_is_refused)
 {
     nodes_start(1);
-    redlock_client *client = testbed_client(format("prefix=%01024d", 0));
+    const char *settings = format("prefix=%01024d", 0);
+    nodes_trust(cluster_nodes(cluster), settings);
+    redlock_client *client = testbed_client(settings);
     const char *names[66] = {0};
     for (int i = 0; i < 64; i++) {
         names[i] = format("%01024d", i);
@@ -175,13 +178,14 @@ START_TEST(what_no_kind_allows_is_invalid_before_anything_is_sent)
 {
     nodes_start(1);
     redlock_client *client = testbed_client("");
+    redisContext *monitor = monitor_start(0);
     for (int i = 0; i < COUNT_OF(conflicts); i++) {
         ck_assert_status(
             try_take(client, ARGV("a", conflicts[i].second_name), conflicts[i].options),
             REDLOCK_INVALID);
         ck_assert_error_says(conflicts[i].says);
     }
-    ck_assert_int_eq(node_calls(0, "eval") + node_calls(0, "set"), 0);
+    ck_assert_str_eq(monitor_finish_without_guard(monitor, 0), "");
 }
 END_TEST
 

@@ -52,10 +52,10 @@ END_TEST
 START_TEST(a_reader_is_refilled_through_a_rolling_restart_although_a_writer_waits)
 {
     nodes_start(3);
-    redlock_lock *reader = must_take(host_in(0, _i, "restart_guard=auto"), JOB,
+    redlock_lock *reader = must_take(host_in(0, _i, ""), JOB,
                                      (redlock_options){.flags = REDLOCK_SHARED | REDLOCK_RENEW});
     struct call writer = {0};
-    queue_join(&writer, host_in(1, _i, "restart_guard=auto timeout=1s"));
+    queue_join(&writer, host_in(1, _i, "timeout=1s"));
     for (int node = 0; node < 3; node++) {
         WAIT_UNTIL(has_reader(0, reader) && has_reader(1, reader) && has_reader(2, reader));
         nodes_each(cluster_start_empty, node, node);
@@ -63,6 +63,7 @@ START_TEST(a_reader_is_refilled_through_a_rolling_restart_although_a_writer_wait
         ck_assert(!writer.done);
     }
     ck_assert_ok(redlock_release(reader));
+    nodes_trust(cluster_nodes(cluster), "");
     assert_served(&writer);
 }
 END_TEST

@@ -112,9 +112,10 @@ START_TEST(the_last_free_slot_of_a_thousand_is_found_in_two_commands)
     nodes_do(0, 0, "DEL job:redlock-slot777");
     redlock_client *client = testbed_client("");
     nodes_do(0, 0, "CONFIG RESETSTAT");
+    redisContext *monitor = monitor_start(0);
     redlock_lock *lock = must_take(client, JOB, SLOTS(1024));
     ck_assert_uint_eq(redlock_slot(lock), 777);
-    ck_assert_int_eq(node_calls(0, "eval") + node_calls(0, "set"), 2);
+    ck_assert_int_eq(monitor_count_scripts(monitor, 0) + node_calls(0, "set"), 2);
     ck_assert_ok(redlock_release(lock));
 }
 END_TEST

@@ -18,6 +18,7 @@ static void follow_the_manual(void)
     ck_assert_ptr_nonnull(rule);
     rule[strcspn(rule, "\n")] = '\0';
     nodes_do(0, cluster_size(cluster) - 1, rule);
+    nodes_trust(cluster_nodes(cluster), "prefix=locks:");
 }
 
 #define AS_IN_THE_MANUAL "username=locks password=PASSWORD prefix=locks:"
@@ -87,7 +88,8 @@ START_TEST(the_acl_rule_of_the_first_release_is_enough_for_all_that_it_could_do)
     nodes_do(0, 0,
              "ACL SETUSER locks on >PASSWORD ~locks:* resetchannels &locks:* +set +get +del "
              "+pexpire +pttl +eval +time +publish +subscribe +unsubscribe +info +ping +config|get");
-    use_every_operation(AS_IN_THE_MANUAL " restart_guard=auto");
+    nodes_trust(cluster_nodes(cluster), AS_IN_THE_MANUAL);
+    use_every_operation(AS_IN_THE_MANUAL);
     ck_assert_str_eq(log_line("warning: "), "");
     ck_assert_int_gt(node_calls(0, "publish"), 0);
     ck_assert_int_gt(node_calls(0, "subscribe"), 0);
@@ -101,21 +103,22 @@ START_TEST(the_acl_rule_of_the_first_release_is_enough_for_all_that_it_could_do)
 }
 END_TEST
 
-START_TEST(a_user_without_info_or_channels_can_still_do_everything)
+START_TEST(with_the_guard_off_a_user_without_info_or_channels_can_do_everything)
 {
     nodes_start(1);
     follow_the_manual();
     nodes_do(0, 0, "ACL SETUSER locks resetchannels -info -ping -publish -subscribe -unsubscribe");
-    use_every_operation(AS_IN_THE_MANUAL " restart_guard=auto");
+    use_every_operation(AS_IN_THE_MANUAL " restart_guard=off");
 }
 END_TEST
 
-START_TEST(a_user_who_may_touch_only_the_lock_itself_can_lock_wait_and_release)
+START_TEST(with_the_guard_off_a_user_needs_only_the_lock_itself_to_lock_wait_and_release)
 {
     nodes_start(1);
     nodes_do(0, 0, "ACL SETUSER locks on >secret ~job +set +get +del +eval");
     nodes_do(0, 0, "SET job theirs PX 300");
-    struct call waiter = {.client = testbed_client("username=locks password=secret"),
+    struct call waiter = {.client =
+                              testbed_client("username=locks password=secret restart_guard=off"),
                           .name = "job"};
     call_wait_for_lock(&waiter);
     assert_served(&waiter);
@@ -208,8 +211,9 @@ START_TEST(the_password_and_the_database_survive_a_reconnect)
                     "password=secret");
     for (uint64_t connects = 1; connects <= 2; connects++) {
         WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == connects);
+        nodes_trust(format("unix://%s?db=3", cluster_socket(cluster, 0)), "password=secret");
         redlock_detach(must_acquire(client, "job", LONG_MS, 0));
-        ck_assert_contains(node_says(0, "INFO keyspace"), "db3:keys=1");
+        ck_assert_contains(node_says(0, "INFO keyspace"), "db3:keys=2");
         ck_assert_int_eq(nodes_with_key("job"), 0);
         nodes_each(cluster_start_empty, 0, 0);
     }
@@ -240,6 +244,7 @@ START_TEST(a_node_is_reached_over_ipv6)
     node_start_with(0, ARGV("--bind", "::1"));
     const int port = cluster_port(cluster, 0);
     ck_assert_ok(try_acquire(client_open(format("[::1]:%d", port), ""), "job", LONG_MS));
+    nodes_trust(format("redis://[::1]:%d/1", port), "");
     ck_assert_ok(try_acquire(client_open(format("redis://[::1]:%d/1", port), ""), "job", LONG_MS));
 }
 END_TEST
@@ -322,8 +327,8 @@ Suite *test_suite(void)
     Suite *suite = testbed_suite("access");
     suite_add(suite, the_acl_rule_in_the_manual_is_enough_for_every_kind_of_lock_and_for_a_list);
     suite_add(suite, the_acl_rule_of_the_first_release_is_enough_for_all_that_it_could_do);
-    suite_add(suite, a_user_without_info_or_channels_can_still_do_everything);
-    suite_add(suite, a_user_who_may_touch_only_the_lock_itself_can_lock_wait_and_release);
+    suite_add(suite, with_the_guard_off_a_user_without_info_or_channels_can_do_everything);
+    suite_add(suite, with_the_guard_off_a_user_needs_only_the_lock_itself_to_lock_wait_and_release);
     suite_add(suite, a_name_outside_the_acl_is_refused_with_the_cause_and_not_waited_for);
     suite_add(suite, a_password_of_special_characters_works_wherever_it_is_given);
     suite_add_loop(suite, a_refused_password_is_named_but_never_shown, 0, 3);

@@ -20,7 +20,8 @@ START_TEST(a_record_has_the_documented_format_and_a_lifetime_of_its_own)
     for (int node = 0; node < 2; node++) {
         const char *run_id = strstr(node_says(node, "INFO server"), "run_id:") + strlen("run_id:");
         const char *record = node_says(node, "GET app:" RECORD_KEY);
-        const char *pattern = format("^[0-9]{12} 3[56][0-9]{2}000 1 [0-9]{12} %.40s - 0 0 0$", run_id);
+        const char *pattern =
+            format("^[0-9]{12} 3[56][0-9]{2}000 1 [0-9]{12} %.40s - 0 0 0$", run_id);
         regex_t expected;
         ck_assert_int_eq(regcomp(&expected, pattern, REG_EXTENDED | REG_NOSUB), 0);
         ck_assert_msg(regexec(&expected, record, 0, NULL, 0) == 0, "the record is %s", record);

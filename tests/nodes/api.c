@@ -52,6 +52,7 @@ START_TEST(the_key_is_the_prefix_and_the_name_as_they_are)
         "a b\r\nFLUSHALL\r\n", "%s%n", "\xff\xfe\x1b[2J", "'\"]]--", "*", "redlock-x",
         name_of_length(1024)};
     nodes_start(1);
+    nodes_trust(cluster_nodes(cluster), "prefix=app:");
     redlock_client *client = testbed_client("prefix=app:");
     for (int i = 0; i < COUNT_OF(names); i++) {
         redlock_lock *lock = must_acquire(client, names[i], LONG_MS, 0);
@@ -108,7 +109,7 @@ START_TEST(a_bad_argument_is_invalid_before_anything_is_sent)
         {"job", {.ttl_ms = INT64_MAX}, "ttl"},
         {"job", {.ttl_ms = 60001}, "max_ttl"},
         {"job", {.ttl_ms = 1000, .wait_ms = -2}, "wait"},
-        {"job", {.ttl_ms = 1000, .flags = 8}, "flag"},
+        {"job", {.ttl_ms = 1000, .flags = 16}, "flag"},
         {"job", {.ttl_ms = 1000, .max_hold_ms = -1}, "max_hold"},
     };
     nodes_start(1);
@@ -125,7 +126,7 @@ START_TEST(a_bad_argument_is_invalid_before_anything_is_sent)
         ck_assert_ptr_null(lock);
     }
     client_close(client);
-    ck_assert_str_eq(monitor_finish(monitor, 0), "");
+    ck_assert_str_eq(monitor_finish_without_guard(monitor, 0), "");
 }
 END_TEST
 
@@ -135,11 +136,12 @@ START_TEST(a_bad_ttl_does_not_extend_or_end_a_lock)
     static const int64_t ttls_ms[] = {0, -1, 2, LONG_MS + 1, INT64_MAX};
     nodes_start(1);
     redlock_lock *lock = must_acquire(testbed_client("max_ttl=10m"), "job", LONG_MS, 0);
+    redisContext *monitor = monitor_start(0);
     for (int i = 0; i < COUNT_OF(ttls_ms); i++) {
         ck_assert_status(redlock_extend(lock, ttls_ms[i]), REDLOCK_INVALID);
         ck_assert_error_says("ttl");
     }
-    ck_assert_int_eq(node_calls(0, "eval"), 0);
+    ck_assert_int_eq(monitor_count_scripts(monitor, 0), 0);
     ck_assert_ok(redlock_release(lock));
 }
 END_TEST
@@ -244,8 +246,9 @@ START_TEST(the_nodes_given_to_open_replace_those_of_the_config)
     redlock_detach(must_acquire(client_open(NULL, settings), "first", LONG_MS, 0));
     redlock_detach(
         must_acquire(client_open(cluster_address(cluster, 1), settings), "second", LONG_MS, 0));
-    ck_assert_str_eq(node_says(0, "KEYS *"), "first\n");
-    ck_assert_str_eq(node_says(1, "KEYS *"), "second\n");
+    ck_assert_str_eq(nodes_keys(), "first\nsecond\n");
+    ck_assert_int_gt(node_pttl(0, "first"), 0);
+    ck_assert_int_gt(node_pttl(1, "second"), 0);
 }
 END_TEST
 

@@ -65,11 +65,10 @@ END_TEST
 START_TEST(a_minority_whose_clocks_jump_ahead_drops_the_key_and_is_refilled)
 {
     nodes_start_aged(3, HOUR_S);
-    redlock_lock *lock = testbed_lock(testbed_client("restart_guard=auto"), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     node_set_clock(0, 2 * HOUR_S);
     WAIT_UNTIL(nodes_with_key("job") == 2);
-    ck_assert_status(try_acquire(testbed_client("restart_guard=auto"), "job", LONG_MS),
-                     REDLOCK_BUSY);
+    ck_assert_status(try_acquire(testbed_client(""), "job", LONG_MS), REDLOCK_BUSY);
     WAIT_UNTIL(nodes_with_key("job") == 2);
     ck_assert_ok(redlock_extend(lock, LONG_MS));
     WAIT_UNTIL(nodes_with_value("job", redlock_value(lock)) == 3);
@@ -80,25 +79,30 @@ END_TEST
 START_TEST(tokens_rise_when_the_clocks_of_the_nodes_jump_either_way)
 {
     nodes_start_aged(3, HOUR_S);
-    redlock_client *client = testbed_client("");
-    redlock_lock *first = testbed_lock(client, "job", LONG_MS, REDLOCK_FENCE);
+    const struct links *links = links_start();
+    redlock_lock *first =
+        testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, REDLOCK_FENCE);
+    links_hold(links, RELAY_REQUESTS, 0, 2);
     for (int node = 0; node < 3; node++) {
         node_set_clock(node, 2 * HOUR_S);
     }
     WAIT_UNTIL(nodes_with_key("job") == 0);
 
-    /* Two believe that they hold it: this is what tokens are for. */
-    redlock_lock *second = must_acquire(client, "job", LONG_MS, REDLOCK_FENCE);
+    /* A new client has not seen the step. Two believe that they hold it: this is what tokens are
+     * for. */
+    redlock_lock *second = must_acquire(testbed_client(""), "job", LONG_MS, REDLOCK_FENCE);
     ck_assert_int_gt(redlock_validity_ms(first), 0);
     const uint64_t token = redlock_fence(second);
     ck_assert_uint_gt(token, redlock_fence(first));
+    links_each(links, relay_heal, 0, 2);
     ck_assert_status(redlock_release(first), REDLOCK_LOST);
     ck_assert_ok(redlock_release(second));
 
     for (int node = 0; node < 3; node++) {
         node_set_clock(node, 0);
     }
-    redlock_lock *third = must_acquire(client, "job", LONG_MS, REDLOCK_FENCE);
+    nodes_trust(cluster_nodes(cluster), "");
+    redlock_lock *third = must_acquire(testbed_client(""), "job", LONG_MS, REDLOCK_FENCE);
     ck_assert_uint_gt(redlock_fence(third), token);
     ck_assert_ok(redlock_release(third));
 }

@@ -84,8 +84,8 @@ START_TEST(threads_of_two_clients_never_overlap)
     open_ledger();
     nodes_start(3);
     struct call calls[12];
-    start_workers(calls, 6, testbed_client("restart_guard=auto"), manners[_i]);
-    start_workers(calls + 6, 6, testbed_client("restart_guard=auto"), manners[_i]);
+    start_workers(calls, 6, testbed_client(""), manners[_i]);
+    start_workers(calls + 6, 6, testbed_client(""), manners[_i]);
     wait_for_grants(50);
     stop_workers(calls, COUNT_OF(calls));
     WAIT_UNTIL(nodes_with_key("job") == 0);

@@ -50,6 +50,9 @@ START_TEST(ten_hosts_run_the_job_once_in_each_period_together_or_apart)
         for (int node = 0; node < 3; node++) {
             node_set_clock(node, (node - 1) * SKEW_S + period * (HOUR_S + 1));
         }
+        /* The step is time that passes, and no loss. */
+        nodes_do(0, 2, "DEL " RECORD_KEY);
+        nodes_trust(cluster_nodes(cluster), "");
         ck_assert_ok(redlock_release(contend(hosts, CONTENDERS_MAX, hourly)));
         WAIT_UNTIL(nodes_with_key("job") == 0);
         for (int host = period; host < CONTENDERS_MAX; host += 2) {
@@ -108,7 +111,7 @@ START_TEST(any_record_counts_and_is_copied_to_the_nodes_that_restarted)
     static const int restarts[][2] = {{0, 1}, {2, 2}};
     for (int i = 0; i < COUNT_OF(restarts); i++) {
         const int64_t left_ms = node_pttl((restarts[i][1] + 1) % 3, RECORD);
-        nodes_each(cluster_start_empty, restarts[i][0], restarts[i][1]);
+        nodes_replace(restarts[i][0], restarts[i][1]);
         assert_cooling_down(testbed_client_via(links, ""), hourly);
         WAIT_UNTIL(nodes_with_key(RECORD) == 3);
         ck_assert_int_le(node_pttl(restarts[i][0], RECORD), left_ms);

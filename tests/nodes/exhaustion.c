@@ -243,7 +243,8 @@ static int open_descriptors(void)
 
 static void prepare(const struct operation *operation)
 {
-    nodes_do(0, operation->nodes - 1, "FLUSHALL");
+    nodes_do(0, operation->nodes - 1, "EVAL %s 0",
+             "for _, key in ipairs(redis.call('keys', '[^:]*')) do redis.call('del', key) end");
     nodes_do(0, operation->nodes - 1, "SET theirs value PX %d", LONG_MS);
     if (operation->run == open_by_name_and_acquire) {
         return;

@@ -112,7 +112,7 @@ START_TEST(a_name_whose_helper_keys_are_denied_does_not_cost_other_names_their_q
 {
     nodes_start(1);
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
-    nodes_do(0, 0, "ACL SETUSER default resetkeys ~job* ~bare");
+    nodes_do(0, 0, "ACL SETUSER default resetkeys ~job* ~bare ~" RECORD_KEY);
     redlock_client *client = testbed_client(NO_RETRIES);
     ck_assert_ok(redlock_release(testbed_lock(client, "bare", LONG_MS, 0)));
     struct call waiter = {0};

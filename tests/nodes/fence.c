@@ -34,7 +34,7 @@ static uint64_t token_above(redlock_client *client, uint64_t last)
 START_TEST(tokens_rise_from_grant_to_grant)
 {
     nodes_start(_i);
-    redlock_client *clients[] = {testbed_client("restart_guard=auto"), testbed_client("")};
+    redlock_client *clients[] = {testbed_client(""), testbed_client("")};
     uint64_t token = 0;
     for (int i = 0; i < 10; i++) {
         token = token_above(clients[i % 2], token);
@@ -104,6 +104,7 @@ START_TEST(tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot)
     nodes_each(_i == 0 ? cluster_start_empty : cluster_start_with_data, 0, 2);
     ck_assert_int_eq(nodes_with_key("job:redlock-fence"), _i == 0 ? 0 : 3);
     ck_assert_uint_lt(counter_on(0), token);
+    nodes_trust(cluster_nodes(cluster), "");
     token_above(testbed_client(""), token);
 }
 END_TEST

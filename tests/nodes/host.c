@@ -62,7 +62,7 @@ START_TEST(a_node_that_dies_in_mid_write_raises_no_sigpipe)
     }
     for (int round = 0; round < 6; round++) {
         WAIT_UNTIL(node_calls(round % 3, "set") > 10);
-        nodes_each(cluster_start_empty, round % 3, round % 3);
+        nodes_replace(round % 3, round % 3);
     }
     for (int i = 0; i < COUNT_OF(calls); i++) {
         scratch_file(format("stop%d", i), "");

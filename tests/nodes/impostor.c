@@ -99,7 +99,8 @@ void impostor_start(struct impostor *impostor, struct lie lie)
     start(impostor);
 }
 
-static void start_replacing(struct impostor *impostor, int side, const char *truth, const char *disguise)
+static void start_replacing(struct impostor *impostor, int side, const char *truth,
+                            const char *disguise)
 {
     ck_assert_uint_eq(strlen(truth), strlen(disguise));
     *impostor = (struct impostor){.truth = truth, .disguise = disguise, .disguised_side = side};

@@ -20,11 +20,13 @@ static redlock_key_state verdict(redlock_client *client)
 START_TEST(inspect_shows_the_holder_and_what_each_node_has)
 {
     nodes_start(7);
+    nodes_trust(cluster_nodes(cluster), "prefix=app:");
     nodes_each(cluster_kill, 6, 6);
     for (int node = 0; node < 4; node++) {
         nodes_do(node, node, "SET app:job holder PX %d", (node + 1) * 100000);
     }
     nodes_do(4, 4, "HSET app:job field value");
+    const int64_t changes = node_info(0, "rdb_changes_since_last_save");
     redlock_client *client = client_open(cluster_nodes(cluster), "prefix=app:");
     redlock_view *view = inspect(client);
     client_close(client);
@@ -45,7 +47,7 @@ START_TEST(inspect_shows_the_holder_and_what_each_node_has)
     ck_assert_int_eq(view->nodes[6]->state, REDLOCK_KEY_UNKNOWN);
     ck_assert_contains(view->nodes[6]->problem, "refused");
     ck_assert_str_eq(view->nodes[6]->address, cluster_address(cluster, 6));
-    ck_assert_int_eq(node_info(0, "rdb_changes_since_last_save"), 1);
+    ck_assert_int_eq(node_info(0, "rdb_changes_since_last_save"), changes);
     redlock_view_free(view);
 }
 END_TEST
@@ -119,11 +121,11 @@ START_TEST(an_extension_that_straddles_a_break_does_not_refill)
     nodes_start(3);
     const struct links *links = links_start();
     struct call call = {.lock = testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, 0),
-                        .options.ttl_ms = LONG_MS};
+                        .options.ttl_ms = (int64_t)2 * LONG_MS};
     relay_hold(links->to[1], RELAY_REQUESTS);
     relay_cut(links->to[2]);
     call_extend(&call);
-    WAIT_UNTIL(node_calls(0, "eval") == 1);
+    WAIT_UNTIL(node_calls(0, "pexpire") == 1);
     ck_assert_ok(redlock_break(testbed_client(""), "job", NULL));
 
     relay_heal(links->to[1]);

@@ -50,6 +50,7 @@ START_TEST(every_kind_of_lock_is_listed_once)
 {
     nodes_start(3);
     const char *settings = format("prefix=%s", setups[_i].prefix);
+    nodes_trust(cluster_nodes(cluster), settings);
     redlock_client *client =
         testbed_client_via(links_start_in_zone(0, setups[_i].round_trip_ms), settings);
     hold(client, ARGV("plain"), 1, (redlock_options){0});

@@ -41,7 +41,8 @@ START_TEST(a_healthy_node_is_described_in_full)
     ck_assert_int_gt(node->round_trip_us, 0);
     ck_assert_int_lt(llabs(node->uptime_s - HOUR_S), 60);
     ck_assert_int_lt(llabs(node->clock_offset_ms / 1000 - HOUR_S), 60);
-    ck_assert_int_lt(llabs(node->barred_ms / 1000 - HOUR_S), 60);
+    const int64_t drift_s = 2 * HOUR_S / 100;
+    ck_assert_int_lt(llabs(node->barred_ms / 1000 - HOUR_S - drift_s), 60);
     redlock_health_free(health);
 }
 END_TEST
@@ -89,17 +90,15 @@ START_TEST(a_missing_permission_costs_just_the_ability_that_needs_it)
         const char *rule;
         unsigned lost;
     } cases[] = {
-        {"-del", REDLOCK_CAN_RELEASE},
-        {"-pexpire", REDLOCK_CAN_EXTEND},
-        {"-time", REDLOCK_CAN_FENCE},
-        {"-publish", REDLOCK_CAN_WAKE},
-        {"-subscribe", REDLOCK_CAN_WAKE},
-        {"resetchannels", REDLOCK_CAN_WAKE},
-        {"-@dangerous", 0},
+        {"-del", REDLOCK_CAN_RELEASE},    {"-pexpire", REDLOCK_CAN_EXTEND},
+        {"-time", REDLOCK_CAN_FENCE},     {"-publish", REDLOCK_CAN_WAKE},
+        {"-subscribe", REDLOCK_CAN_WAKE}, {"resetchannels", REDLOCK_CAN_WAKE},
+        {"-@dangerous +info", 0},
     };
     nodes_start(COUNT_OF(cases));
     for (int node = 0; node < COUNT_OF(cases); node++) {
-        nodes_do(node, node, "ACL SETUSER locks on >secret ~* &* +@all %s", cases[node].rule);
+        nodes_do(node, node,
+                 format("ACL SETUSER locks on >secret ~* &* +@all %s", cases[node].rule));
     }
     redlock_health *health = probe("username=locks password=secret", NULL);
     for (int node = 0; node < COUNT_OF(cases); node++) {
@@ -119,7 +118,9 @@ END_TEST
 START_TEST(a_probe_tries_keys_beside_the_lock_and_leaves_the_lock_alone)
 {
     nodes_start(1);
-    nodes_do(0, 0, "ACL SETUSER locks on >secret ~app:job* resetchannels &app:job* +@all");
+    nodes_do(0, 0,
+             "ACL SETUSER locks on >secret ~app:job* ~app:" RECORD_KEY
+             " resetchannels &app:job* +@all");
     nodes_do(0, 0, "SET app:job theirs");
     redlock_health *health = probe("username=locks password=secret prefix=app:", "job");
     ck_assert_uint_eq(health->nodes[0]->abilities, CAN_ALL);

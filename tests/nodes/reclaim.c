@@ -7,6 +7,11 @@ static void wait_for_key(const redlock_lock *lock, int count)
     WAIT_UNTIL(nodes_with_value("job", redlock_value(lock)) == count);
 }
 
+static bool has_reader(int node, const char *name, const redlock_lock *lock)
+{
+    return strcmp(node_says(node, "ZSCORE %s %s", name, redlock_value(lock)), "(nil)") != 0;
+}
+
 static void assert_still_held(redlock_lock *lock)
 {
     ck_assert(!loss_is_announced(lock, 0));
@@ -32,8 +37,12 @@ static const struct {
     unsigned flags;
     uint64_t slots;
 } kinds[] = {
-    {"plain", 1, REDLOCK_RENEW, 0}, {"not renewed", 1, 0, 0},        {"several names", 2, 0, 0},
-    {"shared", 1, REDLOCK_SHARED, 0}, {"shared names", 2, REDLOCK_SHARED, 0}, {"a slot", 1, 0, 2},
+    {"plain", 1, REDLOCK_RENEW, 0},
+    {"not renewed", 1, 0, 0},
+    {"several names", 2, 0, 0},
+    {"shared", 1, REDLOCK_SHARED, 0},
+    {"shared names", 2, REDLOCK_SHARED, 0},
+    {"a slot", 1, 0, 2},
     {"fenced", 1, REDLOCK_FENCE, 0},
 };
 
@@ -48,7 +57,7 @@ START_TEST(every_kind_of_lock_is_reclaimed_from_unequal_distances)
                                      .slots = kinds[_i].slots};
     const bool is_shared = (options.flags & REDLOCK_SHARED) != 0;
     const int holders = is_shared || options.slots > 0 ? 2 : 1;
-    redlock_lock *locks[2];
+    redlock_lock *locks[2] = {0};
     for (int i = 0; i < holders; i++) {
         redlock_client *client = testbed_client_via(links_start_in_zone(i, 40), "");
         ck_assert_ok(redlock_acquire_all(client, names, kinds[_i].names, &options, &locks[i]));
@@ -58,7 +67,8 @@ START_TEST(every_kind_of_lock_is_reclaimed_from_unequal_distances)
     for (int node = 0; node < 3; node++) {
         for (size_t name = 0; name < kinds[_i].names; name++) {
             WAIT_UNTIL(node_pttl(node, names[name]) > LONG_MS / 2);
-            WAIT_UNTIL(!is_shared || strcmp(node_says(node, "ZCARD %s", names[name]), "2") == 0);
+            WAIT_UNTIL(!is_shared || (has_reader(node, names[name], locks[0]) &&
+                                      has_reader(node, names[name], locks[1])));
         }
         WAIT_UNTIL(options.slots == 0 || node_pttl(node, "job:redlock-slot1") > LONG_MS / 2);
     }
@@ -174,14 +184,15 @@ END_TEST
 
 /* ---- What is not reclaimed ---- */
 
-START_TEST(a_lock_that_was_broken_after_the_loss_is_not_reclaimed)
+START_TEST(a_break_marker_in_a_snapshot_stops_the_reclaim)
 {
     nodes_start_aged(3, HOUR_S);
     const struct links *links = links_start();
     redlock_lock *lock = testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, REDLOCK_RENEW);
-    links_hold(links, RELAY_REQUESTS, 0, 2);
-    nodes_do(0, 2, "FLUSHALL");
+    links_each(links, relay_cut, 0, 2);
     ck_assert_ok(redlock_break(testbed_client(""), "job", redlock_value(lock)));
+    nodes_do(0, 2, "SAVE");
+    nodes_each(cluster_start_with_data, 0, 2);
     links_each(links, relay_heal, 0, 2);
     ck_assert(loss_is_announced(lock, PATIENCE_MS));
     ck_assert_int_eq(nodes_with_key("job"), 0);
@@ -254,7 +265,8 @@ Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("reclaim");
     suite_add_loop(suite, a_holder_survives_a_loss_on_every_node, 0, DATA_LOSSES);
-    suite_add_loop(suite, every_kind_of_lock_is_reclaimed_from_unequal_distances, 0, COUNT_OF(kinds));
+    suite_add_loop(suite, every_kind_of_lock_is_reclaimed_from_unequal_distances, 0,
+                   COUNT_OF(kinds));
     suite_add(suite, reclaiming_adds_nothing_to_a_lease_that_is_not_renewed);
     suite_add(suite, a_leader_goes_on_renewing_beside_a_standby);
     suite_add(suite, a_rivals_key_that_landed_first_is_outwaited);
@@ -262,7 +274,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_full_node_is_reclaimed, 0, COUNT_OF(sharing));
     suite_add_loop(suite, a_lock_is_reclaimed_across_a_change_of_the_list, 0, COUNT_OF(renewals));
     suite_add(suite, a_release_after_a_flush_that_was_not_noticed_succeeds);
-    suite_add(suite, a_lock_that_was_broken_after_the_loss_is_not_reclaimed);
+    suite_add(suite, a_break_marker_in_a_snapshot_stops_the_reclaim);
     suite_add(suite, a_loss_within_a_timeout_of_the_end_of_the_lease_ends_it);
     suite_add(suite, a_holder_that_was_cut_off_past_the_horizon_loses_only_what_was_flushed);
     suite_add(suite, nodes_whose_clocks_all_stepped_are_not_refilled);

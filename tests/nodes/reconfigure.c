@@ -134,12 +134,13 @@ START_TEST(a_further_change_is_busy_until_an_extension_covers_the_whole_validity
     ck_assert_status(redlock_reconfigure(client, list_of(NULL, 0, 4), NULL), REDLOCK_BUSY);
     ck_assert_error_says("not complete");
 
-    ck_assert_ok(redlock_extend(lock, LONG_MS / 10));
-    WAIT_UNTIL(node_holds(3, "job", redlock_value(lock)));
-    ck_assert_status(redlock_reconfigure(client, list_of(NULL, 0, 4), NULL), REDLOCK_BUSY);
     ck_assert_ok(redlock_reconfigure(client, list_of(NULL, 0, 3), NULL));
 
-    ck_assert_ok(redlock_extend(lock, LONG_MS));
+    /* However short the extension, the new node's key lasts as long as the lease. */
+    ck_assert_ok(redlock_extend(lock, LONG_MS / 10));
+    WAIT_UNTIL(node_holds(3, "job", redlock_value(lock)));
+    const int64_t left_ms = node_pttl(3, "job");
+    ck_assert_int_ge(left_ms, redlock_validity_ms(lock));
     change_list(client, list_of(NULL, 0, 4));
     ck_assert_ok(redlock_release(lock));
     WAIT_UNTIL(nodes_with_key("job") == 0);

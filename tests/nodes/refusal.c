@@ -2,64 +2,63 @@
 
 #include "support/testbed.h"
 
-#define SETTINGS "timeout=500ms restart_guard="
-
-/* Node 0 came back from a snapshot with a key that had been released. The others are young. */
-static redlock_client *client_after_a_snapshot(const char *guard)
+/* Node 0 came back from a snapshot with a key that had been released. The others restarted
+ * an hour ago: old enough to vote, but not to outvote a key. */
+static redlock_client *client_after_a_snapshot(void)
 {
     nodes_start_aged(3, 2 * HOUR_S);
     nodes_do(0, 0, "SET job released PX %d", LONG_MS);
     nodes_each(cluster_start_empty, 1, 2);
-    return testbed_client(format(SETTINGS "%s max_ttl=1h", guard));
+    node_set_clock(1, 3 * HOUR_S);
+    node_set_clock(2, 3 * HOUR_S);
+    return testbed_client("timeout=500ms");
 }
 
-static void assert_names_guard_node_and_way_out(const char *message)
+static void assert_names_cause_node_and_way_out(const char *message)
 {
-    ck_assert_contains(message, "restart_guard");
+    ck_assert_contains(message, "are young");
     ck_assert_contains(message, cluster_address(cluster, 0));
     ck_assert_contains(message, "release --force");
 }
 
 static const struct {
     const char *name;
-    const char *guard;
     int64_t wait_ms;
     unsigned flags;
 } acquires[] = {
-    {"one attempt", "auto", 0, 0},
-    {"a wait that runs out", "auto", 50, 0},
-    {"with a token", "auto", 0, REDLOCK_FENCE},
-    {"strict", "strict", 0, 0},
+    {"one attempt", 0, 0},
+    {"a wait that runs out", 50, 0},
+    {"with a token", 0, REDLOCK_FENCE},
 };
 
 START_TEST(a_refusal_for_a_minoritys_key_names_the_guard_the_node_and_the_way_out)
 {
-    redlock_client *client = client_after_a_snapshot(acquires[_i].guard);
+    redlock_client *client = client_after_a_snapshot();
     redlock_lock *lock = NULL;
     ck_assert_status(
         redlock_acquire(client, "job", LONG_MS, acquires[_i].wait_ms, acquires[_i].flags, &lock),
         REDLOCK_BUSY);
-    assert_names_guard_node_and_way_out(redlock_last_error());
+    assert_names_cause_node_and_way_out(redlock_last_error());
 }
 END_TEST
 
 START_TEST(so_does_a_refusal_of_every_slot)
 {
-    redlock_client *client = client_after_a_snapshot("auto");
+    redlock_client *client = client_after_a_snapshot();
     nodes_do(0, 0, "SET job:redlock-slot1 released PX %d", LONG_MS);
     const redlock_options options = {.size = sizeof options, .ttl_ms = LONG_MS, .slots = 2};
     redlock_lock *lock = NULL;
     ck_assert_status(redlock_acquire_with(client, "job", &options, &lock), REDLOCK_BUSY);
-    assert_names_guard_node_and_way_out(redlock_last_error());
+    assert_names_cause_node_and_way_out(redlock_last_error());
 }
 END_TEST
 
 START_TEST(an_endless_wait_logs_that_refusal_and_the_way_out_ends_it)
 {
-    struct call waiter = {.client = client_after_a_snapshot("auto"), .name = "job"};
+    struct call waiter = {.client = client_after_a_snapshot(), .name = "job"};
     call_wait_for_lock(&waiter);
-    WAIT_UNTIL(*log_line("restart_guard") != '\0');
-    assert_names_guard_node_and_way_out(strstr(log_text(), "error: "));
+    WAIT_UNTIL(*log_line("are young") != '\0');
+    assert_names_cause_node_and_way_out(strstr(log_text(), "error: "));
 
     ck_assert_ok(redlock_break(waiter.client, "job", "released"));
     ck_assert_ok(call_finish(&waiter));
@@ -70,9 +69,9 @@ END_TEST
 START_TEST(an_inspection_does_not_call_that_lock_free)
 {
     redlock_view *view = NULL;
-    ck_assert_ok(redlock_inspect(client_after_a_snapshot("auto"), "job", &view));
+    ck_assert_ok(redlock_inspect(client_after_a_snapshot(), "job", &view));
     ck_assert_int_eq(view->verdict->state, REDLOCK_KEY_UNKNOWN);
-    assert_names_guard_node_and_way_out(view->verdict->problem);
+    assert_names_cause_node_and_way_out(view->verdict->problem);
     redlock_view_free(view);
 }
 END_TEST
@@ -86,7 +85,6 @@ START_TEST(with_a_node_dead_and_one_restarted_the_probe_shows_what_the_refusal_s
 
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
     ck_assert_error_says(format("%s  is young", cluster_address(cluster, 1)));
-    ck_assert_error_says("restart_guard=auto");
     redlock_health *health = NULL;
     ck_assert_ok(redlock_probe(client, NULL, &health));
     ck_assert_int_eq(health->nodes[0]->state, REDLOCK_NODE_UNREACHABLE);

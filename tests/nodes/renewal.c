@@ -28,15 +28,17 @@ END_TEST
 START_TEST(a_renewing_lock_survives_a_rolling_restart_of_every_node)
 {
     nodes_start(_i == 0 ? 3 : 5);
-    redlock_client *client = testbed_client("restart_guard=auto");
-    redlock_client *rival = testbed_client("restart_guard=auto");
+    redlock_client *client = testbed_client("");
+    redlock_client *rival = testbed_client("");
     redlock_lock *lock = testbed_lock(client, "job", LONG_MS, REDLOCK_RENEW);
 
     for (int node = 0; node < cluster_size(cluster); node++) {
         nodes_each(cluster_start_empty, node, node);
         WAIT_UNTIL(node_holds(node, "job", redlock_value(lock)));
         client_wait_connected(rival, cluster_size(cluster));
-        ck_assert_status(try_acquire(rival, "job", LONG_MS), REDLOCK_BUSY);
+        const bool is_quorum_old = node < cluster_size(cluster) / 2;
+        ck_assert_status(try_acquire(rival, "job", LONG_MS),
+                         is_quorum_old ? REDLOCK_BUSY : REDLOCK_NO_QUORUM);
     }
     ck_assert(!loss_is_announced(lock, 0));
     ck_assert_ok(redlock_release(lock));
@@ -112,8 +114,9 @@ START_TEST(nothing_renews_after_the_handle_has_ended)
     }
 
     WAIT_UNTIL(nodes_with_key("job") == 0);
-    const int64_t scripts = nodes_calls("eval");
-    ASSERT_STAYS(nodes_calls("eval") == scripts, SHORT_MS / 2);
+    redisContext *monitor = monitor_start(0);
+    sleep_ms(SHORT_MS / 2);
+    ck_assert_int_eq(monitor_count_scripts(monitor, 0), 0);
     ck_assert_uint_eq(redlock_count(client, REDLOCK_COUNT_LOST), 0);
 }
 END_TEST
@@ -175,17 +178,17 @@ END_TEST
 START_TEST(many_locks_are_all_refilled_after_a_restart)
 {
     nodes_start(3);
-    redlock_client *client = testbed_client("restart_guard=auto");
+    redlock_client *client = testbed_client("");
     redlock_lock *locks[1000];
     for (int i = 0; i < COUNT_OF(locks); i++) {
         locks[i] = must_acquire(client, format("job%d", i), LONG_MS, REDLOCK_RENEW);
     }
     nodes_each(cluster_start_empty, 0, 0);
-    WAIT_UNTIL(strcmp(node_says(0, "DBSIZE"), "1000") == 0);
+    WAIT_UNTIL(strcmp(node_says(0, "DBSIZE"), "1001") == 0); /* with the record */
 
     ck_assert_uint_eq(redlock_count(client, REDLOCK_COUNT_HELD_NOW), 1000);
     client_close(client);
-    ck_assert_str_eq(node_says(0, "DBSIZE"), "0");
+    ck_assert_str_eq(nodes_keys(), "");
     for (int i = 0; i < COUNT_OF(locks); i++) {
         redlock_detach(locks[i]);
     }

@@ -10,11 +10,20 @@ static void wait_until_on_every_node(const redlock_lock *lock)
     WAIT_UNTIL(nodes_with_value("job", redlock_value(lock)) == cluster_size(cluster));
 }
 
-/* Returns once the node has turned down that many more SETs: the holder keeps trying. */
+/* Returns once the node has turned down that many more refills: the holder keeps trying. Each
+ * comes after an extension, and both read the key. */
 static void wait_for_refills(int node, int count)
 {
-    const int64_t sets = node_calls(node, "set") + count;
-    WAIT_UNTIL(node_calls(node, "set") >= sets);
+    redisContext *monitor = monitor_start(node);
+    const int64_t began_ms = now_ms();
+    for (int reads = 0; reads < 2 * count;) {
+        void *line = NULL;
+        ck_assert_int_lt(now_ms() - began_ms, PATIENCE_MS);
+        ck_assert_int_eq(redisGetReply(monitor, &line), REDIS_OK);
+        reads += count_in(((redisReply *)line)->str, "lua] \"get\" \"job\"");
+        freeReplyObject(line);
+    }
+    redisFree(monitor);
 }
 
 static const struct {
@@ -76,7 +85,7 @@ START_TEST(a_rolling_restart_is_survived_although_each_first_refill_finds_the_no
 {
     nodes_start(3);
     const struct links *links = links_start_in_zone(0, ROUND_TRIP_MS);
-    redlock_client *client = testbed_client_via(links, "restart_guard=auto");
+    redlock_client *client = testbed_client_via(links, "");
     redlock_lock *lock = testbed_lock(client, "job", LONG_MS, REDLOCK_RENEW);
 
     for (int node = 0; node < 3; node++) {

@@ -19,7 +19,7 @@ static const struct {
     {"more hosts than nodes", 5, 10, SOUND, "", {0}},
     {"a node is dead", 3, 3, DEAD, "", {0}},
     {"a dead client's key on one node is no winner", 3, 2, HAS_STRAY_KEY, "", {0}},
-    {"the nodes are young", 3, 3, SOUND, "restart_guard=auto", {0}},
+    {"the nodes are young", 3, 3, SOUND, "", {0}},
     {"with tokens", 3, 3, SOUND, "", {.flags = REDLOCK_FENCE}},
 };
 

@@ -135,7 +135,7 @@ START_TEST(the_acl_rule_of_the_first_release_is_enough_to_trust_and_to_reclaim)
     nodes_do(0, 0,
              "ACL SETUSER locks on >secret ~locks:* &locks:* +set +get +del +pexpire +pttl +eval "
              "+time +publish +subscribe +unsubscribe +info +ping");
-    redlock_client *client = testbed_client("user=locks password=secret prefix=locks:");
+    redlock_client *client = testbed_client("username=locks password=secret prefix=locks:");
     ck_assert_ok(redlock_trust(client, 0));
     redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
     nodes_do(0, 0, "FLUSHALL");

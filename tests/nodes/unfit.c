@@ -193,6 +193,7 @@ START_TEST(a_replica_that_accepts_writes_does_not_vote_until_it_is_promoted)
 
     nodes_do(0, 0, "REPLICAOF NO ONE");
     client_wait_connected(client, 1);
+    nodes_trust(cluster_nodes(cluster), "");
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
 }
 END_TEST
@@ -201,6 +202,7 @@ START_TEST(one_server_under_two_names_has_one_vote)
 {
     nodes_start(2);
     nodes_each(cluster_kill, 1, 1);
+    nodes_trust(format("unix://%s?db=1", cluster_socket(cluster, 0)), "");
     /* In two databases, both entries would grant. */
     redlock_client *client = client_open(
         format("%s,unix://%s?db=1", cluster_nodes(cluster), cluster_socket(cluster, 0)), "");
@@ -209,7 +211,7 @@ START_TEST(one_server_under_two_names_has_one_vote)
     ck_assert_error_says(cluster_address(cluster, 0));
     ck_assert_error_says(cluster_socket(cluster, 0));
 
-    nodes_each(cluster_start_empty, 1, 1);
+    nodes_replace(1, 1);
     client_wait_connected(client, 2);
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
 }
@@ -252,11 +254,13 @@ START_TEST(two_entries_that_swap_servers_both_vote_again)
 }
 END_TEST
 
-START_TEST(a_node_that_can_evict_votes_with_a_warning)
+START_TEST(a_node_that_can_evict_votes_and_with_the_guard_off_is_warned_of)
 {
     nodes_reserve(1);
     node_start_with(0, ARGV("--maxmemory", "1gb", "--maxmemory-policy", "volatile-lru"));
     ck_assert_ok(try_acquire(testbed_client(""), "job", LONG_MS));
+    ck_assert_str_eq(log_line("warning: "), "");
+    ck_assert_ok(try_acquire(testbed_client("restart_guard=off"), "job", LONG_MS));
     WAIT_UNTIL(strstr(log_line("volatile-lru"), "warning: ") != NULL);
 }
 END_TEST
@@ -288,9 +292,8 @@ START_TEST(a_server_that_closes_idle_connections_costs_no_vote)
     nodes_start(1);
     nodes_do(0, 0, "CONFIG SET timeout 1");
     redlock_client *client = testbed_client("");
-    redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
     WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 2);
-    ck_assert_ok(redlock_release(lock));
+    ck_assert_ok(try_acquire(client, "job", LONG_MS));
 }
 END_TEST
 
@@ -340,7 +343,8 @@ START_TEST(a_server_that_refuses_every_write_is_dialled_less_and_less_often)
     nodes_do(0, 0, "ACL SETUSER default -info");
     const struct links *links = links_start();
     relay_delay(links->to[0], RELAY_BOTH, 2000);
-    redlock_lock *lock = must_acquire(testbed_client_via(links, ""), "job", LONG_MS, 0);
+    redlock_lock *lock =
+        must_acquire(testbed_client_via(links, "restart_guard=off"), "job", LONG_MS, 0);
     become_a_replica();
     const int64_t began_ms = now_ms();
     ck_assert_status(redlock_release(lock), REDLOCK_NO_QUORUM);
@@ -405,7 +409,7 @@ Suite *test_suite(void)
     suite_add(suite, one_server_under_two_names_has_one_vote);
     suite_add(suite, a_server_that_is_reached_by_its_second_name_in_mid_round_has_one_vote);
     suite_add(suite, two_entries_that_swap_servers_both_vote_again);
-    suite_add(suite, a_node_that_can_evict_votes_with_a_warning);
+    suite_add(suite, a_node_that_can_evict_votes_and_with_the_guard_off_is_warned_of);
     suite_add(suite, a_node_that_is_out_of_memory_still_extends_and_releases);
     suite_add(suite, a_release_that_a_node_refuses_for_now_is_sent_again);
     suite_add(suite, a_server_that_closes_idle_connections_costs_no_vote);

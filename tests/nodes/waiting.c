@@ -8,13 +8,13 @@ START_TEST(an_uncontended_acquire_is_one_plain_set)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = testbed_client_via(links, "restart_guard=auto");
+    redlock_client *client = testbed_client_via(links, "");
     redisContext *monitors[] = {monitor_start(0), monitor_start(1), monitor_start(2)};
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire(client, "job", LONG_MS, REDLOCK_FOREVER, 0, &lock));
 
     for (int node = 0; node < 3; node++) {
-        const char *commands = monitor_finish(monitors[node], node);
+        const char *commands = monitor_finish_without_guard(monitors[node], node);
         ck_assert_str_eq(strstr(commands, "] "),
                          format("] \"SET\" \"job\" \"%s\" \"NX\" \"PX\" \"%d\"\n",
                                 redlock_value(lock), LONG_MS));
@@ -69,7 +69,7 @@ static bool hand_over_needs_no_script(redlock_client *holder, redlock_client *ne
     redisContext *monitor = monitor_start(0);
     ck_assert_ok(redlock_release(lock));
     ck_assert_ok(call_finish(&waiter));
-    const char *deleted = strstr(monitor_finish(monitor, 0), "\"del\" \"job\"");
+    const char *deleted = strstr(monitor_finish_without_guard(monitor, 0), "\"del\" \"job\"");
     ck_assert_ok(redlock_release(waiter.lock));
 
     ck_assert_ptr_nonnull(deleted);

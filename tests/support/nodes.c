@@ -72,6 +72,12 @@ void node_start_with(int node, const char *const *arguments)
     (void)trust_new_node(cluster, node);
 }
 
+void nodes_replace(int first, int last)
+{
+    nodes_each(cluster_start_empty, first, last);
+    nodes_each(trust_new_node, first, last);
+}
+
 void nodes_each(bool (*action)(struct cluster *, int), int first, int last)
 {
     for (int node = first; node <= last; node++) {
@@ -309,7 +315,12 @@ redisContext *monitor_start(int node)
     return monitor;
 }
 
-const char *monitor_finish(redisContext *monitor, int node)
+static bool is_from_the_guard(const char *line)
+{
+    return strstr(line, RECORD_KEY "\"") != NULL || strstr(line, "lua] \"info\"") != NULL;
+}
+
+static const char *finish_recording(redisContext *monitor, int node, bool with_guard)
 {
     nodes_do(node, node, "ECHO end-of-recording");
     const char *path = scratch_path("recording");
@@ -321,11 +332,26 @@ const char *monitor_finish(redisContext *monitor, int node)
         const char *line = scalar_text(reply);
         freeReplyObject(reply);
         ended = strstr(line, "end-of-recording") != NULL;
-        if (!ended) {
+        if (!ended && (with_guard || !is_from_the_guard(line))) {
             fprintf(recording, "%s\n", line);
         }
     }
     fclose(recording);
     redisFree(monitor);
     return file_text(path);
+}
+
+const char *monitor_finish(redisContext *monitor, int node)
+{
+    return finish_recording(monitor, node, true);
+}
+
+const char *monitor_finish_without_guard(redisContext *monitor, int node)
+{
+    return finish_recording(monitor, node, false);
+}
+
+int monitor_count_scripts(redisContext *monitor, int node)
+{
+    return count_in(monitor_finish_without_guard(monitor, node), "] \"EVAL\" ");
 }

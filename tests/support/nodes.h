@@ -34,6 +34,9 @@ void nodes_stop(void);
 void node_start_untrusted(int node, const char *const *arguments);
 void node_start_with(int node, const char *const *arguments);
 
+/* Restarts the nodes from `first` to `last` empty, and trusts them. */
+void nodes_replace(int first, int last);
+
 /* Does something to the nodes from `first` to `last`: nodes_each(cluster_kill, 0, 1). */
 void nodes_each(bool (*action)(struct cluster *, int), int first, int last);
 
@@ -95,5 +98,12 @@ redisContext *monitor_start(int node);
 
 /* Ends the recording, and returns MONITOR's lines. */
 const char *monitor_finish(redisContext *monitor, int node);
+
+/* As monitor_finish, without the lines of the restart guard, which reads on a schedule of its own.
+ */
+const char *monitor_finish_without_guard(redisContext *monitor, int node);
+
+/* As that, and returns how many scripts the clients sent. */
+int monitor_count_scripts(redisContext *monitor, int node);
 
 #endif

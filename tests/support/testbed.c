@@ -15,19 +15,14 @@ Suite *testbed_suite(const char *name)
     return suite_create(name);
 }
 
-static redlock_client *connect_unguarded(const char *nodes, const char *settings)
-{
-    return client_connect(nodes, settings, cluster_size(cluster));
-}
-
 redlock_client *testbed_client(const char *settings)
 {
-    return connect_unguarded(cluster_nodes(cluster), settings);
+    return client_connect(cluster_nodes(cluster), settings, cluster_size(cluster));
 }
 
 redlock_client *testbed_client_via(const struct links *links, const char *settings)
 {
-    return connect_unguarded(links->nodes, settings);
+    return client_connect(links->nodes, settings, cluster_size(cluster));
 }
 
 redlock_lock *testbed_lock(redlock_client *client, const char *name, int64_t ttl_ms, unsigned flags)

@@ -10,8 +10,7 @@
 /* Makes a suite whose tests leave their nodes, links and clients for it to end. */
 Suite *testbed_suite(const char *name);
 
-/* Opens a client with the restart guard off, unless `settings` turn it on, and waits until it
- * has connected to every node: directly, or through links. */
+/* Opens a client, and waits until it has connected to every node: directly, or through links. */
 redlock_client *testbed_client(const char *settings);
 redlock_client *testbed_client_via(const struct links *links, const char *settings);
 
