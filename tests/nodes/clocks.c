@@ -112,6 +112,7 @@ START_TEST(a_step_does_not_age_a_node_that_the_client_knows)
 {
     nodes_start_aged(1, 0);
     redlock_client *client = testbed_client("restart_guard=strict max_ttl=10m");
+    ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
     node_set_clock(0, HOUR_S);
     nodes_do(0, 0, "CLIENT KILL TYPE normal");
     WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 2);

@@ -326,6 +326,10 @@ START_TEST(a_client_may_be_closed_while_a_change_waits_for_nodes)
     const struct links *links = links_start();
     struct call call = {.client = client_connect(list_of(links, 0, 2), "connect_timeout=1s", 3),
                         .name = links->nodes};
+    /* A close waits for replies that are due, such as that to the first check of a record. */
+    redlock_view *view = NULL;
+    ck_assert_ok(redlock_inspect(call.client, "job", &view));
+    redlock_view_free(view);
     links_hold(links, RELAY_REPLIES, 2, 3);
     call_start(&call, add_the_fourth_node);
     WAIT_UNTIL(relay_accepted(links->to[3]) == 1);
