@@ -221,8 +221,7 @@ START_TEST(a_waiter_that_lacks_a_quorum_hurries_the_nodes_that_are_down)
     nodes_start(1);
     nodes_do(0, 0, "REPLICAOF 127.0.0.1 %d", cluster_spare_port(cluster));
     const struct links *links = links_start();
-    struct call waiter = {.client = client_open(links->nodes, "restart_guard=off retry_delay=10ms"),
-                          .name = "job"};
+    struct call waiter = {.client = client_open(links->nodes, "retry_delay=10ms"), .name = "job"};
     call_wait_for_lock(&waiter);
     WAIT_UNTIL(relay_accepted(links->to[0]) >= 60);
     nodes_do(0, 0, "REPLICAOF NO ONE");

@@ -345,7 +345,7 @@ START_TEST(close_does_not_wait_for_a_handshake)
 {
     nodes_start(3);
     nodes_each(cluster_freeze, 0, 0);
-    redlock_client *client = client_connect(cluster_nodes(cluster), "restart_guard=off", 2);
+    redlock_client *client = client_connect(cluster_nodes(cluster), "", 2);
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
     const int64_t began_ms = now_ms();
     client_close(client);

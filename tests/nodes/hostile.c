@@ -44,7 +44,7 @@ START_TEST(a_minority_that_never_stops_talking_changes_nothing)
     redlock_client *client =
         client_connect(format("%s,%s,%s", impostor.address, cluster_address(cluster, 1),
                               cluster_address(cluster, 2)),
-                       "restart_guard=off", 3);
+                       "", 3);
     nodes_do(1, 2, "SET job-of-theirs theirs");
     for (int i = 0; i < 20; i++) {
         ck_assert_ok(try_acquire(client, format("job%d", i), LONG_MS));

@@ -129,7 +129,7 @@ START_TEST(the_back_of_a_long_queue_seldom_reads_it_and_is_served)
     nodes_start(3);
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     for (int i = 0; i < COUNT_OF(crowd); i++) {
-        crowd[i].client = client_open(cluster_nodes(cluster), "restart_guard=off");
+        crowd[i].client = client_open(cluster_nodes(cluster), "");
         call_start(&crowd[i], take_turn);
     }
     WAIT_UNTIL(queue_length() == COUNT_OF(crowd));

@@ -53,7 +53,7 @@ START_TEST(a_failed_minority_changes_nothing)
     struct call call = {.client = before_opening ? NULL : testbed_client("")};
     nodes_each(faults[_i / 2 % 2], 0, failed - 1);
     if (before_opening) {
-        call.client = client_open(cluster_nodes(cluster), "restart_guard=off");
+        call.client = client_open(cluster_nodes(cluster), "");
     }
 
     call_start(&call, acquire_extend_and_release);
@@ -110,7 +110,7 @@ START_TEST(a_client_that_reaches_two_of_five_never_wins)
     nodes_start(5);
     const struct links *links = links_start();
     links_each(links, relay_cut, 2, 4);
-    redlock_client *client = client_connect(links->nodes, "restart_guard=off retry_delay=10ms", 2);
+    redlock_client *client = client_connect(links->nodes, "retry_delay=10ms", 2);
 
     redlock_lock *lock = NULL;
     ck_assert_status(redlock_acquire(client, "job", LONG_MS, 500, 0, &lock), REDLOCK_NO_QUORUM);
@@ -158,8 +158,8 @@ END_TEST
 START_TEST(sixteen_of_thirty_one_nodes_are_a_quorum_and_fifteen_are_not)
 {
     nodes_reserve(31);
-    nodes_each(cluster_start_empty, 15, 30);
-    redlock_client *client = client_connect(cluster_nodes(cluster), "restart_guard=off", 16);
+    nodes_replace(15, 30);
+    redlock_client *client = client_connect(cluster_nodes(cluster), "", 16);
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
     nodes_each(cluster_kill, 30, 30);
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);

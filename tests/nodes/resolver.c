@@ -73,7 +73,7 @@ START_TEST(a_resolver_that_hangs_holds_up_neither_a_call_nor_close)
     const int64_t began_ms = now_ms();
     redlock_client *client = client_open(
         format("%s,%s,%s", by_name(0), cluster_address(cluster, 1), cluster_address(cluster, 2)),
-        "restart_guard=off");
+        "");
     WAIT_UNTIL(names_pending == 1);
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
     client_close(client);
