@@ -225,6 +225,7 @@ START_TEST(a_waiter_that_lacks_a_quorum_hurries_the_nodes_that_are_down)
     call_wait_for_lock(&waiter);
     WAIT_UNTIL(relay_accepted(links->to[0]) >= 60);
     nodes_do(0, 0, "REPLICAOF NO ONE");
+    nodes_trust(cluster_nodes(cluster), "");
     assert_served(&waiter);
 }
 END_TEST
