@@ -1,122 +1,173 @@
-/* hold.c: --min-hold and --max-hold. */
+/* hold.c: `redlock hold`, as the program at the other end of its pipes sees it. */
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "cli.h"
 
-START_TEST(min_hold_keeps_the_lock_past_the_command_and_the_ttl)
+#define LOST "{\"event\":\"lost\"}\n"
+
+static int input = -1;
+
+static struct program start_hold(const char *rest)
+{
+    ck_assert_int_eq(mkfifo("input", 0600), 0);
+    const struct program hold =
+        program_start(ARGV("sh", "-c", format("exec redlock hold <input %s", rest)), NULL);
+    input = open("input", O_WRONLY | O_CLOEXEC);
+    return hold;
+}
+
+static void await_output(struct program hold, const char *part)
+{
+    WAIT_UNTIL(strstr(file_text(hold.out_path), part) != NULL);
+}
+
+static int64_t number_after(const char *text, const char *key)
+{
+    ck_assert_contains(text, key);
+    return strtoll(strstr(text, key) + strlen(key), NULL, 10);
+}
+
+static int64_t unix_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+START_TEST(it_tells_of_the_grant_and_of_renewals_and_releases_at_the_end_of_its_input)
 {
     cli_nodes(3);
-    const int64_t start_ms = now_ms();
-    const struct program run =
-        START_REDLOCK("run", "--ttl", "2s", "--min-hold", "2.5s", "job", "-c", "touch ran; exit 3");
-    WAIT_UNTIL(file_exists("ran"));
-    WAIT_UNTIL(nodes_with_key("job") < 2);
-    ck_assert_int_ge(now_ms() - start_ms, 2500);
-    ck_assert_exit(program_finish(run), 3);
-}
-END_TEST
+    const struct program hold = start_hold("--ttl 2s --fence job");
+    await_output(hold, "}\n");
+    const char *acquired = file_text(hold.out_path);
+    const int64_t until_ms = number_after(acquired, "\"valid_until\":");
+    ck_assert_int_gt(until_ms, unix_ms());
+    ck_assert_int_lt(until_ms, unix_ms() + 2000);
+    WAIT_UNTIL(nodes_with_key("job") == 3);
+    const char *value = node_says(0, "GET job");
+    ck_assert_contains(
+        acquired, format("{\"event\":\"acquired\",\"name\":\"job\",\"value\":\"%.*s\",\"fence\":",
+                         (int)strcspn(value, "\n"), value));
+    ck_assert_int_gt(number_after(acquired, "\"fence\":"), 0);
 
-START_TEST(a_signal_ends_min_hold)
-{
-    cli_nodes(3);
-    const struct program run = START_REDLOCK("run", "--min-hold", "1h", "job", "touch", "ran");
-    WAIT_UNTIL(file_exists("ran") && process_child(run.pid, NULL) == 0);
-    kill(run.pid, SIGTERM);
-    ck_assert_exit(program_finish(run), 143);
-    ck_assert_str_eq(nodes_keys(), "");
-}
-END_TEST
-
-START_TEST(max_hold_gives_the_command_all_of_that_time_and_then_its_grace)
-{
-    cli_nodes(3);
-    const int64_t start_ms = now_ms();
-    const struct outcome outcome =
-        REDLOCK("run", "--ttl", "1m", "--max-hold", "1s", "job", "-c",
-                "trap 'redlock status job >/dev/null && echo held; exit' TERM; sleep 60 & wait");
-    ck_assert_int_ge(now_ms() - start_ms, 1000);
-    ck_assert_exit(outcome, 76);
-    ck_assert_str_eq(outcome.out, "held\n");
-    ck_assert_contains(outcome.err, "--max-hold");
-    ck_assert_str_eq(nodes_keys(), "");
-}
-END_TEST
-
-START_TEST(max_hold_ends_a_command_that_has_left_its_group)
-{
-    cli_nodes(1);
-    ck_assert_exit(REDLOCK("run", "--max-hold", "500ms", "job", "perl", "-e",
-                           "setpgrp 0, getpgrp getppid; sleep 100"),
-                   76);
-}
-END_TEST
-
-START_TEST(a_loss_during_min_hold_is_a_warning)
-{
-    cli_nodes(1);
-    const struct program run =
-        START_REDLOCK("run", "--ttl", "2s", "--min-hold", "1h", "job", "-c", "touch ran; exit 3");
-    WAIT_UNTIL(file_exists("ran") && process_child(run.pid, NULL) == 0);
-    /* One of two may be a renewal from before the hold began. */
-    const int64_t extensions = node_calls(0, "pexpire");
-    WAIT_UNTIL(node_calls(0, "pexpire") >= extensions + 2);
-    nodes_do(0, 0, "SET job theirs");
-    const struct outcome outcome = program_finish(run);
-    ck_assert_exit(outcome, 3);
-    ck_assert_contains(outcome.err, "lost during --min-hold");
-}
-END_TEST
-
-START_TEST(min_hold_does_not_excuse_a_loss_while_the_command_ran)
-{
-    cli_nodes(3);
-    ck_assert_exit(REDLOCK("run", "--ttl", "1h", "--min-hold", "5s", "job", "redlock", "release",
-                           "--force", "job"),
-                   76);
+    ck_assert_int_eq(write(input, "ignored\n", 8), 8);
+    WAIT_UNTIL(count_in(file_text(hold.out_path), "renewed") >= 2);
+    close(input);
+    const struct outcome outcome = program_finish(hold);
+    ck_assert_exit(outcome, 0);
+    ck_assert_int_gt(number_after(outcome.out, "{\"event\":\"renewed\",\"valid_until\":"),
+                     until_ms + 100);
+    ck_assert_lacks(outcome.out, "lost");
+    ck_assert_str_eq(outcome.err, "");
+    ck_assert_int_eq(nodes_with_key("job"), 0);
 }
 END_TEST
 
 static const struct {
-    int first;
-    int second;
-    bool holds_on;
-} survived[] = {{SIGHUP, SIGHUP, true},
-                {SIGQUIT, SIGUSR1, true},
-                {SIGTERM, SIGHUP, false},
-                {SIGHUP, SIGINT, false}};
+    const char *name;
+    int signal;
+    int status;
+} signals[] = {{"TERM", SIGTERM, 0}, {"HUP", SIGHUP, 129}};
 
-START_TEST(of_the_signals_that_the_command_survives_only_term_and_int_cancel_min_hold)
+START_TEST(a_signal_releases_the_lock)
+{
+    cli_nodes(3);
+    const struct program hold = start_hold("--ttl 1h --slots 2 job");
+    await_output(hold, ",\"slot\":");
+    kill(hold.pid, signals[_i].signal);
+    const struct outcome outcome = program_finish(hold);
+    ck_assert_exit(outcome, signals[_i].status);
+    ck_assert_contains(outcome.out, "\"fence\":null,");
+    ck_assert_exit(REDLOCK("status", "--slots", "2", "job"), 1);
+}
+END_TEST
+
+START_TEST(a_lock_that_is_taken_away_is_lost)
+{
+    cli_nodes(3);
+    const struct program hold = start_hold("--ttl 2s job");
+    await_output(hold, "acquired");
+    nodes_do(0, 2, "SET job theirs");
+    const struct outcome outcome = program_finish(hold);
+    ck_assert_exit(outcome, 76);
+    ck_assert_contains(outcome.out, LOST);
+    ck_assert_int_eq(nodes_with_value("job", "theirs"), 3);
+}
+END_TEST
+
+START_TEST(when_the_nodes_go_silent_it_says_lost_while_the_lock_is_still_held)
+{
+    cli_nodes(3);
+    const struct links *links = links_start();
+    const struct program hold = start_hold(format("--nodes %s --ttl 3s job", links->nodes));
+    await_output(hold, "acquired");
+    links_hold(links, RELAY_BOTH, 0, 1);
+    await_output(hold, LOST);
+    ck_assert_exit(REDLOCK("acquire", "-n", "job"), 75);
+    links_each(links, relay_cut, 0, 1);
+    ck_assert_exit(program_finish(hold), 76);
+    ck_assert_int_eq(node_says(2, "EXISTS job")[0], '1'); /* it is left to expire */
+}
+END_TEST
+
+START_TEST(a_parent_that_does_not_read_keeps_its_lock_and_still_sees_the_output_end)
 {
     cli_nodes(1);
-    const struct program run =
-        START_REDLOCK("run", "--min-hold", "1h", "job", "-c",
-                      (WATCHED "trap 'echo >>got' HUP INT QUIT TERM USR1; " READY
-                               "until [ -e go ]; do sleep 0.02; done; exit 3"));
-    command_await();
-    kill(run.pid, survived[_i].first);
-    WAIT_UNTIL(strlen(file_text("got")) == 1);
-    kill(run.pid, survived[_i].second);
-    WAIT_UNTIL(strlen(file_text("got")) == 2);
-    scratch_file("go", "");
-    if (survived[_i].holds_on) {
-        WAIT_UNTIL(process_child(run.pid, NULL) == 0);
-        ASSERT_STAYS(nodes_with_key("job") == 1, 200);
-        kill(run.pid, SIGTERM);
+    ck_assert_int_eq(mkfifo("output", 0600), 0);
+    const int output = open("output", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    const struct program hold = start_hold("--ttl 2s job >output");
+    char bytes[4096] = "";
+    WAIT_UNTIL(read(output, bytes, sizeof bytes) > 0);
+    const int filler = open("output", O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    while (write(filler, bytes, sizeof bytes) > 0 || write(filler, bytes, 1) > 0) {
     }
-    ck_assert_exit(program_finish(run), survived[_i].holds_on ? 143 : 3);
+    close(filler);
+    ASSERT_STAYS(nodes_with_key("job") == 1, 2200);
+    nodes_do(0, 0, "SET job theirs");
+    ck_assert_exit(program_finish(hold), 76);
+    WAIT_UNTIL(read(output, bytes, sizeof bytes) == 0);
+}
+END_TEST
+
+START_TEST(a_busy_lock_prints_nothing_and_the_end_of_the_input_ends_a_wait)
+{
+    cli_nodes(1);
+    cli_acquire("job", "1h");
+    const struct outcome refused = REDLOCK("hold", "-n", "job");
+    ck_assert_exit(refused, 75);
+    ck_assert_str_eq(refused.out, "");
+
+    const struct program hold = start_hold("-v job");
+    await_message(hold, "waiting");
+    close(input);
+    const struct outcome outcome = program_finish(hold);
+    ck_assert_exit(outcome, 75);
+    ck_assert_str_eq(outcome.out, "");
+}
+END_TEST
+
+START_TEST(a_grant_that_cannot_be_printed_is_released)
+{
+    cli_nodes(1);
+    ck_assert_exit(program_finish(start_hold("--ttl 1h job >/dev/full")), 74);
+    ck_assert_int_eq(nodes_with_key("job"), 0);
 }
 END_TEST
 
 Suite *test_suite(void)
 {
     Suite *suite = cli_suite("hold");
-    suite_add(suite, min_hold_keeps_the_lock_past_the_command_and_the_ttl);
-    suite_add(suite, a_signal_ends_min_hold);
-    suite_add(suite, max_hold_gives_the_command_all_of_that_time_and_then_its_grace);
-    suite_add(suite, max_hold_ends_a_command_that_has_left_its_group);
-    suite_add(suite, a_loss_during_min_hold_is_a_warning);
-    suite_add(suite, min_hold_does_not_excuse_a_loss_while_the_command_ran);
-    suite_add_loop(suite,
-                   of_the_signals_that_the_command_survives_only_term_and_int_cancel_min_hold, 0,
-                   COUNT_OF(survived));
+    suite_add(suite, it_tells_of_the_grant_and_of_renewals_and_releases_at_the_end_of_its_input);
+    suite_add_loop(suite, a_signal_releases_the_lock, 0, COUNT_OF(signals));
+    suite_add(suite, a_lock_that_is_taken_away_is_lost);
+    suite_add(suite, when_the_nodes_go_silent_it_says_lost_while_the_lock_is_still_held);
+    suite_add(suite, a_parent_that_does_not_read_keeps_its_lock_and_still_sees_the_output_end);
+    suite_add(suite, a_busy_lock_prints_nothing_and_the_end_of_the_input_ends_a_wait);
+    suite_add(suite, a_grant_that_cannot_be_printed_is_released);
     return suite;
 }

@@ -110,10 +110,14 @@ END_TEST
 START_TEST(force_breaks_any_lock_but_leaves_other_data)
 {
     cli_nodes(3);
-    cli_acquire("job", "1m");
-    ck_assert_exit(REDLOCK("release", "--force", "job"), 0);
+    ck_assert_exit(REDLOCK("acquire", "--ttl", "1h", "--set", "owner=web1", "job"), 0);
+    const struct outcome held = REDLOCK("release", "--force", "job");
+    ck_assert_exit(held, 0);
+    ck_assert_contains(held.err, "broke \"job\", which was held by web1, with 59m");
     assert_only_marks_of_a_break_are_left();
-    ck_assert_exit(REDLOCK("release", "--force", "job"), 0);
+    const struct outcome unheld = REDLOCK("release", "--force", "job");
+    ck_assert_exit(unheld, 0);
+    ck_assert_str_eq(unheld.err, "redlock: \"job\" was not held, so nothing was broken\n");
 
     nodes_do(0, 2, "RPUSH data precious");
     ck_assert_exit(REDLOCK("release", "--force", "data"), 75);

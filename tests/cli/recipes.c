@@ -57,7 +57,7 @@ END_TEST
 
 /* ---- Probes and reports ---- */
 
-START_TEST(the_readiness_probe_succeeds_only_on_the_leaders_host)
+START_TEST(the_test_for_the_leader_succeeds_only_on_its_host)
 {
     cli_nodes(3);
     const char *probe = recipe("recipes.md", "sh", "--owner");
@@ -72,7 +72,22 @@ START_TEST(the_readiness_probe_succeeds_only_on_the_leaders_host)
 }
 END_TEST
 
-START_TEST(the_reports_show_the_leader_and_the_metrics_reach_their_file)
+START_TEST(a_standby_pod_is_ready_so_that_an_update_can_go_on)
+{
+    cli_nodes(3);
+    setenv("manifest", source_path("docs/examples/kubernetes/leader.yaml"), 1);
+    const char *probe =
+        shell("sed -n '/readinessProbe/,$s/ *command: \\[\\(.*\\)]/\\1/p' \"$manifest\" | tr -d ,")
+            .out;
+    ck_assert_exit(REDLOCK("acquire", "--ttl", "10m", "--set", "owner=other-pod:1", "scheduler"),
+                   0);
+    ck_assert_exit(shell(probe), 0);
+    nodes_each(cluster_kill, 0, 1);
+    ck_assert_exit(shell(probe), 69);
+}
+END_TEST
+
+START_TEST(the_reports_show_the_leader)
 {
     cli_nodes(3);
     cli_acquire("scheduler", "10m");
@@ -85,20 +100,17 @@ START_TEST(the_reports_show_the_leader_and_the_metrics_reach_their_file)
     WAIT_UNTIL(strstr(file_text(watch.out_path), "held") != NULL);
     kill(watch.pid, SIGTERM);
     program_finish(watch);
-
-    ck_assert_exit(shell(recipe("recipes.md", "sh", "--prometheus")), 0);
-    ck_assert_contains(file_text("redlock.prom"), "\nredlock_fit 1\n");
 }
 END_TEST
 
-/* ---- Leader and standby under systemd ---- */
+/* ---- Units for systemd ---- */
 
-/* Returns a setting of the manual's unit, with this test's paths and shorter times. */
-static const char *unit_setting(const char *key)
+/* Returns a setting of an example unit, with this test's paths and shorter times. */
+static const char *unit_setting(const char *unit, const char *key)
 {
-    setenv("manual", source_path("docs/recipes.md"), 1);
+    setenv("unit", source_path(format("docs/examples/systemd/%s.service", unit)), 1);
     const struct outcome outcome = shell(format(
-        "sed -n '/^```ini/,/^```$/p' \"$manual\" | sed -e :a -e '/\\\\$/{N; s/\\\\\\n//; ba}' | "
+        "sed -e :a -e '/\\\\$/{N; s/\\\\\\n//; ba}' \"$unit\" | "
         "sed -n 's/^%s=//p' | sed 's,/usr/local/bin/,,g; s,/etc/redlock.conf,timeouts.conf,; "
         "s/--check-every 5s/--check-every 500ms/' | tr -d '\\n'",
         key));
@@ -106,11 +118,25 @@ static const char *unit_setting(const char *key)
     return outcome.out;
 }
 
+START_TEST(metrics_reach_their_file_which_goes_when_doctor_cannot_run)
+{
+    nodes_start(3);
+    scratch_file("timeouts.conf", format("timeout = 10s\nnodes = %s\n", cluster_nodes(cluster)));
+    const char *line = unit_setting("redlock-metrics", "ExecStart");
+    ck_assert_exit(shell(line), 0);
+    ck_assert_contains(file_text("redlock.prom"), "\nredlock_fit 1\n");
+    ck_assert_exit(shell("rm timeouts.conf"), 0);
+    ck_assert_exit(shell(line), 1);
+    ck_assert(!file_exists("redlock.prom"));
+}
+END_TEST
+
 /* Each host has a scheduler that hangs once there is a file HOST.hung. */
 static struct program start_unit(const char *host)
 {
     setenv("host", host, 1);
-    return program_start(ARGV("sh", "-c", format("exec %s", unit_setting("ExecStart"))), NULL);
+    return program_start(
+        ARGV("sh", "-c", format("exec %s", unit_setting("scheduler", "ExecStart"))), NULL);
 }
 
 START_TEST(a_standby_takes_over_from_a_hung_leader_and_a_stop_is_a_success)
@@ -136,7 +162,7 @@ START_TEST(a_standby_takes_over_from_a_hung_leader_and_a_stop_is_a_success)
     const int64_t later_sets = nodes_calls("set");
     const struct program restarted = start_unit("a");
     WAIT_UNTIL(nodes_calls("set") > later_sets);
-    const int success = (int)strtol(unit_setting("SuccessExitStatus"), NULL, 10);
+    const int success = (int)strtol(unit_setting("scheduler", "SuccessExitStatus"), NULL, 10);
     kill(restarted.pid, SIGTERM);
     ck_assert_exit(program_finish(restarted), success);
     kill(standby.pid, SIGTERM);
@@ -271,8 +297,10 @@ Suite *test_suite(void)
 {
     Suite *suite = cli_suite("recipes");
     suite_add(suite, three_hosts_in_zones_and_a_late_one_make_one_backup);
-    suite_add(suite, the_readiness_probe_succeeds_only_on_the_leaders_host);
-    suite_add(suite, the_reports_show_the_leader_and_the_metrics_reach_their_file);
+    suite_add(suite, the_test_for_the_leader_succeeds_only_on_its_host);
+    suite_add(suite, a_standby_pod_is_ready_so_that_an_update_can_go_on);
+    suite_add(suite, metrics_reach_their_file_which_goes_when_doctor_cannot_run);
+    suite_add(suite, the_reports_show_the_leader);
     suite_add(suite, a_standby_takes_over_from_a_hung_leader_and_a_stop_is_a_success);
     suite_add(suite, a_dead_node_is_removed_first_and_a_live_one_last);
     suite_add(suite, a_node_is_replaced_under_a_job);

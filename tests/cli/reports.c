@@ -129,12 +129,13 @@ END_TEST
 START_TEST(doctor_warns_of_an_even_count_and_of_a_single_node)
 {
     cli_nodes(2);
-    assert_diagnosis("", "same_host even_count");
+    ck_assert_contains(assert_diagnosis("", "same_host even_count"),
+                       "needs 2: no failure can be survived");
     setenv("REDLOCK_NODES",
            format("%s,%s", cluster_socket(cluster, 0), cluster_address(cluster, 1)), 1);
     assert_diagnosis("", "same_host even_count");
     setenv("REDLOCK_NODES", cluster_address(cluster, 0), 1);
-    assert_diagnosis("", "single_node");
+    ck_assert_contains(assert_diagnosis("", "single_node"), "needs 1: no failure can be survived");
 }
 END_TEST
 

@@ -206,7 +206,7 @@ static const char *complete(const char *words)
 #define LONG_FLAGS " | grep -o -e '--[a-z-]*' | sort -u"
 #define ALL_FLAGS " | grep -oE -e '-[-a-zA-Z]+' | sort -u"
 
-static const char *const subcommands[] = {"acquire", "doctor", "extend", "list",
+static const char *const subcommands[] = {"acquire", "doctor", "extend", "hold", "list",
                                           "release", "run",    "status", "watch"};
 
 START_TEST(help_manual_and_completion_list_the_same_flags)

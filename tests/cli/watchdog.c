@@ -98,8 +98,8 @@ static const struct {
     const char *last_step;
     int status;
 } endings[] = {
-    {"--max-hold", "--max-hold 1s", "wait", 76},
-    {"--check", "--check 'test ! -e pid' --check-every 100ms", "wait", 76},
+    {"--max-hold", "--max-hold 2s", "wait", 76},
+    {"--check", "--check 'test ! -e pid' --check-every 500ms", "wait", 76},
     {"--linger", "--linger 50ms", "exit 5", 5},
     {"a signal", "", "kill -HUP $run; wait", 129},
     {"the keeper is killed", "", "kill -KILL $PPID; wait", 71},

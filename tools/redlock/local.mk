@@ -14,7 +14,8 @@ redlock_SOURCES = lib/base/text.c \
 	tools/redlock/cli/subcommands.h \
 	tools/redlock/run/acquisition.c tools/redlock/run/acquisition.h \
 	tools/redlock/run/ancestors.c tools/redlock/run/ancestors.h tools/redlock/run/check.c \
-	tools/redlock/run/check.h tools/redlock/run/job.c tools/redlock/run/job.h \
+	tools/redlock/run/check.h tools/redlock/run/hold.c \
+	tools/redlock/run/job.c tools/redlock/run/job.h \
 	tools/redlock/run/lease.c tools/redlock/run/process.c tools/redlock/run/process.h \
 	tools/redlock/run/relay.c tools/redlock/run/relay.h tools/redlock/run/reload.c \
 	tools/redlock/run/reload.h tools/redlock/run/run.c tools/redlock/run/signals.c \
@@ -29,9 +30,17 @@ redlock_SOURCES = lib/base/text.c \
 CLI_SUITES = \
 	tests/cli/check tests/cli/hold tests/cli/lease tests/cli/linger tests/cli/nested \
 	tests/cli/recipes tests/cli/reports tests/cli/run tests/cli/stalls tests/cli/terminal \
-	tests/cli/usage tests/cli/watchdog tests/cli/fleet tests/cli/kinds tests/cli/reload
+	tests/cli/usage tests/cli/watchdog tests/cli/fleet tests/cli/kinds tests/cli/reload \
+	tests/cli/limits tests/cli/container
 tests_cli_stalls_SOURCES = tests/cli/stalls.c tools/redlock/cli/messages.c \
 	tools/redlock/cli/platform.c
 
 TESTS += tests/cli/layout.sh
-EXTRA_DIST += tests/cli/layout.sh
+EXTRA_DIST += tests/cli/layout.sh tests/cli/examples.sh tests/cli/languages.sh tests/cli/alerts.yml
+
+nobase_dist_doc_DATA += \
+	docs/examples/hold/hold.go docs/examples/hold/Hold.java docs/examples/hold/hold.js \
+	docs/examples/hold/hold.sh docs/examples/compose/compose.yaml \
+	docs/examples/kubernetes/leader.yaml docs/examples/kubernetes/nodes.yaml \
+	docs/examples/prometheus/alerts.yml docs/examples/systemd/redlock-metrics.service \
+	docs/examples/systemd/redlock-metrics.timer docs/examples/systemd/scheduler.service

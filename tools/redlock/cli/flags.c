@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define IN(subcommand) (1U << (subcommand))
-#define ACQUIRING (IN(RUN) | IN(ACQUIRE))
+#define ACQUIRING (IN(RUN) | IN(HOLD) | IN(ACQUIRE))
 #define ON_ONE_LOCK (ACQUIRING | IN(EXTEND) | IN(RELEASE) | IN(STATUS) | IN(WATCH))
 #define ANYWHERE (~0U)
 
@@ -51,7 +51,8 @@ const struct flag flag_table[FLAG_COUNT] = {
     [FLAG_FORCE] = {"force", NULL, "", IN(RELEASE), .help = "break the lock, whoever holds it"},
     [FLAG_OWNER] = {"owner", "LABEL", "", IN(STATUS),
                     .help = "succeed only if LABEL holds the lock"},
-    [FLAG_JSON] = {"json", NULL, "", IN(ACQUIRE) | IN(STATUS) | IN(LIST) | IN(WATCH) | IN(DOCTOR),
+    [FLAG_JSON] = {"json", NULL, "",
+                   IN(HOLD) | IN(ACQUIRE) | IN(STATUS) | IN(LIST) | IN(WATCH) | IN(DOCTOR),
                    .help = "print JSON, one object on each line"},
     [FLAG_PROMETHEUS] = {"prometheus", NULL, "", IN(DOCTOR),
                          .help = "print metrics, and exit with 0 even if unfit"},

@@ -43,16 +43,26 @@ json_t *merge_json(json_t *object, json_t *more)
     return NULL;
 }
 
-int write_json(json_t *document)
+static int dump(json_t *document, size_t layout)
 {
     if (document == NULL) {
         say("out of memory");
         return STATUS_SYSTEM;
     }
-    json_dumpf(document, stdout, JSON_ENSURE_ASCII);
+    json_dumpf(document, stdout, JSON_ENSURE_ASCII | layout);
     json_decref(document);
     putchar('\n');
     return 0;
+}
+
+int write_json(json_t *document)
+{
+    return dump(document, 0);
+}
+
+int write_compact_json(json_t *document)
+{
+    return dump(document, JSON_COMPACT);
 }
 
 int print_json(json_t *document)

@@ -23,9 +23,10 @@ json_t *append_json(json_t *array, json_t *item);
  * both. */
 json_t *merge_json(json_t *object, json_t *more);
 
-/* Prints a document as one line of ASCII, and frees it. Returns 0 or the exit status. The first
- * leaves the line in standard output's buffer. */
+/* Prints a document as one line of ASCII, and frees it. Returns 0 or the exit status. Only the last
+ * flushes standard output. */
 int write_json(json_t *document);
+int write_compact_json(json_t *document);
 int print_json(json_t *document);
 
 #endif

@@ -24,6 +24,22 @@ static void fill_closed_streams(void)
     }
 }
 
+static void exit_for_signal(int signal)
+{
+    _exit(STATUS_SIGNAL + signal);
+}
+
+/* The kernel drops a signal to a container's first process unless that has a handler. */
+static void obey_signals_as_first_process(void)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    for (size_t i = 0; getpid() == 1 && i < sizeof signals / sizeof *signals; i++) {
+        if (signal(signals[i], exit_for_signal) == SIG_IGN) {
+            signal(signals[i], SIG_IGN);
+        }
+    }
+}
+
 static void print_subcommands(void)
 {
     for (enum subcommand_id id = NO_SUBCOMMAND + 1; id < SUBCOMMAND_COUNT; id++) {
@@ -120,6 +136,7 @@ static int dispatch_on_new_thread(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    obey_signals_as_first_process();
     fill_closed_streams();
     platform_note_command_line(argc, argv);
     const int status = dispatch_on_new_thread(argc, argv);

@@ -31,7 +31,25 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
                 "Exit status: the command's, or 75 busy, 69 no quorum, 76 lost, --max-hold or\n"
                 "--check, 64 bad usage, 78 bad settings, 126 cannot run, 127 not found.\n\n"
                 "Example, in the crontab of every host:\n"
-                "  0 3 * * * redlock --config /etc/locks run -n --cooldown 20h nightly backup\n",
+                "  REDLOCK_CONFIG=/etc/redlock.conf\n"
+                "  0 3 * * * redlock run -n --cooldown 20h --max-hold 4h nightly backup\n",
+        },
+    [HOLD] =
+        {
+            .name = "hold",
+            .operands = NAME_ONLY,
+            .run = subcommand_hold,
+            .synopsis = "hold NAME",
+            .summary = "hold the lock for the program that started it",
+            .introduction =
+                "Usage: redlock hold [FLAG...] NAME\n\n"
+                "Takes the lock, and renews it until standard input ends or TERM comes; then\n"
+                "releases it. It prints a line of JSON for each event: acquired, renewed, lost.\n"
+                "Stop your work at lost, or at the end of the output.\n",
+            .conclusion =
+                "A DURATION has a unit: 500ms, 30s, 5m, 1h.\n"
+                "Exit status: 0 held throughout, 76 lost, 75 busy, 69 no quorum, 64 bad usage,\n"
+                "78 bad settings.\n",
         },
     [ACQUIRE] =
         {
@@ -79,7 +97,8 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
                 "       redlock release [FLAG...] --force NAME\n\n"
                 "Gives the lock up. VALUE is what acquire printed; give --also, --shared and\n"
                 "--slots as they were given there. --force deletes the keys on the nodes that\n"
-                "answer, and exits with 69 unless all did. The holder works on until it notices.\n",
+                "answer, says whose they were, and exits with 69 unless all answered. The holder\n"
+                "works on until it notices.\n",
             .conclusion =
                 "Exit status: 0 released, 76 already lost, 69 no quorum, 75 --force could not\n"
                 "remove it, 64 bad usage, 78 bad settings.\n",
@@ -99,7 +118,7 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
             .conclusion =
                 "Exit status: 0 held, 1 free or not the --owner's, 75 the nodes disagree,\n"
                 "69 no quorum, 64 bad usage, 78 bad settings.\n\n"
-                "Example, as a readiness probe:\n"
+                "Example, as a load balancer's test for the leader:\n"
                 "  redlock status --owner \"$(hostname)\" scheduler\n",
         },
     [LIST] =

@@ -10,6 +10,7 @@ struct arguments;
 enum subcommand_id {
     NO_SUBCOMMAND,
     RUN,
+    HOLD,
     ACQUIRE,
     EXTEND,
     RELEASE,
@@ -38,8 +39,9 @@ struct subcommand {
 
 extern const struct subcommand subcommand_table[SUBCOMMAND_COUNT];
 
-/* These two catch signals before the client starts its threads, so they open it themselves. */
+/* These catch signals before the client starts its threads, so they open it themselves. */
 int subcommand_run(const struct arguments *arguments);
+int subcommand_hold(const struct arguments *arguments);
 int subcommand_acquire(const struct arguments *arguments);
 
 int subcommand_extend(redlock_client *client, const struct arguments *arguments);

@@ -101,6 +101,8 @@ static int print_text(const struct doctor *doctor)
     if (doctor->spare > 0) {
         printf(": locking survives %zu more failure%s", doctor->spare,
                doctor->spare == 1 ? "" : "s");
+    } else if (health->quorum == health->node_count) {
+        printf(": no failure can be survived");
     } else if (doctor->voters == health->quorum && doctor->fit) {
         printf(": the next failure stops all locking");
     }

@@ -186,7 +186,7 @@ static const struct {
     [CLOCK_OFFSET] = {"clock_offset", "Run NTP on the nodes and here, and let it slew: a step "
                                       "forward expires locks early."},
     [SAME_HOST] = {"same_host", "Give each node a machine of its own."},
-    [EVEN_COUNT] = {"even_count", "Use an odd number of nodes."},
+    [EVEN_COUNT] = {"even_count", "Use an odd number of nodes, and at least 3."},
     [SINGLE_NODE] = {"single_node", "Use 3 or 5 nodes."},
 };
 
@@ -365,7 +365,10 @@ static void judge_layout(struct doctor *doctor, const redlock_health *health)
         }
     }
     if (count == 1) {
-        find(doctor, SINGLE_NODE, 0, "with one node, no failure is survived");
+        find(doctor, SINGLE_NODE, 0, "with one node, no failure can be survived");
+    } else if (count == 2) {
+        find(doctor, EVEN_COUNT, 0,
+             "with two nodes, no failure can be survived: a lock needs both");
     } else if (count % 2 == 0) {
         find(doctor, EVEN_COUNT, 0,
              "an even number of nodes: %zu survive no more failures than %zu, and votes can tie",

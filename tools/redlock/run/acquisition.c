@@ -20,7 +20,7 @@ enum { NOTICE_DELAY_MS = 200, NOTICE_RETRY_MS = 1000 };
 int acquisition_open(struct acquisition *acquisition, const struct arguments *arguments)
 {
     *acquisition = (struct acquisition){
-        .arguments = arguments, .wait_ms = arguments->wait_ms, .done = {-1, -1}};
+        .arguments = arguments, .wait_ms = arguments->wait_ms, .parent_fd = -1, .done = {-1, -1}};
     int status = reload_prepare(&acquisition->reload, arguments);
     if (status == 0) {
         status = client_open(arguments, &acquisition->client);
@@ -121,6 +121,9 @@ static void *give_notice(void *context)
 static int explain_failure(const struct acquisition *acquisition, redlock_status status)
 {
     const struct arguments *arguments = acquisition->arguments;
+    if (status == REDLOCK_CANCELLED) {
+        return arguments->busy_status; /* the parent has stopped waiting */
+    }
     if (status != REDLOCK_BUSY) {
         return report(status);
     }
@@ -142,14 +145,20 @@ static int explain_failure(const struct acquisition *acquisition, redlock_status
 
 /* ---- Acquiring ---- */
 
-/* A thread, since a signal handler may not cancel. */
-static void *cancel_on_signal(void *context)
+/* A thread, since a signal handler may not cancel. An input that was closed from the start leaves
+ * time for a free lock to be granted. */
+static void *cancel_when_told(void *context)
 {
+    enum { FIRST_TRY_MS = 500 };
     const struct acquisition *acquisition = context;
-    struct pollfd fds[] = {{acquisition->signal_fd, POLLIN, 0}, {acquisition->done[0], POLLIN, 0}};
-    while (poll(fds, 2, -1) < 0 && errno == EINTR) {
+    struct pollfd fds[] = {{acquisition->done[0], POLLIN, 0},
+                           {acquisition->signal_fd, POLLIN, 0},
+                           {acquisition->wait_ms != 0 ? acquisition->parent_fd : -1, POLLRDHUP, 0}};
+    int ready = poll(fds, 2, FIRST_TRY_MS);
+    while (ready <= 0) {
+        ready = poll(fds, 3, -1);
     }
-    if (fds[0].revents != 0) {
+    if (fds[0].revents == 0) {
         redlock_cancel(acquisition->canceller);
     }
     return NULL;
@@ -165,7 +174,7 @@ static bool start_threads(struct acquisition *acquisition, pthread_t *signal_thr
         acquisition->has_notice_thread =
             platform_start_thread(&acquisition->notice_thread, give_notice, acquisition) == 0;
     }
-    errno = platform_start_thread(signal_thread, cancel_on_signal, acquisition);
+    errno = platform_start_thread(signal_thread, cancel_when_told, acquisition);
     return errno == 0;
 }
 
@@ -225,4 +234,25 @@ void acquisition_close(struct acquisition *acquisition)
     reload_stop(&acquisition->reload);
     redlock_canceller_free(acquisition->canceller);
     redlock_close(acquisition->client);
+}
+
+/* ---- Keeping ---- */
+
+/* The margin is a twentieth of the ttl, up to a limit: whoever ends the work needs time to be
+ * scheduled, and the work to end. */
+int64_t acquisition_deadline_ns(const struct arguments *arguments, const redlock_lock *lock)
+{
+    const int64_t margin_ns = min_ns(arguments->ttl_ms * NS_PER_MS / 20, 500 * NS_PER_MS);
+    /* The clock first, so that a pause between the two makes the deadline early, never late. */
+    const int64_t now_ns = platform_now_ns();
+    const int64_t validity_ns = redlock_validity_ms(lock) * NS_PER_MS;
+    return validity_ns == 0 ? 0 : now_ns + validity_ns - margin_ns;
+}
+
+/* Renewals are not announced. Poll ever more often as the time nears, to catch a late one. */
+int64_t acquisition_next_poll_ns(const struct arguments *arguments, int64_t due_ns)
+{
+    const int64_t now_ns = platform_now_ns();
+    return now_ns + min_ns(arguments->ttl_ms * NS_PER_MS / 6, (due_ns - now_ns) / 2) +
+           NS_PER_MS / 4;
 }

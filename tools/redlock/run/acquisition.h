@@ -14,6 +14,7 @@ struct acquisition {
     int64_t wait_ms;                   /* what is left of --wait */
     redlock_lock *lock;                /* the caller ends it */
     struct caught_signal interruption; /* the signal that ended the wait, if one did */
+    int parent_fd; /* a pipe whose closing ends the wait, as for a busy lock; or -1 */
     struct reload reload;
 
     /* Private. Two threads run beside the acquire, until the write end of `done` is closed. */
@@ -35,5 +36,11 @@ int acquisition_take(struct acquisition *acquisition, unsigned flags,
                      const struct signals *signals);
 
 void acquisition_close(struct acquisition *acquisition);
+
+/* When work under a renewing lock must be over, unless it is renewed; 0 if the lock is lost. */
+int64_t acquisition_deadline_ns(const struct arguments *arguments, const redlock_lock *lock);
+
+/* When to ask for that again, given that the work must be told to stop at `due_ns`. */
+int64_t acquisition_next_poll_ns(const struct arguments *arguments, int64_t due_ns);
 
 #endif

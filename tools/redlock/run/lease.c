@@ -1,14 +1,14 @@
 /* lease.c: `redlock acquire`, `extend` and `release`: a lock that outlives each process. */
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <string.h>
 
 #include "../cli/json.h"
 #include "../cli/kind.h"
 #include "../cli/output.h"
 #include "../cli/subcommands.h"
+#include "../inspect/view.h"
 #include "acquisition.h"
 
 static int print_grant(const struct arguments *arguments, const redlock_lock *lock)
@@ -28,14 +28,6 @@ static int print_grant(const struct arguments *arguments, const redlock_lock *lo
     return flush_output();
 }
 
-/* Waits until standard output has room, or for a signal. */
-static struct caught_signal wait_for_stdout(const struct signals *signals)
-{
-    struct pollfd fds[] = {{STDOUT_FILENO, POLLOUT, 0}, {signals->fd, POLLIN, 0}};
-    poll(fds, 2, -1);
-    return platform_signal_take(signals->fd);
-}
-
 int subcommand_acquire(const struct arguments *arguments)
 {
     struct signals signals;
@@ -50,7 +42,7 @@ int subcommand_acquire(const struct arguments *arguments)
     redlock_lock *lock = acquisition.lock;
     struct caught_signal interruption = acquisition.interruption;
     if (lock != NULL) {
-        interruption = wait_for_stdout(&signals);
+        interruption = signals_await_output(&signals);
         status = interruption.number == 0 ? print_grant(arguments, lock) : STATUS_OUTPUT;
         if (status == 0) {
             redlock_detach(lock);
@@ -86,19 +78,41 @@ int subcommand_extend(redlock_client *client, const struct arguments *arguments)
     return exit_status;
 }
 
+/* Breaks one key, and says who had it just before. Sets *found if anyone did. */
+static redlock_status break_key(redlock_client *client, const struct arguments *arguments,
+                                size_t index, bool *found)
+{
+    const struct key_name name = key_name(arguments, index);
+    redlock_view *view = NULL;
+    redlock_inspect(client, name.text, &view); /* whatever fails it, the break reports */
+    const redlock_status status = redlock_break(client, name.text, NULL);
+    if (view != NULL && view->verdict->state != REDLOCK_KEY_FREE &&
+        (status == REDLOCK_OK || view_has_quorum(view))) {
+        *found = true;
+        say("%s %s, which was %s", status == REDLOCK_OK ? "broke" : "tried to break",
+            key_subject(arguments, index).text, describe_verdict(view).text + strlen("is "));
+    }
+    redlock_view_free(view);
+    return status;
+}
+
 /* Breaks every key of the lock, and returns the exit status of the first failure. */
 static int release_by_force(redlock_client *client, const struct arguments *arguments)
 {
     int exit_status = 0;
+    bool found = false;
     redlock_status reported = REDLOCK_OK;
     for (size_t i = 0; i < key_count(arguments); i++) {
-        const redlock_status status = redlock_break(client, key_name(arguments, i).text, NULL);
+        const redlock_status status = break_key(client, arguments, i, &found);
         /* A node that is down fails them all alike. */
         if (status != REDLOCK_OK && status != reported) {
             const int failure = report(status);
             exit_status = exit_status != 0 ? exit_status : failure;
             reported = status;
         }
+    }
+    if (exit_status == 0 && !found) {
+        say("%s was not held, so nothing was broken", quote(arguments->name).text);
     }
     return exit_status;
 }

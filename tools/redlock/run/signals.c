@@ -2,6 +2,7 @@
 
 #include "signals.h"
 
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -83,6 +84,13 @@ bool signals_discard(int signal)
 {
     const sigset_t set = only(signal);
     return sigtimedwait(&set, NULL, &(struct timespec){0}) == signal;
+}
+
+struct caught_signal signals_await_output(const struct signals *signals)
+{
+    struct pollfd fds[] = {{STDOUT_FILENO, POLLOUT, 0}, {signals->fd, POLLIN, 0}};
+    poll(fds, 2, -1);
+    return platform_signal_take(signals->fd);
 }
 
 int signals_exit_status(struct caught_signal caught)

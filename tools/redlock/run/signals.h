@@ -30,6 +30,9 @@ void signals_raise(int signal, bool whole_group);
 /* Drops a caught signal. Returns whether it was pending. */
 bool signals_discard(int signal);
 
+/* Waits until standard output has room, or for a signal. */
+struct caught_signal signals_await_output(const struct signals *signals);
+
 /* Returns the exit status for being ended by a signal. A key's signal is fatal instead: a shell
  * gives up its script only if the command dies of it. */
 int signals_exit_status(struct caught_signal caught);

@@ -6,11 +6,8 @@
 #include <sys/wait.h>
 
 #include "../cli/output.h"
+#include "acquisition.h"
 #include "job.h"
-
-/* KILL goes out a twentieth of the ttl before the validity ends, up to this much: the watchdog
- * needs time to be scheduled, and the job to die. */
-#define MARGIN_MAX_NS (500 * NS_PER_MS)
 
 /* A leftover that outlasts KILL by this long is stuck in the kernel, or belongs to another
  * user. The command itself is waited for without limit. */
@@ -70,23 +67,18 @@ static void end_job(struct supervisor *supervisor, enum ending reason)
 /* Passes the lock's validity on to the watchdog. Returns when to call it again. */
 static int64_t follow_lock(struct supervisor *supervisor)
 {
-    const int64_t ttl_ns = supervisor->arguments->ttl_ms * NS_PER_MS;
-    /* The clock first, so that a pause between the two makes the deadline early, never late. */
-    const int64_t now_ns = platform_now_ns();
-    const int64_t validity_ns = redlock_validity_ms(supervisor->lock) * NS_PER_MS;
-    if (validity_ns == 0) {
+    const int64_t deadline_ns = acquisition_deadline_ns(supervisor->arguments, supervisor->lock);
+    if (deadline_ns == 0) {
         end_job(supervisor, ENDING_LOST);
     } else {
-        watchdog_set_deadline(&supervisor->watchdog,
-                              now_ns + validity_ns - min_ns(ttl_ns / 20, MARGIN_MAX_NS));
+        watchdog_set_deadline(&supervisor->watchdog, deadline_ns);
     }
     const int64_t due_ns = watchdog_enforce(&supervisor->watchdog);
     if (watchdog_kill_time_ns(&supervisor->watchdog) != NEVER) {
         end_job(supervisor, ENDING_NOT_RENEWED);
         return due_ns;
     }
-    /* Renewals are not announced. Poll ever more often as TERM nears, to catch a late one. */
-    return now_ns + min_ns(ttl_ns / 6, (due_ns - now_ns) / 2) + NS_PER_MS / 4;
+    return acquisition_next_poll_ns(supervisor->arguments, due_ns);
 }
 
 static int64_t max_hold_end_ns(const struct supervisor *supervisor)
