@@ -133,7 +133,8 @@ START_TEST(the_acl_rule_of_the_first_release_is_enough_to_trust_and_to_reclaim)
 {
     nodes_start_untrusted(1);
     nodes_do(0, 0,
-             "ACL SETUSER locks on >secret ~locks:* &locks:* +set +get +del +pexpire +pttl +eval "
+             "ACL SETUSER locks on >secret ~locks:* resetchannels &locks:* +set +get +del +pexpire "
+             "+pttl +eval "
              "+time +publish +subscribe +unsubscribe +info +ping");
     redlock_client *client = testbed_client("username=locks password=secret prefix=locks:");
     ck_assert_ok(redlock_trust(client, 0));
