@@ -56,7 +56,7 @@ echo "ok: a new node votes once it is trusted"
 reader=$("${redlock[@]}" acquire -w 0 --ttl 10m --shared job)
 for kind in '' --fence '--also other' '--fence --also other' '--slots 1'; do
     read -ra flags <<<"$kind"
-    refused 75 busy "${flags[@]}" job
+    refused 75 '' "${flags[@]}" job
     [[ -n $(node zscore job "$reader") && $(node type job) == zset ]] ||
         fail "a writer ($kind) removed the reader"
 done
