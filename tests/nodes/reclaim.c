@@ -55,17 +55,19 @@ START_TEST(every_kind_of_lock_is_reclaimed_from_unequal_distances)
                                      .ttl_ms = LONG_MS,
                                      .flags = kinds[_i].flags,
                                      .slots = kinds[_i].slots};
+    const size_t count = kinds[_i].names;
+    ck_assert_uint_le(count, COUNT_OF(names));
     const bool is_shared = (options.flags & REDLOCK_SHARED) != 0;
     const int holders = is_shared || options.slots > 0 ? 2 : 1;
     redlock_lock *locks[2] = {0};
     for (int i = 0; i < holders; i++) {
         redlock_client *client = testbed_client_via(links_start_in_zone(i, 40), "");
-        ck_assert_ok(redlock_acquire_all(client, names, kinds[_i].names, &options, &locks[i]));
+        ck_assert_ok(redlock_acquire_all(client, names, count, &options, &locks[i]));
     }
     nodes_do(0, 2, "FLUSHALL");
 
     for (int node = 0; node < 3; node++) {
-        for (size_t name = 0; name < kinds[_i].names; name++) {
+        for (size_t name = 0; name < count; name++) {
             WAIT_UNTIL(node_pttl(node, names[name]) > LONG_MS / 2);
             WAIT_UNTIL(!is_shared || (has_reader(node, names[name], locks[0]) &&
                                       has_reader(node, names[name], locks[1])));
