@@ -52,10 +52,10 @@ END_TEST
 START_TEST(a_reader_is_refilled_through_a_rolling_restart_although_a_writer_waits)
 {
     nodes_start(3);
-    redlock_lock *reader = must_take(host_in(0, _i, "restart_guard=auto"), JOB,
+    redlock_lock *reader = must_take(host_in(0, _i, ""), JOB,
                                      (redlock_options){.flags = REDLOCK_SHARED | REDLOCK_RENEW});
     struct call writer = {0};
-    queue_join(&writer, host_in(1, _i, "restart_guard=auto timeout=1s"));
+    queue_join(&writer, host_in(1, _i, "timeout=1s"));
     for (int node = 0; node < 3; node++) {
         WAIT_UNTIL(has_reader(0, reader) && has_reader(1, reader) && has_reader(2, reader));
         nodes_each(cluster_start_empty, node, node);
@@ -63,6 +63,7 @@ START_TEST(a_reader_is_refilled_through_a_rolling_restart_although_a_writer_wait
         ck_assert(!writer.done);
     }
     ck_assert_ok(redlock_release(reader));
+    nodes_trust(cluster_nodes(cluster), "");
     assert_served(&writer);
 }
 END_TEST
@@ -224,6 +225,21 @@ START_TEST(a_reader_that_may_not_read_the_set_is_told_so_and_not_that_it_lost_th
 }
 END_TEST
 
+START_TEST(a_reader_renews_on_a_full_node_beside_a_longer_reader)
+{
+    nodes_start(1);
+    redlock_client *client = testbed_client("");
+    redlock_lock *longer = must_acquire(client, "job", LONG_MS, REDLOCK_SHARED);
+    redlock_lock *reader = must_acquire(client, "job", SHORT_MS, REDLOCK_SHARED | REDLOCK_RENEW);
+    nodes_do(0, 0, "CONFIG SET maxmemory 1");
+    ck_assert_contains(node_says(0, "SET some data"), "OOM");
+    WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_EXTENDED) >= 4);
+    ck_assert(has_reader(0, reader));
+    ck_assert_ok(redlock_release(reader));
+    ck_assert_ok(redlock_release(longer));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("shared");
@@ -244,5 +260,6 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_script_that_an_acl_stops_half_way_leaves_no_set_without_an_expiry, 0,
                    2);
     suite_add(suite, a_reader_that_may_not_read_the_set_is_told_so_and_not_that_it_lost_the_lock);
+    suite_add(suite, a_reader_renews_on_a_full_node_beside_a_longer_reader);
     return suite;
 }

@@ -112,7 +112,7 @@ START_TEST(a_name_whose_helper_keys_are_denied_does_not_cost_other_names_their_q
 {
     nodes_start(1);
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
-    nodes_do(0, 0, "ACL SETUSER default resetkeys ~job* ~bare");
+    nodes_do(0, 0, "ACL SETUSER default resetkeys ~job* ~bare ~" RECORD_KEY);
     redlock_client *client = testbed_client(NO_RETRIES);
     ck_assert_ok(redlock_release(testbed_lock(client, "bare", LONG_MS, 0)));
     struct call waiter = {0};
@@ -221,11 +221,11 @@ START_TEST(a_waiter_that_lacks_a_quorum_hurries_the_nodes_that_are_down)
     nodes_start(1);
     nodes_do(0, 0, "REPLICAOF 127.0.0.1 %d", cluster_spare_port(cluster));
     const struct links *links = links_start();
-    struct call waiter = {.client = client_open(links->nodes, "restart_guard=off retry_delay=10ms"),
-                          .name = "job"};
+    struct call waiter = {.client = client_open(links->nodes, "retry_delay=10ms"), .name = "job"};
     call_wait_for_lock(&waiter);
     WAIT_UNTIL(relay_accepted(links->to[0]) >= 60);
     nodes_do(0, 0, "REPLICAOF NO ONE");
+    nodes_trust(cluster_nodes(cluster), "");
     assert_served(&waiter);
 }
 END_TEST

@@ -34,7 +34,7 @@ static uint64_t token_above(redlock_client *client, uint64_t last)
 START_TEST(tokens_rise_from_grant_to_grant)
 {
     nodes_start(_i);
-    redlock_client *clients[] = {testbed_client("restart_guard=auto"), testbed_client("")};
+    redlock_client *clients[] = {testbed_client(""), testbed_client("")};
     uint64_t token = 0;
     for (int i = 0; i < 10; i++) {
         token = token_above(clients[i % 2], token);
@@ -104,6 +104,7 @@ START_TEST(tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot)
     nodes_each(_i == 0 ? cluster_start_empty : cluster_start_with_data, 0, 2);
     ck_assert_int_eq(nodes_with_key("job:redlock-fence"), _i == 0 ? 0 : 3);
     ck_assert_uint_lt(counter_on(0), token);
+    nodes_trust(cluster_nodes(cluster), "");
     token_above(testbed_client(""), token);
 }
 END_TEST
@@ -206,6 +207,18 @@ START_TEST(a_script_that_fails_half_way_leaves_no_lock_behind)
 }
 END_TEST
 
+START_TEST(the_largest_integer_is_a_corrupt_counter)
+{
+    nodes_start(1);
+    set_counters(0, 0, INT64_MAX);
+    redlock_lock *lock = NULL;
+    ck_assert_status(redlock_acquire(testbed_client(""), "job", LONG_MS, 0, REDLOCK_FENCE, &lock),
+                     REDLOCK_NO_QUORUM);
+    ck_assert_error_says("corrupt fencing counter");
+    WAIT_UNTIL(nodes_with_key("job") == 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("fence");
@@ -221,5 +234,6 @@ Suite *test_suite(void)
     suite_add(suite, a_refused_attempt_leaves_the_counter_alone);
     suite_add_loop(suite, a_counter_expires_after_fence_ttl, 0, 3);
     suite_add(suite, a_script_that_fails_half_way_leaves_no_lock_behind);
+    suite_add(suite, the_largest_integer_is_a_corrupt_counter);
     return suite;
 }

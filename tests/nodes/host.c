@@ -62,7 +62,7 @@ START_TEST(a_node_that_dies_in_mid_write_raises_no_sigpipe)
     }
     for (int round = 0; round < 6; round++) {
         WAIT_UNTIL(node_calls(round % 3, "set") > 10);
-        nodes_each(cluster_start_empty, round % 3, round % 3);
+        nodes_replace(round % 3, round % 3);
     }
     for (int i = 0; i < COUNT_OF(calls); i++) {
         scratch_file(format("stop%d", i), "");
@@ -345,7 +345,7 @@ START_TEST(close_does_not_wait_for_a_handshake)
 {
     nodes_start(3);
     nodes_each(cluster_freeze, 0, 0);
-    redlock_client *client = client_connect(cluster_nodes(cluster), "restart_guard=off", 2);
+    redlock_client *client = client_connect(cluster_nodes(cluster), "", 2);
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
     const int64_t began_ms = now_ms();
     client_close(client);

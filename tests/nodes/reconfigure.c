@@ -134,12 +134,13 @@ START_TEST(a_further_change_is_busy_until_an_extension_covers_the_whole_validity
     ck_assert_status(redlock_reconfigure(client, list_of(NULL, 0, 4), NULL), REDLOCK_BUSY);
     ck_assert_error_says("not complete");
 
-    ck_assert_ok(redlock_extend(lock, LONG_MS / 10));
-    WAIT_UNTIL(node_holds(3, "job", redlock_value(lock)));
-    ck_assert_status(redlock_reconfigure(client, list_of(NULL, 0, 4), NULL), REDLOCK_BUSY);
     ck_assert_ok(redlock_reconfigure(client, list_of(NULL, 0, 3), NULL));
 
-    ck_assert_ok(redlock_extend(lock, LONG_MS));
+    /* However short the extension, the new node's key lasts as long as the lease. */
+    ck_assert_ok(redlock_extend(lock, LONG_MS / 10));
+    WAIT_UNTIL(node_holds(3, "job", redlock_value(lock)));
+    const int64_t left_ms = node_pttl(3, "job");
+    ck_assert_int_ge(left_ms, redlock_validity_ms(lock));
     change_list(client, list_of(NULL, 0, 4));
     ck_assert_ok(redlock_release(lock));
     WAIT_UNTIL(nodes_with_key("job") == 0);
@@ -325,6 +326,10 @@ START_TEST(a_client_may_be_closed_while_a_change_waits_for_nodes)
     const struct links *links = links_start();
     struct call call = {.client = client_connect(list_of(links, 0, 2), "connect_timeout=1s", 3),
                         .name = links->nodes};
+    /* A close waits for replies that are due, such as that to the first check of a record. */
+    redlock_view *view = NULL;
+    ck_assert_ok(redlock_inspect(call.client, "job", &view));
+    redlock_view_free(view);
     links_hold(links, RELAY_REPLIES, 2, 3);
     call_start(&call, add_the_fourth_node);
     WAIT_UNTIL(relay_accepted(links->to[3]) == 1);
