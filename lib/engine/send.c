@@ -147,7 +147,9 @@ static void weigh(struct engine *engine, struct sent *sent)
     sent->command.size =
         COMMAND_OVERHEAD + target->value_size + (size_t)target->keys_size * (1 + locks);
     sent->awaited = (unsigned)min(engine_rules(engine)->quorum, nodeset_count(sent->unheard));
-    if (sent->awaited > 0) {
+    /* What only follows from other work is not counted, or one silent node could fill the window.
+     */
+    if (sent->awaited > 0 && sent->listener != NULL && sent->listener != &engine->records) {
         const size_t keys = (size_t)max(target->key_count, 1) * locks;
         sent->load =
             redlock__scheduler_load(engine, (unsigned)(keys + sent->command.size / BYTES_PER_COST));

@@ -1,5 +1,5 @@
 /* send.h: sends commands to some nodes, and hands their results to a listener. Every command goes
- * through here, and counts towards the scheduler's window. No result comes inside a call. */
+ * through here, and is weighed for the scheduler's window. No result comes inside a call. */
 
 #ifndef REDLOCK_ENGINE_SEND_H
 #define REDLOCK_ENGINE_SEND_H

@@ -96,7 +96,7 @@ END_TEST
 START_TEST(renewals_share_scripts_too)
 {
     nodes_start(1);
-    const struct links *links = start("");
+    const struct links *links = start("restart_guard=off"); /* so that a reset has all renewed */
     acquire_all(REDLOCK_RENEW);
     redisContext *monitor = monitor_start(0);
     links_each(links, relay_reset, 0, 0);

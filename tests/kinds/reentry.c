@@ -44,7 +44,10 @@ START_TEST(only_the_same_id_names_and_client_enter)
     redlock_lock *lock = must_take(client, ARGV("job", "b"), ID(7));
     ck_assert_ok(try_take(client, ARGV("b", "job", "b"), ID(7)));
     ck_assert_status(try_take(client, ARGV("job", "b"), ID(0)), REDLOCK_BUSY);
-    ck_assert_status(try_take(client, JOB, ID(7)), REDLOCK_BUSY);
+    ck_assert_ok(try_take(client, JOB, ID(7)));
+    ck_assert_status(try_take(client, ARGV("job", "c"), ID(7)), REDLOCK_INVALID);
+    ck_assert_error_says("only some of these names");
+    ck_assert_ok(try_take(client, ARGV("c"), ID(7)));
     ck_assert_status(try_take(testbed_client(""), ARGV("job", "b"), ID(7)), REDLOCK_BUSY);
     ck_assert_ok(redlock_release(lock));
 }

@@ -109,10 +109,49 @@ START_TEST(tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot)
 }
 END_TEST
 
+/* The ways in which a client can come to its first fenced acquire. */
+static const struct {
+    const char *name;
+    int ahead_s; /* of the nodes' clocks */
+    const char *settings;
+    int raises_at_first, raises_later;
+} proposals[] = {
+    {"clocks that agree", 0, "", 0, 0},
+    {"nodes that are ahead", 100, "", 1, 0},
+    {"nodes that are behind", -100, "", 1, 0},
+    {"no guard, and so no horizon", 0, "restart_guard=off", 1, 1},
+};
+
+static int raises_for_a_token(redlock_client *client, uint64_t *token)
+{
+    redisContext *monitor = monitor_start(0);
+    *token = token_above(client, *token);
+    return strstr(monitor_finish(monitor, 0), "largest") != NULL;
+}
+
+START_TEST(a_token_takes_one_round_once_the_client_knows_the_clocks)
+{
+    nodes_start_aged(1, 0);
+    node_set_clock(0, proposals[_i].ahead_s);
+    nodes_trust(cluster_nodes(cluster), "");
+    redlock_client *client = client_open(cluster_nodes(cluster), proposals[_i].settings);
+    uint64_t token = 0;
+    ck_assert_msg(raises_for_a_token(client, &token) == proposals[_i].raises_at_first, "%s",
+                  proposals[_i].name);
+    int raises = 0;
+    for (int i = 0; i < 10; i++) {
+        raises += raises_for_a_token(client, &token);
+    }
+    /* A pause of the machine can make a proposal too old. */
+    ck_assert_msg(proposals[_i].raises_later ? raises == 10 : raises < 3, "%s", proposals[_i].name);
+}
+END_TEST
+
 /* Starts a fenced acquire, and stops it between its grants and its raise. */
 static const struct links *pause_before_the_raise(struct call *call)
 {
     nodes_start(3);
+    set_counters(0, 2, FAR_AHEAD / 2); /* so that no node takes the proposal */
     const struct links *links = links_start();
     *call = (struct call){.client = testbed_client_via(links, ""),
                           .name = "job",
@@ -235,5 +274,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_counter_expires_after_fence_ttl, 0, 3);
     suite_add(suite, a_script_that_fails_half_way_leaves_no_lock_behind);
     suite_add(suite, the_largest_integer_is_a_corrupt_counter);
+    suite_add_loop(suite, a_token_takes_one_round_once_the_client_knows_the_clocks, 0,
+                   COUNT_OF(proposals));
     return suite;
 }

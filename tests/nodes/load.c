@@ -11,11 +11,12 @@ START_TEST(a_long_link_carries_a_thousand_renewals_at_once)
     const struct links *links = links_start();
     links_delay(links, 200, 0, 2);
     struct batch batch;
-    batch_start(&batch, testbed_client_via(links, ""), "job", LOCKS,
+    batch_start(&batch, testbed_client_via(links, "restart_guard=off"), "job", LOCKS,
                 (redlock_options){.ttl_ms = LONG_MS, .flags = REDLOCK_RENEW});
     batch_await(&batch);
 
-    /* A new connection has every lock renewed, and none of those rounds can end. */
+    /* Without the guard a new connection has every lock renewed, and none of those rounds can end.
+     */
     links_hold(links, RELAY_REPLIES, 0, 1);
     links_each(links, relay_reset, 2, 2);
     WAIT_UNTIL(node_calls(0, "pexpire") >= LOCKS);

@@ -125,7 +125,8 @@ START_TEST(a_renewal_that_finds_the_lock_taken_announces_the_loss_at_once)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_lock *lock = testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, REDLOCK_RENEW);
+    redlock_client *client = testbed_client_via(links, "restart_guard=off"); /* renews at a reset */
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS, REDLOCK_RENEW);
     int first = -1;
     int again = -1;
     ck_assert_ok(redlock_loss_fd(lock, &first));
