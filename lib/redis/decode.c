@@ -64,8 +64,9 @@ static struct result decode_vote(const struct command *command, const redisReply
         return vote(false, 0);
     }
     if (command->verb == VERB_SET) {
-        const bool ok = reply->type == REDIS_REPLY_STATUS && strcmp(reply->str, "OK") == 0;
-        return ok ? vote(true, 0) : nonsense();
+        /* Kvrocks gives a script's status as a string. */
+        const bool is_text = reply->type == REDIS_REPLY_STATUS || reply->type == REDIS_REPLY_STRING;
+        return is_text && strcmp(reply->str, "OK") == 0 ? vote(true, 0) : nonsense();
     }
     if (reply->type == REDIS_REPLY_STRING && command->verb == VERB_UNDO) {
         return vote(false, (int64_t)(redlock__text_hash(reply->str, reply->len) >> 1 | 1));
