@@ -109,19 +109,10 @@ static bool report_page(const struct scan *scan, size_t prefix_size, const char 
     return true;
 }
 
-redlock_status redlock_list(redlock_client *client, const char *prefix, redlock_list_fn *each,
-                            void *context)
+static redlock_status list(redlock_client *client, const char *prefix, redlock_list_fn *each,
+                           void *context, bool *is_denied)
 {
-    prefix = prefix != NULL ? prefix : "";
-    redlock_status status = each != NULL ? redlock__check_client(client)
-                                         : FAIL(REDLOCK_INVALID, "the callback is NULL");
-    if (status != REDLOCK_OK) {
-        return status;
-    }
-    if (strnlen(prefix, NAME_SIZE_MAX + 1) > NAME_SIZE_MAX) {
-        return FAIL(REDLOCK_INVALID, "the prefix is too long: the limit is %d bytes",
-                    NAME_SIZE_MAX);
-    }
+    redlock_status status = REDLOCK_OK;
     const char *key_prefix = redlock__client_config(client)->prefix;
     char pattern[2 * KEY_CAPACITY];
     memcpy(add_literally(add_literally(pattern, key_prefix), prefix), "*", sizeof "*");
@@ -137,8 +128,26 @@ redlock_status redlock_list(redlock_client *client, const char *prefix, redlock_
             return redlock__check_client(client); /* `each` has forked */
         }
     }
+    *is_denied = scan.is_denied;
     redlock__client_unreference(client);
     return status;
+}
+
+redlock_status redlock_list(redlock_client *client, const char *prefix, redlock_list_fn *each,
+                            void *context)
+{
+    prefix = prefix != NULL ? prefix : "";
+    redlock_status status = each != NULL ? redlock__check_client(client)
+                                         : FAIL(REDLOCK_INVALID, "the callback is NULL");
+    if (status != REDLOCK_OK) {
+        return status;
+    }
+    if (strnlen(prefix, NAME_SIZE_MAX + 1) > NAME_SIZE_MAX) {
+        return FAIL(REDLOCK_INVALID, "the prefix is too long: the limit is %d bytes",
+                    NAME_SIZE_MAX);
+    }
+    bool is_denied = false;
+    return list(client, prefix, each, context, &is_denied);
 }
 
 /* ---- Trusting ---- */
@@ -166,7 +175,9 @@ redlock_status redlock_trust(redlock_client *client, int force)
     char held[SHOWN_NAME_SIZE] = "";
     redlock__client_reference(client);
     if (!force && (status = run_trust(client, TRUST_EXAMINE)) == REDLOCK_OK) {
-        redlock_list(client, NULL, note_name, held); /* as far as the user may scan */
+        bool is_denied = false;
+        status = list(client, "", note_name, held, &is_denied);
+        status = is_denied && status == REDLOCK_NO_QUORUM ? REDLOCK_OK : status;
     }
     if (held[0] != '\0') {
         status = FAIL(REDLOCK_BUSY, "no node was trusted: they are in use, as for \"%s\"", held);

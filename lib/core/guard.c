@@ -64,6 +64,7 @@ bool redlock__guard_check(const struct rules *rules, struct ages *ages, unsigned
     age->since_ns = reading->heard_ns - reading->age_ns;
     age->lifetime_ms = reading->lifetime_ms;
     age->earliest_end_ns = LONG_AGO;
+    age->changed_ns = reading->heard_ns;
     if (is_first) {
         return false;
     }
@@ -75,7 +76,6 @@ bool redlock__guard_check(const struct rules *rules, struct ages *ages, unsigned
         age->loss = is_same ? LOSS_CLOCK : LOSS_REPLACED;
         age->since_ns = reading->heard_ns;
     }
-    age->changed_ns = reading->heard_ns;
     age->change = ++ages->changes;
     return true;
 }

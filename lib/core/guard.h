@@ -36,7 +36,7 @@ struct age {
     enum loss loss;
     int64_t since_ns;     /* the loss came no later */
     int64_t confirmed_ns; /* the record was still the same after this moment */
-    int64_t changed_ns;   /* when this client last found that it was not */
+    int64_t changed_ns;   /* when this client last found that it was not, or first read it */
     uint64_t change;      /* `changes` after that */
 
     /* The record, and the bounds on when it will expire by our clock. */

@@ -84,42 +84,52 @@ struct command redlock__tally_start(struct tally *tally, enum round_kind kind,
 
 /* ---- The tally ---- */
 
-static void count_yes(struct tally *tally, unsigned node, int64_t now_ns)
+/* Has a loss been found that may have come after the command ran? */
+static bool is_outdated(const struct tally *tally, unsigned node, const struct result *result)
+{
+    return tally->rules->ages->of[node].changed_ns > result->command->queued_ns;
+}
+
+static void count_yes(struct tally *tally, unsigned node, const struct result *result,
+                      int64_t now_ns)
 {
     const struct lease *lease = tally->lease;
-    if (lease->state == LEASE_WANTED ||
-        (lease->state == LEASE_HELD && redlock__lease_counts(lease, tally->rules, node, now_ns))) {
+    const bool has_key =
+        !is_outdated(tally, node, result) || (is_acquire(tally) && nodeset_has(tally->old, node));
+    if (has_key && (lease->state == LEASE_WANTED ||
+                    (lease->state == LEASE_HELD &&
+                     redlock__lease_counts(lease, tally->rules, node, now_ns)))) {
         tally->counted |= nodeset_of(node);
     }
 }
 
-static void excuse_no(struct tally *tally, unsigned node, int64_t now_ns)
+static bool is_excused(const struct tally *tally, unsigned node, int64_t now_ns)
 {
     /* A lease that is being released is no longer told of losses. */
     const bool has_lost_data = nodeset_has(tally->lease->doubted, node) ||
                                tally->rules->ages->of[node].changed_ns > tally->start_ns;
-    if (has_lost_data && !redlock__guard_has_stepped(tally->rules, node, now_ns)) {
-        tally->excused |= nodeset_of(node);
-    }
+    return has_lost_data && !redlock__guard_has_stepped(tally->rules, node, now_ns);
 }
 
 static void file_vote(struct tally *tally, unsigned node, const struct result *result,
                       int64_t now_ns)
 {
     const nodeset it = nodeset_of(node);
-    if (result->answer == ANSWER_YES) {
-        tally->yes |= it;
-        tally->no &= ~it;
-        count_yes(tally, node, now_ns);
-    } else {
-        tally->no |= it;
-        excuse_no(tally, node, now_ns);
-    }
-    tally->number[node] = result->numbers[0];
     /* Judged at the round's start: the command may have run at any time since. */
     const int64_t ttl_ns = is_acquire(tally) ? tally->ttl_ns : 0;
     const bool is_old = redlock__guard_old_at(tally->rules, node, ttl_ns) <= tally->start_ns;
     tally->old |= is_old ? it : 0;
+    tally->number[node] = result->numbers[0];
+    const bool must_reclaim = tally->kind == ROUND_EXTEND && is_outdated(tally, node, result) &&
+                              is_excused(tally, node, now_ns);
+    if (result->answer == ANSWER_YES && !must_reclaim) {
+        tally->yes |= it;
+        tally->no &= ~it;
+        count_yes(tally, node, result, now_ns);
+    } else {
+        tally->no |= it;
+        tally->excused |= is_excused(tally, node, now_ns) ? it : 0;
+    }
 }
 
 /* A node that has lost data since its yes may no longer have the key. */
@@ -128,6 +138,9 @@ static void drop_stale_votes(struct tally *tally)
     const nodeset changed = redlock__guard_changed_since(tally->rules, tally->changes);
     tally->changes = tally->rules->ages->changes;
     tally->old &= ~changed;
+    if (is_acquire(tally) && tally->lease->state == LEASE_WANTED) {
+        tally->lease->doubted |= changed;
+    }
     if (tally->kind != ROUND_RELEASE) {
         tally->failed |= tally->yes & changed;
         tally->yes &= ~changed;
@@ -149,7 +162,7 @@ static void take(struct tally *tally, unsigned node, const struct result *result
         tally->second_pending &= ~it;
         if (is_yes) {
             tally->confirmed |= it;
-            count_yes(tally, node, now_ns);
+            count_yes(tally, node, result, now_ns);
         }
     } else if ((tally->pending & it) != 0) {
         tally->pending &= ~it;

@@ -41,16 +41,16 @@ static void wake_by(struct engine *engine, int64_t at_ns)
     }
 }
 
+/* It goes on while the client is idle too, so that no hold or waiter has to start it. */
 static void check_what_is_due(struct engine *engine, struct timer *timer)
 {
     (void)timer;
     const bool is_in_use = !list_is_empty(&engine->holds) || !list_is_empty(&engine->wait_queues);
+    const nodeset wanted = is_in_use ? ~(nodeset)0 : engine->nodes.holding | ~engine->nodes.checked;
     NODES_EACH (node, engine->nodes.in_phase[NODE_UP]) {
         const int64_t at_ns = engine->nodes.entries[node]->check_at_ns;
-        if (is_in_use || nodeset_has(engine->nodes.holding | ~engine->nodes.checked, node)) {
-            engine->effects.unread |= at_ns <= engine->now_ns ? nodeset_of(node) : 0;
-            wake_by(engine, at_ns <= engine->now_ns ? engine->now_ns + CHECK_EVERY_NS : at_ns);
-        }
+        engine->effects.unread |= at_ns <= engine->now_ns ? nodeset_of(node) & wanted : 0;
+        wake_by(engine, at_ns <= engine->now_ns ? engine->now_ns + CHECK_EVERY_NS : at_ns);
     }
 }
 
@@ -151,7 +151,7 @@ struct command redlock__records_command(struct engine *engine, bool trusted)
 /* Each node gets a lifetime of its own, or an address that moved between two would not show. */
 void redlock__records_check(struct engine *engine, nodeset nodes)
 {
-    NODES_EACH (node, guarded(engine, redlock__send_accepting(engine, nodes))) {
+    NODES_EACH (node, guarded(engine, redlock__send_accepting(engine, VERB_CHECK_RECORD, nodes))) {
         engine->nodes.entries[node]->check_at_ns = engine->now_ns + CHECK_EVERY_NS;
         wake_by(engine, engine->now_ns + CHECK_EVERY_NS);
         send(engine, redlock__records_command(engine, false), nodeset_of(node));
@@ -160,7 +160,7 @@ void redlock__records_check(struct engine *engine, nodeset nodes)
 
 void redlock__records_read(struct engine *engine)
 {
-    const nodeset nodes = redlock__send_accepting(engine, engine->effects.unread);
+    const nodeset nodes = redlock__send_accepting(engine, VERB_READ_RECORD, engine->effects.unread);
     nodeset due = 0;
     nodeset plain = 0;
     engine->effects.unread = 0;

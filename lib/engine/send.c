@@ -79,9 +79,9 @@ static void pass_on(struct engine *engine, const struct sent *sent, unsigned nod
 
 /* ---- Which nodes take a command ---- */
 
-static enum connection_kind kind_for(const struct command *command)
+static enum connection_kind kind_for(enum verb verb)
 {
-    return verb_is_pubsub(command->verb) ? PUBSUB_CONNECTION : COMMAND_CONNECTION;
+    return verb_is_pubsub(verb) ? PUBSUB_CONNECTION : COMMAND_CONNECTION;
 }
 
 static bool is_far_behind(const struct engine *engine, const struct connection_entry *connection)
@@ -106,20 +106,17 @@ nodeset redlock__send_keeping_up(const struct engine *engine)
     return nodes;
 }
 
-static nodeset accepting(const struct engine *engine, enum connection_kind kind, nodeset nodes)
+/* A node that is far behind still gets the reads, or its replies would be held for ever. */
+nodeset redlock__send_accepting(const struct engine *engine, enum verb verb, nodeset nodes)
 {
     nodeset accept = 0;
     NODES_EACH (node, nodes & engine->nodes.present) {
-        const struct connection_entry *connection = &engine->nodes.entries[node]->connections[kind];
-        accept |=
-            is_failing(connection) || is_far_behind(engine, connection) ? 0 : nodeset_of(node);
+        const struct connection_entry *connection =
+            &engine->nodes.entries[node]->connections[kind_for(verb)];
+        const bool is_full = !verb_reads_record(verb) && is_far_behind(engine, connection);
+        accept |= is_failing(connection) || is_full ? 0 : nodeset_of(node);
     }
     return accept;
-}
-
-nodeset redlock__send_accepting(const struct engine *engine, nodeset nodes)
-{
-    return accepting(engine, COMMAND_CONNECTION, nodes);
 }
 
 /* ---- Sending ---- */
@@ -149,7 +146,7 @@ static void weigh(struct engine *engine, struct sent *sent)
     sent->awaited = (unsigned)min(engine_rules(engine)->quorum, nodeset_count(sent->unheard));
     /* What only follows from other work is not counted, or one silent node could fill the window.
      */
-    if (sent->awaited > 0 && sent->listener != NULL && sent->listener != &engine->records) {
+    if (sent->awaited > 0 && sent->listener != NULL && !verb_reads_record(sent->command.verb)) {
         const size_t keys = (size_t)max(target->key_count, 1) * locks;
         sent->load =
             redlock__scheduler_load(engine, (unsigned)(keys + sent->command.size / BYTES_PER_COST));
@@ -159,8 +156,8 @@ static void weigh(struct engine *engine, struct sent *sent)
 static struct sent *send_new(struct engine *engine, struct listener *listener,
                              const struct command *command, nodeset owed, bool copies)
 {
-    const enum connection_kind kind = kind_for(command);
-    const nodeset accepted = accepting(engine, kind, command->nodes);
+    const enum connection_kind kind = kind_for(command->verb);
+    const nodeset accepted = redlock__send_accepting(engine, command->verb, command->nodes);
     const nodeset going = accepted | (owed & engine->nodes.present);
     const size_t size = sizeof(struct sent) + nodeset_count(going) * sizeof(struct place);
     struct sent *sent = reserve_malloc(&engine->reserve,
@@ -289,7 +286,7 @@ bool redlock__send_fail_next(struct engine *engine)
     }
     struct sent *sent = CONTAINER_OF(link, struct sent, in_refused);
     NODES_EACH (node, sent->refused) {
-        const struct fault fault = why_refused(engine, node, kind_for(&sent->command));
+        const struct fault fault = why_refused(engine, node, kind_for(sent->command.verb));
         pass_on(engine, sent, node, result_of_fault(&fault));
     }
     unreference(engine, sent);
@@ -304,7 +301,10 @@ void redlock__send_settle(struct engine *engine, unsigned node, const struct fau
     for (struct slot *slot; (slot = queue_pop(&engine->nodes.entries[node]->held)) != NULL;) {
         const struct place *place = CONTAINER_OF(slot, struct place, slot);
         struct sent *sent = sent_in(slot);
-        struct result result = fault != NULL
+        const bool is_warning =
+            place->answer == ANSWER_NO &&
+            (sent->command.verb <= VERB_FENCED_SET || place->number == KEY_BROKEN);
+        struct result result = fault != NULL && !is_warning
                                    ? result_of_fault(fault)
                                    : (struct result){place->answer, .numbers = {place->number}};
         result.is_reply = true;

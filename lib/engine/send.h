@@ -29,8 +29,8 @@ void redlock__tell(struct engine *engine, const struct command *command, nodeset
 bool redlock__send(struct engine *engine, struct listener *listener, const struct command *command,
                    nodeset owed);
 
-/* Those of these nodes that would be sent a command now. */
-nodeset redlock__send_accepting(const struct engine *engine, nodeset nodes);
+/* Those of these nodes that would be sent such a command now. */
+nodeset redlock__send_accepting(const struct engine *engine, enum verb verb, nodeset nodes);
 
 /* The nodes that are not too far behind to be owed more. */
 nodeset redlock__send_keeping_up(const struct engine *engine);
@@ -39,7 +39,7 @@ void redlock__send_take_reply(struct engine *engine, unsigned node, enum connect
                               const struct node_reply *reply);
 
 /* Passes on the node's replies that were held for a read of its record; with a `fault`, as
- * failures. */
+ * failures, unless they tell of a holder or a break. */
 void redlock__send_settle(struct engine *engine, unsigned node, const struct fault *fault);
 
 /* Fails one command on the nodes that were not sent it, or the held replies of one node that is no

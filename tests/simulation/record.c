@@ -37,7 +37,7 @@ static struct result check(struct record *record, const struct marks *marks,
         return (struct result){.answer = ANSWER_YES};
     }
     enum loss loss = loss_since(record, marks);
-    if (command->number != 0 && (loss != LOSS_UNKNOWN || record->loss != LOSS_TRUST)) {
+    if (command->number != 0) {
         loss = LOSS_TRUST;
     } else if (loss == LOSS_START) {
         loss = loss_since_start(marks);

@@ -268,6 +268,23 @@ static void check_claim(struct world *world, struct value *value, nodeset list, 
     }
 }
 
+/* A node that the lease counts on has the key, unless its loss has yet to be heard of. */
+static void check_kept(struct world *world, const struct actor *actor)
+{
+    const struct value *value = actor->value;
+    NODES_EACH (node, actor->hold->lease.kept) {
+        const struct server *server = &world->servers[node];
+        const int64_t confirmed_ns = actor->host->engine->nodes.ages.of[node].confirmed_ns;
+        if (server->forgot_ns >= 0 && server->hidden_loss_ns < 0 && server->stepped_ns == NEVER &&
+            confirmed_ns > clock_read(&actor->host->clock, server->forgot_ns)) {
+            REQUIRE(world,
+                    store_expiry_ms(&world->stores[node], &value->target,
+                                    server_now_ms(world, node)) > 0,
+                    "v%u counts on n%u, which has lost it", value->id, node);
+        }
+    }
+}
+
 void safety_observe(struct world *world, struct actor *actor)
 {
     const struct lease *lease = &actor->hold->lease;
@@ -281,6 +298,9 @@ void safety_observe(struct world *world, struct actor *actor)
             value->claimed_until_ns = 0;
         }
         return;
+    }
+    if (!is_unguarded(&world->plan) && !value->is_attacked && now_ns < lease_ends_at(lease)) {
+        check_kept(world, actor);
     }
     world->corners[CORNER_RECLAIMED] += actor->was_reclaiming && lease->reclaim_by_ns == NEVER;
     actor->was_reclaiming = lease->reclaim_by_ns != NEVER;

@@ -94,11 +94,6 @@ int64_t store_expiry_ms(struct store *store, const struct target *target, int64_
 
 /* ---- record.c ---- */
 
-static inline bool verb_reads_record(enum verb verb)
-{
-    return verb == VERB_CHECK_RECORD || verb == VERB_READ_RECORD || verb == VERB_READ_EVICTIONS;
-}
-
 struct result record_run(struct record *record, const struct marks *marks,
                          const struct command *command, int64_t now_ms);
 

@@ -187,6 +187,37 @@ START_TEST(a_release_that_finds_the_nodes_flushed_succeeds_unless_a_rival_had_ti
 }
 END_TEST
 
+START_TEST(a_yes_that_a_loss_follows_before_its_read_is_reclaimed_too)
+{
+    hold(1, 10000);
+    start(&alice, ROUND_EXTEND, 10000);
+    pass(1);
+    story.strikes_before_read = "1";
+    deliver(&alice, "1");
+    ck_assert_open(alice);
+    pass(1);
+    story.strikes_before_read = "1";
+    deliver(&alice, "1");
+    ck_assert_decided(alice, REDLOCK_NO_QUORUM);
+    ck_assert_uint_eq(alice.lease.doubted, 1);
+    play(&alice, ROUND_EXTEND, 10000, "1");
+    ck_assert_str_eq(keys_of(&alice), "1");
+}
+END_TEST
+
+START_TEST(a_node_that_loses_data_during_the_acquire_is_to_be_reclaimed)
+{
+    story_begin(3, GUARD_AUTO, 0);
+    start(&alice, ROUND_ACQUIRE, 10000);
+    deliver(&alice, "1");
+    restart_empty("1");
+    check(&alice, "1");
+    deliver(&alice, "23");
+    ck_assert(holds(&alice));
+    ck_assert_uint_eq(alice.lease.doubted, 1);
+}
+END_TEST
+
 void add_reclaim_tests(Suite *suite)
 {
     suite_add(suite, a_holder_reclaims_nodes_that_have_all_lost_its_key);
@@ -202,4 +233,6 @@ void add_reclaim_tests(Suite *suite)
     suite_add(suite, nodes_whose_clocks_all_seem_to_have_stepped_are_not_reclaimed);
     suite_add(suite, one_whose_clock_has_stepped_is_refilled_once_the_others_have_won);
     suite_add(suite, a_release_that_finds_the_nodes_flushed_succeeds_unless_a_rival_had_time);
+    suite_add(suite, a_yes_that_a_loss_follows_before_its_read_is_reclaimed_too);
+    suite_add(suite, a_node_that_loses_data_during_the_acquire_is_to_be_reclaimed);
 }

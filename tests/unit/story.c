@@ -18,6 +18,7 @@ void story_begin(unsigned node_count, enum guard_mode guard, int64_t max_ttl_ms)
     settings.max_ttl_ms = max_ttl_ms;
     story = (struct story){
         .rules = redlock__rules_from(&settings, nodeset_of((unsigned)settings.nodes.count) - 1),
+        .strikes_before_read = "",
         .now_ns = SECOND * 3600 * 100};
     restart_empty("1234567");
     pass(INT64_C(48) * 3600 * 1000);
@@ -32,6 +33,7 @@ static void post(struct actor *actor, struct tally *tally, struct command comman
 {
     if (command.nodes != 0) {
         ck_assert_int_lt(actor->sent_count, STORY_ORDERS);
+        command.queued_ns = story.now_ns;
         actor->sent[actor->sent_count].command = command;
         actor->sent[actor->sent_count++].tally = tally;
     }
@@ -85,9 +87,13 @@ static void answer(struct actor *actor, unsigned node, enum answer forced)
 
     struct result result = {.answer = forced};
     if (forced == ANSWER_YES) {
-        check(actor, format("%u", node));
         result = store_run(&story.stores[node], command, actor->value, story.now_ns / MILLISECOND,
                            story.now_ns / MICROSECOND + story.skew_us[node]);
+    }
+    if (forced == ANSWER_YES) {
+        restart_empty(story.strikes_before_read);
+        story.strikes_before_read = "";
+        check(actor, format("%u", node));
     }
     result.command = command;
     struct tally *tally = actor->sent[at].tally;

@@ -21,6 +21,7 @@ struct story {
         int64_t expires_ns; /* its lifetime is whatever was left at first */
         int64_t lifetime_ms;
     } records[STORY_NODES + 1];
+    const char *strikes_before_read; /* these restart between the next command and its read */
     int64_t skew_us[STORY_NODES + 1];
 };
 

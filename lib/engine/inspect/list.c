@@ -121,6 +121,7 @@ static void scanned(struct engine *engine, struct listener *listener, unsigned n
         const struct fault *fault =
             result->fault != NULL ? result->fault : &redlock__fault_not_redis;
         redlock__explain_node(engine, node, fault->text, scan->reasons);
+        scan->is_denied = scan->is_denied || result->answer == ANSWER_DENIED;
         scan->failed |= nodeset_of(node);
         scan->cursor[0] = '\0';
         end_page(engine, scan);

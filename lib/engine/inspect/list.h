@@ -19,6 +19,7 @@ struct scanned_lock {
 struct scan {
     struct request request;
     struct list page; /* the result, of struct scanned_lock */
+    bool is_denied;   /* the user may not scan some node */
     bool is_complete; /* this page is the last */
 
     const char *pattern;

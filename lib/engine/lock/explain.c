@@ -74,7 +74,8 @@ static struct report *explain_no_quorum(const struct engine *engine, const struc
                               ? redlock__guard_young(rules, ttl_ns, tally->start_ns) & up
                               : 0;
     const nodeset failed = (tally->failed | (tally->pending & ~up)) & rules->all & ~young;
-    const nodeset lacking = acquiring ? 0 : tally->no & rules->all & ~tally->confirmed & ~young;
+    const nodeset lacking = acquiring ? tally->no & ~tally->old & ~young
+                                      : tally->no & rules->all & ~tally->confirmed & ~young;
     const nodeset too_late =
         tally->kind == ROUND_EXTEND ? (tally->yes | tally->confirmed) & ~tally->counted : 0;
     char lines[ERROR_SIZE];
@@ -82,7 +83,8 @@ static struct report *explain_no_quorum(const struct engine *engine, const struc
     add_failed(engine, round, failed, lines);
     NODES_EACH (node, (lacking | too_late) & ~failed) {
         redlock__explain_node(engine, node,
-                              nodeset_has(lacking, node)
+                              acquiring ? "has a key for it, and its age could not be read"
+                              : nodeset_has(lacking, node)
                                   ? "lacks our key"
                                   : "has lost data, and may have granted a rival",
                               lines);

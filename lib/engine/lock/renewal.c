@@ -167,8 +167,9 @@ void redlock__renewal_observe_grant(struct engine *engine, struct round *round, 
 {
     (void)is_news;
     const struct tally *tally = &round->tally;
-    if (tally->status == REDLOCK_OK && round->hold->renews &&
-        ask_for_repair(engine, round, (tally->no | tally->failed) & ~tally->yes)) {
+    if (tally->status == REDLOCK_OK && wants_rounds(round->hold) &&
+        ask_for_repair(engine, round,
+                       ((tally->no | tally->failed) & ~tally->yes) | round->hold->lease.doubted)) {
         redlock__renewal_review(engine, round->hold);
     }
 }

@@ -38,7 +38,7 @@ static bool send_command(struct engine *engine, struct round *round, struct comm
         command->send_by_ns = redlock__hold_keys_expire_ns(engine, hold);
     }
     if (verb_places_key(command->verb)) {
-        hold->queued_to |= redlock__send_accepting(engine, command->nodes);
+        hold->queued_to |= redlock__send_accepting(engine, command->verb, command->nodes);
     }
     hold->longest_ttl_ns = max(hold->longest_ttl_ns, command->ttl_ms * MILLISECOND);
     /* Every node is asked to delete the key, and those that may have it are owed that. */

@@ -72,7 +72,7 @@ local function run()
     local pattern = '^(%d+) (%d+) ([1-7]) (%d+) (%S+) (%S+) (%d+) (%d+) (%d+)'
     local marks = left >= 0 and type(value) == 'string' and {value:match(pattern)} or {}
     local loss, credit = not marks[1] and START or loss_since(marks, left), 0
-    if ARGV[3] == '1' and (loss or tonumber(marks[3]) ~= TRUST) then
+    if ARGV[3] == '1' then
         loss = TRUST
     elseif loss == START then
         loss, credit = loss_since_start()
