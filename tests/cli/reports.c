@@ -6,18 +6,6 @@
 #include "json.h"
 #include "nodes/impostor.h"
 
-/* The tests' nodes have only just started, which says nothing of the fault at hand. */
-static const char *warnings_but_youth(void)
-{
-    static const char youth[] = "started_recently ";
-    char *all = format("%s", codes("warnings"));
-    char *found = strstr(all, youth);
-    if (found != NULL) {
-        memmove(found, found + strlen(youth), strlen(found + strlen(youth)) + 1);
-    }
-    return all;
-}
-
 /* Runs doctor in both forms, and returns the one for people. */
 static const char *assert_diagnosis(const char *problems, const char *warnings)
 {
@@ -25,8 +13,8 @@ static const char *assert_diagnosis(const char *problems, const char *warnings)
     read_json(REDLOCK("doctor", "--json"), fit ? 0 : 1);
     const struct outcome outcome = REDLOCK("doctor");
     ck_assert_msg(strcmp(codes("problems"), problems) == 0 &&
-                      strcmp(warnings_but_youth(), warnings) == 0,
-                  "%s; %s\n%s", codes("problems"), warnings_but_youth(), outcome.out);
+                      strcmp(codes("warnings"), warnings) == 0,
+                  "%s; %s\n%s", codes("problems"), codes("warnings"), outcome.out);
     ck_assert_str_eq(field("fit"), fit ? "true" : "false");
     ck_assert_exit(outcome, fit ? 0 : 1);
     ck_assert_contains(outcome.out, fit ? "\nFit for locks" : "\nNOT fit for locks");
@@ -146,7 +134,7 @@ static const struct {
     const char *says;
 } faults[] = {
     {"CONFIG SET requirepass other", "denied", "same_host", "password"},
-    {"CONFIG SET maxmemory 1gb;CONFIG SET maxmemory-policy volatile-lru", "evicts", "same_host",
+    {"CONFIG SET maxmemory 1gb;CONFIG SET maxmemory-policy volatile-lru", "", "evicts same_host",
      "noeviction"},
     {"CONFIG SET maxmemory-policy allkeys-lru", "", "same_host", "Fit"},
     {"CONFIG SET maxmemory 1", "", "unavailable same_host", "memory"},
@@ -155,7 +143,7 @@ static const struct {
     {"ACL SETUSER default -pexpire", "", "cannot_extend same_host", "+pexpire"},
     {"ACL SETUSER default -time", "", "cannot_fence same_host", "+time"},
     {"ACL SETUSER default resetchannels", "", "cannot_wake same_host", "channel"},
-    {"ACL SETUSER default -info", "", "no_info same_host", "+info"},
+    {"ACL SETUSER default -info", "denied", "same_host", "+info"},
 };
 
 START_TEST(doctor_finds_each_fault_of_one_node)
@@ -185,10 +173,10 @@ END_TEST
 
 START_TEST(nodes_that_cannot_renew_or_are_barred_as_young_are_not_fit)
 {
-    cli_nodes(1);
-    read_json(REDLOCK("doctor", "--json", "--set", "restart_guard=strict", "--set", "max_ttl=1h"),
-              1);
-    ck_assert_str_eq(warnings_but_youth(), "young single_node");
+    nodes_start_untrusted(1);
+    cli_use_nodes();
+    assert_diagnosis("no_quorum", "young single_node");
+    ck_assert_exit(REDLOCK("trust"), 0);
     nodes_do(0, 0, "ACL SETUSER default -pexpire");
     assert_diagnosis("cannot_renew", "cannot_extend single_node");
 }
@@ -211,7 +199,7 @@ static const struct {
     const char *warnings;
 } clocks[] = {
     {"ahead of", HOUR_S, "clock_offset same_host"},
-    {"behind", -HOUR_S, "uptime_doubtful clock_offset same_host"},
+    {"behind", -HOUR_S, "young clock_offset same_host"},
 };
 
 START_TEST(doctor_warns_of_a_clock_that_is_ahead_or_behind)
@@ -228,6 +216,12 @@ START_TEST(doctor_warns_of_a_clock_that_is_ahead_or_behind)
 }
 END_TEST
 
+static const char *warnings_without_the_guard(void)
+{
+    read_json(REDLOCK("doctor", "--json", "--set", "restart_guard=off"), 0);
+    return codes("warnings");
+}
+
 START_TEST(doctor_warns_of_a_primary_that_has_replicas_or_was_one)
 {
     cli_nodes(2);
@@ -235,19 +229,16 @@ START_TEST(doctor_warns_of_a_primary_that_has_replicas_or_was_one)
     nodes_do(1, 1, "REPLICAOF 127.0.0.1 %d", cluster_port(cluster, 0));
     WAIT_UNTIL(strstr(node_says(1, "INFO replication"), "master_link_status:up") != NULL);
     setenv("REDLOCK_NODES", cluster_address(cluster, 0), 1);
-    assert_diagnosis("", "has_replicas single_node");
+    assert_diagnosis("", "single_node");
+    ck_assert_str_eq(warnings_without_the_guard(), "has_replicas not_durable single_node");
 
     nodes_do(1, 1, "REPLICAOF NO ONE");
     setenv("REDLOCK_NODES", cluster_address(cluster, 1), 1);
-    assert_diagnosis("", "promoted single_node");
+    assert_diagnosis("no_quorum", "young single_node");
+    ck_assert_str_eq(field("nodes.0.last_loss"), "failover");
+    ck_assert_str_eq(warnings_without_the_guard(), "promoted not_durable single_node");
 }
 END_TEST
-
-static const char *warnings_without_the_guard(void)
-{
-    read_json(REDLOCK("doctor", "--json", "--set", "restart_guard=off"), 0);
-    return warnings_but_youth();
-}
 
 START_TEST(without_the_guard_doctor_warns_unless_every_write_is_synced)
 {
@@ -257,6 +248,10 @@ START_TEST(without_the_guard_doctor_warns_unless_every_write_is_synced)
     ck_assert_str_eq(warnings_without_the_guard(), "single_node");
     nodes_do(0, 0, "CONFIG SET no-appendfsync-on-rewrite yes");
     ck_assert_str_eq(warnings_without_the_guard(), "not_durable single_node");
+    nodes_do(0, 0, "CONFIG SET maxmemory 1gb");
+    nodes_do(0, 0, "CONFIG SET maxmemory-policy volatile-lru");
+    read_json(REDLOCK("doctor", "--json", "--set", "restart_guard=off"), 1);
+    ck_assert_str_eq(codes("problems"), "evicts");
 }
 END_TEST
 
@@ -266,10 +261,9 @@ static const struct {
     const char *warnings;
     const char *eviction;
 } omissions[] = {
-    {"\nmaxmemory:", "\nunheardof:", "cannot_wake eviction_unknown single_node", "null"},
+    {"\nmaxmemory:", "\nunheardof:", "cannot_wake single_node", "null"},
     {"\nrun_id:", "\nno_one:", "cannot_wake no_run_id single_node", "none"},
-    {"\nuptime_in_seconds:", "\nuptime_in_moments:", "cannot_wake uptime_doubtful single_node",
-     "none"},
+    {"\nuptime_in_seconds:", "\nuptime_in_moments:", "cannot_wake single_node", "none"},
 };
 
 START_TEST(doctor_warns_of_what_a_server_does_not_tell)
@@ -294,10 +288,14 @@ START_TEST(doctor_is_unfit_when_a_dead_node_and_a_young_one_refuse_a_free_name)
     cli_use_nodes();
     cluster_start_empty(cluster, 1);
     read_json(REDLOCK("doctor", "--json", "--ttl", "10m"), 0);
-    ck_assert_contains(codes("warnings"), "started_recently");
+    ck_assert_contains(codes("warnings"), "young");
     ck_assert_exit(REDLOCK("run", "-n", "--ttl", "10m", "job", "true"), 0);
 
     cluster_kill(cluster, 0);
+    read_json(REDLOCK("doctor", "--json", "--ttl", "10m"), 1);
+    ck_assert_str_eq(codes("problems"), "no_quorum");
+    ck_assert_str_eq(field("nodes.1.votes"), "false");
+    node_set_clock(1, HOUR_S + 60);
     read_json(REDLOCK("doctor", "--json", "--ttl", "10m"), 1);
     ck_assert_str_eq(codes("problems"), "cannot_acquire");
     ck_assert_contains(field("problems.0.message"), cluster_address(cluster, 1));

@@ -25,13 +25,13 @@ redlock_SOURCES = lib/base/text.c \
 	tools/redlock/inspect/view.h tools/redlock/inspect/watch.c tools/redlock/inspect/watch.h \
 	tools/redlock/doctor/doctor.c tools/redlock/doctor/findings.c \
 	tools/redlock/doctor/findings.h tools/redlock/doctor/metrics.c \
-	tools/redlock/doctor/metrics.h
+	tools/redlock/doctor/metrics.h tools/redlock/doctor/trust.c
 
 CLI_SUITES = \
 	tests/cli/check tests/cli/hold tests/cli/lease tests/cli/linger tests/cli/nested \
 	tests/cli/recipes tests/cli/reports tests/cli/run tests/cli/stalls tests/cli/terminal \
 	tests/cli/usage tests/cli/watchdog tests/cli/fleet tests/cli/kinds tests/cli/reload \
-	tests/cli/limits tests/cli/container
+	tests/cli/limits tests/cli/container tests/cli/guard
 tests_cli_stalls_SOURCES = tests/cli/stalls.c tools/redlock/cli/messages.c \
 	tools/redlock/cli/platform.c
 

@@ -292,7 +292,7 @@ static bool read_operand(struct arguments *arguments, char *const *words)
         return false;
     }
     const enum operands operands = subcommand_of(arguments)->operands;
-    if (arguments->name == NULL) {
+    if (arguments->name == NULL && operands != NO_OPERANDS) {
         arguments->name = words[0];
         return add_name(arguments, words[0], true);
     }
@@ -366,7 +366,8 @@ static const char *find_mistake_in_operands(const struct arguments *arguments)
         return "a subcommand is needed, such as run, status or doctor";
     }
     if (arguments->name == NULL) {
-        return operands == OPTIONAL_NAME ? NULL : "the lock's NAME is missing";
+        return operands == NO_OPERANDS || operands == OPTIONAL_NAME ? NULL
+                                                                    : "the lock's NAME is missing";
     }
     if (operands == NAME_AND_COMMAND && arguments->command == NULL && arguments->script == NULL) {
         return is_number(arguments->name) ? "a command is needed; in place of flock's form with a "
@@ -456,6 +457,7 @@ bool arguments_parse(struct arguments *arguments, int argc, char *const *argv)
         return refuse(arguments, "%s", mistake);
     }
     if (arguments->nonblock) {
+        arguments->waits_young = arguments->wait_ms == REDLOCK_FOREVER;
         arguments->wait_ms = 0;
     }
     if (arguments->grace_ms == NOT_GIVEN) {

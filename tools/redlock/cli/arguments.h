@@ -48,6 +48,7 @@ struct arguments {
     int busy_status;
     bool has_ttl;
     bool nonblock;
+    bool waits_young; /* -n, and no -w */
     bool fence;
     bool reentrant;
     bool reload;

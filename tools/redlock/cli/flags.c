@@ -13,10 +13,9 @@
 enum { LONG_FLAG = 256 }; /* getopt_long's code for a long flag, less the flag_id */
 
 const struct flag flag_table[FLAG_COUNT] = {
-    [FLAG_NONBLOCK] = {"nonblock", NULL, "n", ACQUIRING,
-                       .help = "try once; the default is to wait for ever"},
+    [FLAG_NONBLOCK] = {"nonblock", NULL, "n", ACQUIRING, .help = "do not wait for a holder"},
     [FLAG_WAIT] = {"wait", "DURATION", "w", ACQUIRING,
-                   .help = "wait this long; a bare number is seconds"},
+                   .help = "wait this long, not for ever; 5 means 5s"},
     [FLAG_TIMEOUT] = {"timeout", "DURATION", "", ACQUIRING, .help = "the same as --wait"},
     [FLAG_TTL] = {"ttl", "DURATION", "", ACQUIRING | IN(EXTEND) | IN(DOCTOR),
                   .help = "the length of the lease (10s)"},
@@ -48,7 +47,8 @@ const struct flag flag_table[FLAG_COUNT] = {
     [FLAG_CONFLICT_EXIT_CODE] = {"conflict-exit-code", "CODE", "E", ACQUIRING,
                                  .help = "the exit status when the lock is busy (75)"},
     [FLAG_COMMAND] = {"command", "STRING", "c", IN(RUN), .help = "run STRING with $SHELL"},
-    [FLAG_FORCE] = {"force", NULL, "", IN(RELEASE), .help = "break the lock, whoever holds it"},
+    [FLAG_FORCE] = {"force", NULL, "", IN(RELEASE) | IN(TRUST),
+                    .help = "go ahead, whoever may hold a lock"},
     [FLAG_OWNER] = {"owner", "LABEL", "", IN(STATUS),
                     .help = "succeed only if LABEL holds the lock"},
     [FLAG_JSON] = {"json", NULL, "",

@@ -24,14 +24,19 @@ const char *key_lock_name(const struct arguments *arguments, size_t index)
     return arguments->names[arguments->kind.slots > 0 ? 0 : index];
 }
 
-struct key_name key_name(const struct arguments *arguments, size_t index)
+struct key_name slot_key_name(const char *lock_name, size_t slot)
 {
     struct key_name name;
-    snprintf(name.text, sizeof name.text, "%s", key_lock_name(arguments, index));
-    if (arguments->kind.slots > 0 && index > 0) {
-        redlock__text_append(name.text, sizeof name.text, ":redlock-slot%zu", index);
+    snprintf(name.text, sizeof name.text, "%s", lock_name);
+    if (slot > 0) {
+        redlock__text_append(name.text, sizeof name.text, ":redlock-slot%zu", slot);
     }
     return name;
+}
+
+struct key_name key_name(const struct arguments *arguments, size_t index)
+{
+    return slot_key_name(key_lock_name(arguments, index), arguments->kind.slots > 0 ? index : 0);
 }
 
 struct escaped key_subject(const struct arguments *arguments, size_t index)

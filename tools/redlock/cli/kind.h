@@ -21,6 +21,7 @@ struct key_name {
     char text[NAME_SIZE_MAX + sizeof ":redlock-slot1023"];
 };
 struct key_name key_name(const struct arguments *arguments, size_t index);
+struct key_name slot_key_name(const char *lock_name, size_t slot);
 
 /* That key as the subject of a sentence: `"job"`, or `"job" slot 2`. */
 struct escaped key_subject(const struct arguments *arguments, size_t index);

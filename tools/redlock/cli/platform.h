@@ -17,6 +17,11 @@ static inline int64_t min_ns(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+static inline int64_t max_ns(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
 /* The clock of the lock's validity, which counts suspend. */
 int64_t platform_now_ns(void);
 

@@ -162,4 +162,21 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
                 "looks at that lock, and puts its scratch keys beside it, as an ACL may require.\n",
             .conclusion = "Exit status: 0 fit for locks, 1 not, 64 bad usage, 78 bad settings.\n",
         },
+    [TRUST] =
+        {
+            .name = "trust",
+            .operands = NO_OPERANDS,
+            .run_with_client = subcommand_trust,
+            .synopsis = "trust",
+            .summary = "let new nodes vote at once",
+            .introduction =
+                "Usage: redlock trust [FLAG...]\n\n"
+                "Declares that no lock is held on the nodes, so that they vote at once. A node\n"
+                "that is new, or has lost data, otherwise waits until any lock that it forgot has\n"
+                "ended. It refuses if a lock is held, a node does not answer, or only some nodes\n"
+                "are young. Never put it in a start-up script, which also runs after a restart.\n",
+            .conclusion =
+                "Exit status: 0 trusted, 75 the nodes seem to be in use, 69 a node did not\n"
+                "answer, 64 bad usage, 78 bad settings.\n",
+        },
 };

@@ -18,10 +18,11 @@ enum subcommand_id {
     LIST,
     WATCH,
     DOCTOR,
+    TRUST,
     SUBCOMMAND_COUNT
 };
 
-enum operands { OPTIONAL_NAME, NAME_ONLY, NAME_AND_VALUE, NAME_AND_COMMAND };
+enum operands { NO_OPERANDS, OPTIONAL_NAME, NAME_ONLY, NAME_AND_VALUE, NAME_AND_COMMAND };
 
 struct subcommand {
     const char *name;
@@ -50,5 +51,6 @@ int subcommand_status(redlock_client *client, const struct arguments *arguments)
 int subcommand_list(redlock_client *client, const struct arguments *arguments);
 int subcommand_watch(redlock_client *client, const struct arguments *arguments);
 int subcommand_doctor(redlock_client *client, const struct arguments *arguments);
+int subcommand_trust(redlock_client *client, const struct arguments *arguments);
 
 #endif

@@ -8,6 +8,7 @@
 #include "../cli/json.h"
 #include "../cli/output.h"
 #include "../cli/subcommands.h"
+#include "../inspect/view.h"
 #include "findings.h"
 #include "metrics.h"
 
@@ -19,19 +20,34 @@ static const char *const states[] = {[REDLOCK_NODE_READY] = "ready",
 
 /* ---- For people ---- */
 
-enum column { NODE, STATE, RTT, SERVER, ROLE, UPTIME, PERSISTENCE, EVICTION, CLOCK, CAN, COLUMNS };
+enum column {
+    NODE,
+    STATE,
+    RTT,
+    SERVER,
+    ROLE,
+    UPTIME,
+    AGE,
+    PERSISTENCE,
+    EVICTION,
+    CLOCK,
+    CAN,
+    COLUMNS
+};
 
 struct row {
     const char *cells[COLUMNS];
-    struct phrase round_trip, server, uptime, clock, abilities;
+    struct phrase round_trip, server, uptime, age, clock, abilities;
 };
 
 static void fill_row(struct row *row, const redlock_node_health *node)
 {
-    *row = (struct row){
-        .cells = {node->address, node->barred_ms > 0 ? "young" : states[node->state],
-                  row->round_trip.text, row->server.text, node->role, row->uptime.text,
-                  node->persistence, node->eviction, row->clock.text, row->abilities.text}};
+    *row =
+        (struct row){.cells = {node->address, node->barred_ms > 0 ? "young" : states[node->state],
+                               row->round_trip.text, row->server.text, node->role, row->uptime.text,
+                               row->age.text, node->persistence, node->eviction, row->clock.text,
+                               row->abilities.text}};
+    row->age = age_text(node->age_ms, node->last_loss);
     if (node->round_trip_us != REDLOCK_UNKNOWN) {
         row->round_trip = phrase("%.2fms", (double)node->round_trip_us / 1000);
     }
@@ -56,8 +72,9 @@ static void fill_row(struct row *row, const redlock_node_health *node)
 
 static void print_table(const redlock_health *health)
 {
-    struct row rows[1 + NODES_MAX] = {{.cells = {"NODE", "STATE", "RTT", "SERVER", "ROLE", "UPTIME",
-                                                 "PERSISTENCE", "EVICTION", "CLOCK", "CAN"}}};
+    struct row rows[1 + NODES_MAX] = {
+        {.cells = {"NODE", "STATE", "RTT", "SERVER", "ROLE", "UPTIME", "AGE", "PERSISTENCE",
+                   "EVICTION", "CLOCK", "CAN"}}};
     int widths[COLUMNS] = {0};
     for (size_t i = 0; i <= health->node_count; i++) {
         if (i > 0) {
@@ -120,7 +137,7 @@ static json_t *node_to_json(const redlock_node_health *node)
 {
     const int can = (int)node->abilities;
     // clang-format off
-    return json_pack("{so so ss sb so so so so so so so so so so s{sb sb sb sb sb}}",
+    return json_pack("{so so ss sb so so so so so so so so so so so so s{sb sb sb sb sb}}",
         "address", text_to_json(node->address),
         "host", text_to_json(node->host),
         "state", states[node->state],
@@ -135,6 +152,8 @@ static json_t *node_to_json(const redlock_node_health *node)
         "eviction", text_to_json(node->eviction),
         "clock_offset_ms", number_to_json(node->clock_offset_ms),
         "barred_ms", number_to_json(node->barred_ms),
+        "age_ms", number_to_json(node->age_ms),
+        "last_loss", text_to_json(node->last_loss),
         "can",
             "acquire", can & REDLOCK_CAN_ACQUIRE,
             "extend", can & REDLOCK_CAN_EXTEND,

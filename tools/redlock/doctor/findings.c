@@ -127,7 +127,7 @@ enum trouble {
     UNREACHABLE = FIRST_WARNING,
     UNAVAILABLE,
     YOUNG,
-    STARTED_RECENTLY,
+    MAY_EVICT,
     CANNOT_EXTEND,
     CANNOT_FENCE,
     CANNOT_WAKE,
@@ -148,8 +148,9 @@ static const struct {
     const char *code;
     const char *remedy;
 } troubles[] = {
-    [NO_QUORUM] = {"no_quorum", "Mend the nodes that cannot vote; do not just drop them from the "
-                                "list, which every client must share."},
+    [NO_QUORUM] = {"no_quorum",
+                   "Mend the nodes that cannot vote, or wait for those that are young; do "
+                   "not just drop them from the list, which every client must share."},
     [UNFIT] = {"unfit", "Mend the node or its entry, or list an independent primary in its place."},
     [DENIED] = {"denied", "Check the username, the password and the user's ACL. If the ACL allows "
                           "only some keys, name one: redlock doctor NAME."},
@@ -158,22 +159,24 @@ static const struct {
                         "Add +eval +get +del to the user's ACL, and do not rename these commands."},
     [CANNOT_RENEW] = {"cannot_renew", "Mend the nodes on which locks cannot be extended."},
     [CANNOT_ACQUIRE] = {"cannot_acquire",
-                        "Bring back the nodes that are down, or wait until the young ones are old. "
+                        "Mend the nodes that are named, or wait for those that are young. "
                         "If the nodes are too slow, raise the ttl."},
     [GUARDED] = {"guarded", "redlock status NAME shows whose key it is, and how long it has left."},
     [UNREACHABLE] = {"unreachable", "Start the server, or check its address and the network."},
     [UNAVAILABLE] = {"unavailable", "If this does not pass by itself, see the server's log."},
-    [YOUNG] = {"young", "Wait: a restart may have wiped locks that are still held."},
-    [STARTED_RECENTLY] = {"started_recently", "Restart no other node until that has passed."},
+    [YOUNG] = {"young",
+               "Wait, and restart no other node meanwhile. If the nodes are new and no lock "
+               "is held, \"redlock trust\" makes them ready."},
+    [MAY_EVICT] = {"evicts", "Set maxmemory-policy to noeviction, or give locks their own server."},
     [CANNOT_EXTEND] = {"cannot_extend", "Add +eval +get +pttl +pexpire to the user's ACL."},
     [CANNOT_FENCE] = {"cannot_fence", "Add +eval +time to the user's ACL, and end its key pattern "
                                       "with *."},
     [CANNOT_WAKE] = {"cannot_wake", "Add +publish +subscribe +unsubscribe to the user's ACL, and a "
                                     "channel pattern (&) like its key pattern (~)."},
     [NO_INFO] = {"no_info", "Add +info to the user's ACL."},
-    [HAS_REPLICAS] = {"has_replicas",
-                      "Give locks a server without replicas, or never fail it over."},
-    [PROMOTED] = {"promoted", "Give locks a server that is not failed over."},
+    [HAS_REPLICAS] = {"has_replicas", "Leave restart_guard on, or never fail this server over."},
+    [PROMOTED] = {"promoted",
+                  "Leave restart_guard on, or give locks a server that is not failed over."},
     [NOT_DURABLE] = {"not_durable",
                      "Set appendonly yes, appendfsync always and no-appendfsync-on-rewrite no, "
                      "and allow +config|get to show it; or leave restart_guard on."},
@@ -181,8 +184,8 @@ static const struct {
         {"eviction_unknown",
          "Set the eviction policy to noeviction, in the provider's console if need be."},
     [NO_RUN_ID] = {"no_run_id", "Make sure that no two entries in the list lead to one server."},
-    [UPTIME_DOUBTFUL] = {"uptime_doubtful", "Keep its clock from stepping. If the uptime outlasts "
-                                            "restarts, have the server sync every write to disk."},
+    [UPTIME_DOUBTFUL] = {"uptime_doubtful",
+                         "Have the server sync every write to disk, or keep none."},
     [CLOCK_OFFSET] = {"clock_offset", "Run NTP on the nodes and here, and let it slew: a step "
                                       "forward expires locks early."},
     [SAME_HOST] = {"same_host", "Give each node a machine of its own."},
@@ -223,6 +226,11 @@ static bool can(const redlock_node_health *node, unsigned ability)
     return (node->abilities & ability) != 0;
 }
 
+static bool has_guard(const struct doctor *doctor)
+{
+    return strcmp(doctor->health->restart_guard, "off") != 0;
+}
+
 static void judge_absentee(struct doctor *doctor, const redlock_node_health *node, uint32_t bit)
 {
     static const enum trouble by_state[] = {[REDLOCK_NODE_READY] = UNAVAILABLE,
@@ -248,9 +256,9 @@ static void judge_abilities(struct doctor *doctor, const redlock_node_health *no
     if (!can(node, REDLOCK_CAN_WAKE)) {
         find(doctor, CANNOT_WAKE, bit, "waiters are not woken, and retry on a timer");
     }
-    if (node->uptime_s == REDLOCK_UNKNOWN && (node->risks & REDLOCK_RISK_UPTIME) == 0) {
+    if (!has_guard(doctor) && node->uptime_s == REDLOCK_UNKNOWN) {
         find(doctor, NO_INFO, bit,
-             "INFO is denied, so restarts, eviction and duplicates can go unnoticed");
+             "INFO tells too little, so eviction and duplicates can go unnoticed");
     }
 }
 
@@ -273,7 +281,7 @@ static void judge_risks(struct doctor *doctor, const redlock_node_health *node, 
         {REDLOCK_RISK_NO_RUN_ID, NO_RUN_ID,
          "does not tell its run_id, so a server that is listed twice votes twice"},
         {REDLOCK_RISK_UPTIME, UPTIME_DOUBTFUL,
-         "does not tell a believable uptime, so the restart guard may misjudge its age"},
+         "a proxy answers INFO, so a return to a snapshot may go unnoticed"},
     };
     for (size_t i = 0; i < sizeof risks / sizeof *risks; i++) {
         if ((node->risks & risks[i].risk) != 0) {
@@ -291,7 +299,9 @@ static void judge_node(struct doctor *doctor, const redlock_node_health *node, u
         judge_absentee(doctor, node, bit);
     }
     if (node->eviction[0] != '\0' && strcmp(node->eviction, "none") != 0) {
-        find(doctor, EVICTS, bit, "held locks can be evicted (maxmemory-policy %s)",
+        find(doctor, has_guard(doctor) ? MAY_EVICT : EVICTS, bit, "%s (maxmemory-policy %s)",
+             has_guard(doctor) ? "cannot vote for a while after it evicts any key"
+                               : "held locks can be evicted",
              node->eviction);
     }
     if (node->clock_offset_ms != REDLOCK_UNKNOWN &&
@@ -302,36 +312,29 @@ static void judge_node(struct doctor *doctor, const redlock_node_health *node, u
     }
 }
 
-static void judge_bars(struct doctor *doctor, const redlock_health *health)
+/* barred_ms is for the shortest horizon, and a longer ttl needs an older node. */
+static int64_t youth_left_ms(const struct doctor *doctor, const redlock_node_health *node)
+{
+    if (node->age_ms == REDLOCK_UNKNOWN || strcmp(node->last_loss, "trust") == 0) {
+        return 0;
+    }
+    const int64_t left_ms = doctor->ttl_ms - node->age_ms;
+    return left_ms > node->barred_ms ? left_ms : node->barred_ms;
+}
+
+static void judge_ages(struct doctor *doctor)
 {
     uint32_t young = 0;
     int64_t longest_ms = 0;
-    for (size_t i = 0; i < health->node_count; i++) {
-        const int64_t barred_ms = health->nodes[i]->barred_ms;
-        young |= barred_ms > 0 ? 1U << i : 0;
-        longest_ms = barred_ms > longest_ms ? barred_ms : longest_ms;
+    for (size_t i = 0; i < doctor->health->node_count; i++) {
+        const int64_t left_ms = youth_left_ms(doctor, doctor->health->nodes[i]);
+        young |= left_ms > 0 ? 1U << i : 0;
+        longest_ms = left_ms > longest_ms ? left_ms : longest_ms;
     }
     if (young != 0) {
         find(doctor, YOUNG, young,
-             "started lately, so restart_guard=strict bars voting for up to %s more",
-             duration_text(longest_ms).text);
-    }
-}
-
-/* Uptime may overstate by a second, so the guard takes one off. */
-static void judge_ages(struct doctor *doctor)
-{
-    const redlock_health *health = doctor->health;
-    const int64_t old_ms = health->max_ttl_ms > 0 ? health->max_ttl_ms : doctor->ttl_ms;
-    const bool has_guard = strcmp(health->restart_guard, "off") != 0;
-    for (size_t i = 0; i < health->node_count; i++) {
-        const redlock_node_health *node = health->nodes[i];
-        if (node_votes(node) && node->uptime_s >= 0 && node->uptime_s < (old_ms + 1999) / 1000) {
-            find(doctor, STARTED_RECENTLY, 1U << i, "started within the last %s, %s",
-                 duration_text(old_ms).text,
-                 has_guard ? "so restart_guard doubts its vote"
-                           : "and restart_guard=off trusts that it forgot no lock");
-        }
+             "may have forgotten a lock, and so cannot vote on a ttl of %s for about %s more",
+             duration_text(doctor->ttl_ms).text, duration_text(longest_ms).text);
     }
 }
 
@@ -395,7 +398,6 @@ static void judge(struct doctor *doctor)
         judge_node(doctor, health->nodes[i], 1U << i);
     }
     judge_locks(doctor);
-    judge_bars(doctor, health);
     judge_ages(doctor);
     judge_layout(doctor, health);
 }

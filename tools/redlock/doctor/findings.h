@@ -42,7 +42,7 @@ struct doctor {
 int findings_gather(struct doctor *doctor, redlock_client *client,
                     const struct arguments *arguments);
 
-/* Whether the node's vote counts, unless the restart guard doubts it. */
+/* Whether the node's vote counts for max_ttl, or else for a ttl of up to 10 s. */
 bool node_votes(const redlock_node_health *node);
 
 #endif

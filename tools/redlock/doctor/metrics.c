@@ -72,7 +72,7 @@ static void print_findings(const struct doctor *doctor)
     }
 }
 
-enum node_gauge { VOTES, ROUND_TRIP, UPTIME, CLOCK_OFFSET, BARRED, NODE_GAUGES };
+enum node_gauge { VOTES, ROUND_TRIP, UPTIME, CLOCK_OFFSET, BARRED, AGE, NODE_GAUGES };
 
 static const struct {
     const char *name;
@@ -83,7 +83,8 @@ static const struct {
     [ROUND_TRIP] = {"node_round_trip_seconds", "The time that a command took.", 1e6},
     [UPTIME] = {"node_uptime_seconds", "The time since the server started.", 1},
     [CLOCK_OFFSET] = {"node_clock_offset_seconds", "The node's clock less this machine's.", 1e3},
-    [BARRED] = {"node_barred_seconds", "How much longer restart_guard=strict bars its vote.", 1e3},
+    [BARRED] = {"node_barred_seconds", "How much longer it is too young to vote.", 1e3},
+    [AGE] = {"node_age_seconds", "For how long it has certainly lost no data.", 1e3},
 };
 
 static void print_nodes(const redlock_health *health)
@@ -93,18 +94,18 @@ static void print_nodes(const redlock_health *health)
         const redlock_node_health *node = health->nodes[i];
         print_sample("node_info",
                      LABELS("node", node->address, "server", node->server, "version", node->version,
-                            "role", node->role, "persistence", node->persistence),
+                            "role", node->role, "persistence", node->persistence, "last_loss",
+                            node->last_loss),
                      1);
     }
     for (enum node_gauge gauge = 0; gauge < NODE_GAUGES; gauge++) {
         begin_gauge(node_gauges[gauge].name, node_gauges[gauge].help);
         for (size_t i = 0; i < health->node_count; i++) {
             const redlock_node_health *node = health->nodes[i];
-            const int64_t values[NODE_GAUGES] = {[VOTES] = node_votes(node),
-                                                 [ROUND_TRIP] = node->round_trip_us,
-                                                 [UPTIME] = node->uptime_s,
-                                                 [CLOCK_OFFSET] = node->clock_offset_ms,
-                                                 [BARRED] = node->barred_ms};
+            const int64_t values[NODE_GAUGES] = {
+                [VOTES] = node_votes(node), [ROUND_TRIP] = node->round_trip_us,
+                [UPTIME] = node->uptime_s,  [CLOCK_OFFSET] = node->clock_offset_ms,
+                [BARRED] = node->barred_ms, [AGE] = node->age_ms};
             if (values[gauge] != REDLOCK_UNKNOWN) {
                 print_sample(node_gauges[gauge].name, LABELS("node", node->address),
                              (double)values[gauge] / node_gauges[gauge].divisor);

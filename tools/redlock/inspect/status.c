@@ -46,12 +46,14 @@ static int print_text(const char *name, const redlock_view *view)
         const redlock_key *key = view->nodes[i];
         printf("  %-*s  ", (int)width, key->address);
         if (key_exists(key)) {
-            printf("held  %-12s  %s%s\n", time_left(key).text,
+            printf("held  %-12s  %s%s", time_left(key).text,
                    key->state == REDLOCK_KEY_SHARED ? "(shared) " : "",
                    key_is_held(key) ? escape(key->value, key->value_size).text : "(not a string)");
         } else {
-            puts(key->state == REDLOCK_KEY_FREE ? "free" : key->problem);
+            fputs(key->state == REDLOCK_KEY_FREE ? "free" : key->problem, stdout);
         }
+        const struct phrase age = age_text(key->age_ms, key->last_loss);
+        printf("%s%s\n", age.text[0] != '\0' ? "  node age " : "", age.text);
     }
     return flush_output();
 }

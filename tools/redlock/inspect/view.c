@@ -39,6 +39,15 @@ bool key_is_held(const redlock_key *key)
     return key->state == REDLOCK_KEY_HELD || key->state == REDLOCK_KEY_SHARED;
 }
 
+size_t view_count_value(const redlock_view *view, const char *value)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < view->node_count; i++) {
+        count += key_is_held(view->nodes[i]) && strcmp(view->nodes[i]->value, value) == 0;
+    }
+    return count;
+}
+
 bool key_exists(const redlock_key *key)
 {
     return key_is_held(key) || key->state == REDLOCK_KEY_OTHER_TYPE;
@@ -70,6 +79,12 @@ struct phrase time_left(const redlock_key *key)
 {
     return key->ttl_ms < 0 ? phrase("no expiry")
                            : phrase("%s left", duration_text(key->ttl_ms).text);
+}
+
+struct phrase age_text(int64_t age_ms, const char *last_loss)
+{
+    return age_ms == REDLOCK_UNKNOWN ? (struct phrase){""}
+                                     : phrase("%s (%s)", duration_text(age_ms).text, last_loss);
 }
 
 static const char *plural(size_t count)
@@ -167,7 +182,10 @@ json_t *view_and_nodes_to_json(const char *name, const redlock_view *view)
 {
     json_t *nodes = json_array();
     for (size_t i = 0; i < view->node_count; i++) {
-        nodes = append_json(nodes, key_to_json("address", view->nodes[i]->address, view->nodes[i]));
+        const redlock_key *key = view->nodes[i];
+        json_t *age = json_pack("{so so}", "age_ms", number_to_json(key->age_ms), "last_loss",
+                                text_to_json(key->last_loss));
+        nodes = append_json(nodes, merge_json(key_to_json("address", key->address, key), age));
     }
     return merge_json(view_to_json(name, view),
                       json_pack("{sI so}", "quorum", (json_int_t)view->quorum, "nodes", nodes));

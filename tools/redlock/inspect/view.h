@@ -18,6 +18,9 @@ bool view_is_guarded(const redlock_view *view);
 /* Whether it is a lock, exclusive or shared. */
 bool key_is_held(const redlock_key *key);
 
+/* How many nodes show this value. Of several readers, a node shows only one. */
+size_t view_count_value(const redlock_view *view, const char *value);
+
 /* Whether the key exists, and so keeps others out. */
 bool key_exists(const redlock_key *key);
 
@@ -29,6 +32,9 @@ struct escaped owner_text(const redlock_key *key);
 
 /* "9.5s left", or "no expiry". */
 struct phrase time_left(const redlock_key *key);
+
+/* A node's age and what it counts from: "12s (flush)"; "" if that is not known. */
+struct phrase age_text(int64_t age_ms, const char *last_loss);
 
 /* What follows the lock's name in a sentence: "is held by web1:4710, with 9.5s left". */
 struct escaped describe_verdict(const redlock_view *view);

@@ -202,6 +202,7 @@ int acquisition_take(struct acquisition *acquisition, unsigned flags, const stru
     options.ttl_ms = arguments->ttl_ms;
     options.wait_ms = acquisition->wait_ms;
     options.flags |= flags | (arguments->fence ? REDLOCK_FENCE : 0U);
+    options.flags |= arguments->waits_young ? REDLOCK_WAIT_YOUNG : 0U;
     options.cooldown_ms = arguments->cooldown_ms;
     options.canceller = acquisition->canceller;
     const int64_t start_ns = platform_now_ns();
@@ -238,21 +239,43 @@ void acquisition_close(struct acquisition *acquisition)
 
 /* ---- Keeping ---- */
 
+/* Nodes that lost the lock with their data grant it again after 10 s, however long its ttl was. */
+#define GRACE_AFTER_LOSS_NS (5000 * NS_PER_MS)
+
+#define POLL_MAX_NS (500 * NS_PER_MS)
+
 /* The margin is a twentieth of the ttl, up to a limit: whoever ends the work needs time to be
  * scheduled, and the work to end. */
-int64_t acquisition_deadline_ns(const struct arguments *arguments, const redlock_lock *lock)
+bool acquisition_follow(const struct arguments *arguments, const redlock_lock *lock,
+                        struct deadline *deadline)
 {
     const int64_t margin_ns = min_ns(arguments->ttl_ms * NS_PER_MS / 20, 500 * NS_PER_MS);
-    /* The clock first, so that a pause between the two makes the deadline early, never late. */
-    const int64_t now_ns = platform_now_ns();
+    /* The clock on both sides, so that a pause here passes for neither a renewal nor a drop. */
+    const int64_t before_ns = platform_now_ns();
     const int64_t validity_ns = redlock_validity_ms(lock) * NS_PER_MS;
-    return validity_ns == 0 ? 0 : now_ns + validity_ns - margin_ns;
+    const int64_t now_ns = platform_now_ns();
+    if (validity_ns == 0) {
+        deadline->kill_ns = min_ns(deadline->kill_ns, now_ns + GRACE_AFTER_LOSS_NS);
+        return false;
+    }
+    const int64_t kill_ns = before_ns + validity_ns - margin_ns;
+    const int64_t term_ns = kill_ns - arguments->grace_ms * NS_PER_MS;
+    if (kill_ns > deadline->kill_ns) {
+        *deadline = (struct deadline){max_ns(deadline->term_ns, term_ns), kill_ns};
+    } else if (now_ns + validity_ns + NS_PER_MS - margin_ns < deadline->kill_ns) {
+        /* The grace of a long ttl may be more than all that is left: the reclaim gets half. */
+        const int64_t halfway_ns = now_ns + (kill_ns - now_ns) / 2;
+        *deadline =
+            (struct deadline){min_ns(deadline->term_ns, max_ns(term_ns, halfway_ns)), kill_ns};
+    }
+    return true;
 }
 
-/* Renewals are not announced. Poll ever more often as the time nears, to catch a late one. */
+/* Neither renewals nor drops are announced. Poll ever more often as the time nears, to catch a late
+ * renewal. */
 int64_t acquisition_next_poll_ns(const struct arguments *arguments, int64_t due_ns)
 {
     const int64_t now_ns = platform_now_ns();
-    return now_ns + min_ns(arguments->ttl_ms * NS_PER_MS / 6, (due_ns - now_ns) / 2) +
-           NS_PER_MS / 4;
+    const int64_t pause_ns = min_ns(arguments->ttl_ms * NS_PER_MS / 6, POLL_MAX_NS);
+    return now_ns + min_ns(pause_ns, (due_ns - now_ns) / 2) + NS_PER_MS / 4;
 }

@@ -37,10 +37,18 @@ int acquisition_take(struct acquisition *acquisition, unsigned flags,
 
 void acquisition_close(struct acquisition *acquisition);
 
-/* When work under a renewing lock must be over, unless it is renewed; 0 if the lock is lost. */
-int64_t acquisition_deadline_ns(const struct arguments *arguments, const redlock_lock *lock);
+/* When work under a renewing lock must be told to stop, and be over, unless a renewal comes. */
+struct deadline {
+    int64_t term_ns;
+    int64_t kill_ns;
+};
 
-/* When to ask for that again, given that the work must be told to stop at `due_ns`. */
+/* Moves a deadline, which starts zeroed, with the lock's validity: later after a renewal, and
+ * earlier while a majority of the nodes is being reclaimed. Returns false if the lock is lost. */
+bool acquisition_follow(const struct arguments *arguments, const redlock_lock *lock,
+                        struct deadline *deadline);
+
+/* When to call that again, given that the work must be told to stop at `due_ns`. */
 int64_t acquisition_next_poll_ns(const struct arguments *arguments, int64_t due_ns);
 
 #endif

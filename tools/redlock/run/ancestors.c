@@ -10,6 +10,7 @@
 
 #include "../cli/kind.h"
 #include "../cli/output.h"
+#include "../inspect/view.h"
 
 #define VALUE_FIELD " value="
 
@@ -55,6 +56,19 @@ int ancestor_count(void)
     return count;
 }
 
+/* Young nodes confirm no adoption, though the ancestor has put its key back on them. The key is
+ * proof enough here, since the ancestor ends its descendants if the lock is not its own. */
+static bool is_on_a_quorum(redlock_client *client, const char *name,
+                           const struct ancestor *ancestor)
+{
+    redlock_view *view = NULL;
+    const bool found =
+        redlock_inspect(client, slot_key_name(name, ancestor->slot).text, &view) == REDLOCK_OK &&
+        view_count_value(view, ancestor->value) >= view->quorum;
+    redlock_view_free(view);
+    return found;
+}
+
 redlock_status ancestor_find_holder(redlock_client *client, const char *name, int *level)
 {
     for (*level = ancestor_count(); *level > 0; --*level) {
@@ -63,6 +77,9 @@ redlock_status ancestor_find_holder(redlock_client *client, const char *name, in
         redlock_lock *lock = NULL;
         const redlock_status status = redlock_adopt(client, name, ancestor.value, &options, &lock);
         redlock_detach(lock);
+        if (status == REDLOCK_NO_QUORUM && is_on_a_quorum(client, name, &ancestor)) {
+            return REDLOCK_OK;
+        }
         if (status != REDLOCK_LOST) {
             return status;
         }

@@ -17,6 +17,7 @@ struct hold {
     struct signals signals;
     int timer;
     int loss_fd;
+    struct deadline deadline;
     int64_t told_ns; /* the end of the validity that the parent knows of is no later than this */
     struct caught_signal interruption;
 };
@@ -72,19 +73,21 @@ static bool input_has_ended(void)
     return size == 0 || (size < 0 && errno != EAGAIN);
 }
 
-/* When `run` would send TERM, unless a renewal comes first. */
-static int64_t danger_ns(const struct hold *hold)
+/* Whether `run` would send TERM now. */
+static bool is_in_danger(struct hold *hold)
 {
-    return acquisition_deadline_ns(hold->arguments, hold->lock) -
-           hold->arguments->grace_ms * NS_PER_MS;
+    return !acquisition_follow(hold->arguments, hold->lock, &hold->deadline) ||
+           hold->deadline.term_ns <= platform_now_ns();
 }
 
 /* Returns true when the parent has done with the lock, and false when it is in danger. */
 static bool follow(struct hold *hold)
 {
-    for (int64_t due_ns; (due_ns = danger_ns(hold)) > platform_now_ns();) {
+    for (int64_t was_ns = hold->deadline.kill_ns; !is_in_danger(hold);
+         was_ns = hold->deadline.kill_ns) {
         const int64_t now_ns = platform_now_ns();
-        if (now_ns + redlock_validity_ms(hold->lock) * NS_PER_MS > hold->told_ns) {
+        if (hold->deadline.kill_ns < was_ns ||
+            now_ns + redlock_validity_ms(hold->lock) * NS_PER_MS > hold->told_ns) {
             char line[80];
             snprintf(line, sizeof line,
                      "{\"event\":\"renewed\",\"valid_until\":%" JSON_INTEGER_FORMAT "}",
@@ -95,7 +98,8 @@ static bool follow(struct hold *hold)
         if (hold->interruption.number != 0 || input_has_ended()) {
             return true;
         }
-        platform_wait(hold->timer, acquisition_next_poll_ns(hold->arguments, due_ns),
+        platform_wait(hold->timer,
+                      acquisition_next_poll_ns(hold->arguments, hold->deadline.term_ns),
                       hold->signals.fd, hold->loss_fd, STDIN_FILENO);
     }
     return false;
@@ -120,7 +124,7 @@ static int announce_and_follow(struct hold *hold)
 {
     hold->interruption = signals_await_output(&hold->signals);
     int status = report(redlock_loss_fd(hold->lock, &hold->loss_fd));
-    if (status == 0 && danger_ns(hold) <= platform_now_ns()) {
+    if (status == 0 && is_in_danger(hold)) {
         say("%s has too little time left to be used; raise --ttl",
             quote(hold->arguments->name).text);
         status = STATUS_LOST;

@@ -117,6 +117,52 @@ static int release_by_force(redlock_client *client, const struct arguments *argu
     return exit_status;
 }
 
+/* Among the keys of one lock, a later one of these outweighs an earlier. */
+enum deletion { NOT_FOUND, DELETED, UNANSWERED };
+
+static enum deletion delete_key(redlock_client *client, const char *name, const char *value)
+{
+    redlock_view *before = NULL;
+    redlock_view *after = NULL;
+    enum deletion deletion = UNANSWERED;
+    redlock_inspect(client, name, &before);
+    redlock_break(client, name, value);
+    if (before != NULL && view_has_quorum(before) &&
+        redlock_inspect(client, name, &after) == REDLOCK_OK && view_has_quorum(after) &&
+        view_count_value(after, value) == 0) {
+        const bool found = view_count_value(before, value) > 0 || after->readers < before->readers;
+        deletion = found ? DELETED : NOT_FOUND;
+    }
+    redlock_view_free(before);
+    redlock_view_free(after);
+    return deletion;
+}
+
+/* For a lock that no quorum would confirm, as young nodes do not. Returns the exit status. */
+static int release_unconfirmed(redlock_client *client, const struct arguments *arguments)
+{
+    struct escaped refusal;
+    snprintf(refusal.text, sizeof refusal.text, "%s", redlock_last_error());
+    enum deletion deletion = NOT_FOUND;
+    for (size_t i = 0; i < key_count(arguments); i++) {
+        const enum deletion one = delete_key(client, key_name(arguments, i).text, arguments->value);
+        deletion = one > deletion ? one : deletion;
+    }
+    if (deletion == UNANSWERED) {
+        say("%s", refusal.text);
+        return STATUS_NO_QUORUM;
+    }
+    if (deletion == NOT_FOUND) {
+        say("%s was lost already: no node that answers has this value",
+            quote(arguments->name).text);
+        return STATUS_LOST;
+    }
+    say("released %s, but nodes that lost data or are down cannot confirm that it was held until "
+        "now",
+        quote(arguments->name).text);
+    return 0;
+}
+
 int subcommand_release(redlock_client *client, const struct arguments *arguments)
 {
     if (arguments->force) {
@@ -127,8 +173,11 @@ int subcommand_release(redlock_client *client, const struct arguments *arguments
     if (status == REDLOCK_OK) {
         return report(redlock_release(lock));
     }
+    if (status == REDLOCK_NO_QUORUM) {
+        return release_unconfirmed(client, arguments);
+    }
     const int exit_status = report(status);
-    if (status == REDLOCK_LOST || status == REDLOCK_NO_QUORUM) {
+    if (status == REDLOCK_LOST) {
         /* Keys on a minority hold no lock, but could still keep the next holder from a quorum. */
         for (size_t i = 0; i < key_count(arguments); i++) {
             redlock_break(client, key_name(arguments, i).text, arguments->value);

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include "../cli/output.h"
-#include "acquisition.h"
 #include "job.h"
 
 /* A leftover that outlasts KILL by this long is stuck in the kernel, or belongs to another
@@ -67,16 +66,16 @@ static void end_job(struct supervisor *supervisor, enum ending reason)
 /* Passes the lock's validity on to the watchdog. Returns when to call it again. */
 static int64_t follow_lock(struct supervisor *supervisor)
 {
-    const int64_t deadline_ns = acquisition_deadline_ns(supervisor->arguments, supervisor->lock);
-    if (deadline_ns == 0) {
+    struct deadline *deadline = &supervisor->deadline;
+    if (!acquisition_follow(supervisor->arguments, supervisor->lock, deadline)) {
         end_job(supervisor, ENDING_LOST);
-    } else {
-        watchdog_set_deadline(&supervisor->watchdog, deadline_ns);
     }
+    watchdog_set_deadline(&supervisor->watchdog, deadline->term_ns, deadline->kill_ns);
     const int64_t due_ns = watchdog_enforce(&supervisor->watchdog);
     if (watchdog_kill_time_ns(&supervisor->watchdog) != NEVER) {
         end_job(supervisor, ENDING_NOT_RENEWED);
-        return due_ns;
+        /* The validity can still drop during a long grace. */
+        return min_ns(due_ns, acquisition_next_poll_ns(supervisor->arguments, NEVER));
     }
     return acquisition_next_poll_ns(supervisor->arguments, due_ns);
 }

@@ -4,6 +4,7 @@
 #ifndef REDLOCK_TOOL_SUPERVISOR_H
 #define REDLOCK_TOOL_SUPERVISOR_H
 
+#include "acquisition.h"
 #include "check.h"
 #include "job.h"
 #include "redlock.h"
@@ -33,6 +34,7 @@ struct supervisor {
     int timer;
     redlock_lock *lock;
     int loss_fd;
+    struct deadline deadline;
     int64_t granted_ns;
     int64_t linger_until_ns;           /* once the command has exited, and until `ending` is set */
     struct caught_signal interruption; /* the signal that cut --linger short, if one did */

@@ -13,6 +13,7 @@ _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "atomics in shared memory must need 
 
 struct watchdog_times {
     atomic_llong deadline_ns; /* 0 before the command may start; only `run` writes it */
+    atomic_llong term_ns;     /* NEVER until then; likewise */
     atomic_llong kill_ns;     /* written once, by whichever process then sends TERM */
     atomic_llong wakes_owner; /* 1 while `run` has stopped itself because the command was stopped */
 };
@@ -32,7 +33,8 @@ static bool begin_termination(const struct watchdog *watchdog)
 
 int64_t watchdog_kill_time_ns(const struct watchdog *watchdog)
 {
-    return atomic_load(&watchdog->times->kill_ns);
+    const int64_t kill_ns = atomic_load(&watchdog->times->kill_ns);
+    return kill_ns == NEVER ? NEVER : min_ns(kill_ns, atomic_load(&watchdog->times->deadline_ns));
 }
 
 int64_t watchdog_enforce(const struct watchdog *watchdog)
@@ -40,12 +42,9 @@ int64_t watchdog_enforce(const struct watchdog *watchdog)
     if (watchdog_kill_time_ns(watchdog) == NEVER) {
         /* The clock first: a pause between the two reads must not age the deadline. */
         const int64_t now_ns = platform_now_ns();
-        const int64_t deadline_ns = atomic_load(&watchdog->times->deadline_ns);
-        if (deadline_ns == 0) {
-            return NEVER;
-        }
-        if (now_ns < deadline_ns - watchdog->grace_ns) {
-            return deadline_ns - watchdog->grace_ns;
+        const int64_t term_ns = atomic_load(&watchdog->times->term_ns);
+        if (now_ns < term_ns) {
+            return term_ns;
         }
         begin_termination(watchdog);
     }
@@ -133,6 +132,7 @@ bool watchdog_start(struct watchdog *watchdog, struct job *job, int64_t grace_ns
         return false;
     }
     atomic_init(&watchdog->times->deadline_ns, 0);
+    atomic_init(&watchdog->times->term_ns, NEVER);
     atomic_init(&watchdog->times->kill_ns, NEVER);
     atomic_init(&watchdog->times->wakes_owner, 0);
     watchdog->timer = platform_timer();
@@ -153,14 +153,12 @@ static void notify(const struct watchdog *watchdog)
     send(watchdog->owner_socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void watchdog_set_deadline(const struct watchdog *watchdog, int64_t deadline_ns)
+void watchdog_set_deadline(const struct watchdog *watchdog, int64_t term_ns, int64_t deadline_ns)
 {
-    const int64_t before_ns = atomic_load(&watchdog->times->deadline_ns);
-    if (deadline_ns > before_ns) {
-        atomic_store(&watchdog->times->deadline_ns, deadline_ns);
-    }
+    const int64_t before_ns = atomic_exchange(&watchdog->times->deadline_ns, deadline_ns);
+    atomic_store(&watchdog->times->term_ns, term_ns);
     /* It finds a later deadline by itself, when it wakes for the earlier one. */
-    if (before_ns == 0) {
+    if (before_ns == 0 || deadline_ns < before_ns) {
         notify(watchdog);
     }
 }

@@ -33,8 +33,8 @@ bool watchdog_start(struct watchdog *watchdog, struct job *job, int64_t grace_ns
 /* Replaces a watchdog process that died and was reaped. Sets errno on failure. */
 bool watchdog_replace(struct watchdog *watchdog);
 
-/* Sets or postpones the time for KILL. TERM comes one grace earlier. */
-void watchdog_set_deadline(const struct watchdog *watchdog, int64_t deadline_ns);
+/* Sets or moves the times for TERM and for KILL. */
+void watchdog_set_deadline(const struct watchdog *watchdog, int64_t term_ns, int64_t deadline_ns);
 
 /* While `wake` is set, the watchdog sends us CONT whenever the command is running. */
 void watchdog_continue_us_with_leader(const struct watchdog *watchdog, bool wake);
