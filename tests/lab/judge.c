@@ -323,7 +323,7 @@ static bool leaves_the_model(const struct plan *plan, const struct schedule *sch
     const struct fault *fault = &schedule->faults[index];
     uint32_t others = 0;
     for (const struct fault *earlier = schedule->faults; earlier < fault; earlier++) {
-        const int64_t youth_ms = fault_traits[earlier->kind].restarts ? plan->youth_ms : 0;
+        const int64_t youth_ms = fault_makes_young(earlier->kind) ? plan->youth_ms : 0;
         if (earlier->at_ms + earlier->duration_ms + youth_ms > fault->at_ms) {
             others |= earlier->nodes;
         }
@@ -363,6 +363,22 @@ START_TEST(a_default_schedule_has_every_fault_and_stays_inside_the_model)
 }
 END_TEST
 
+START_TEST(a_loss_strikes_any_number_of_nodes_up_to_all)
+{
+    struct plan plan = {
+        .nodes = 5, .workers = 4, .at_once = 5, .duration_ms = 600000, .ttl_ms = 500};
+    plan.faults = 1U << FAULT_SWAP | 1U << FAULT_FREEZE;
+    const struct schedule schedule = schedule_make(&plan);
+    unsigned counts[FAULT_KINDS] = {0}; /* a bit for each number of nodes */
+    for (size_t i = 0; i < schedule.count; i++) {
+        counts[schedule.faults[i].kind] |= 1U << (__builtin_popcount(schedule.faults[i].nodes) - 1);
+    }
+    ck_assert_uint_eq(counts[FAULT_SWAP], 0x1f);
+    ck_assert_uint_eq(counts[FAULT_FREEZE], 1);
+    free(schedule.faults);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("chaos checker and schedule");
@@ -373,5 +389,6 @@ Suite *test_suite(void)
     suite_add_loop(suite, only_what_nothing_explains_is_needless, 0, COUNT_OF(needless));
     suite_add(suite, a_flood_of_violations_is_counted_whole_and_kept_in_part);
     suite_add_loop(suite, a_default_schedule_has_every_fault_and_stays_inside_the_model, 1, 10);
+    suite_add(suite, a_loss_strikes_any_number_of_nodes_up_to_all);
     return suite;
 }

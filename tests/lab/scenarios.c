@@ -38,11 +38,27 @@ START_TEST(with_the_guard_the_same_restart_is_safe)
 }
 END_TEST
 
-START_TEST(a_node_that_forgets_lets_a_second_holder_in_and_the_store_rejects_the_first)
+static const struct {
+    const char *scenario;
+    const char *at_once;
+    const char *story;
+} losses[] = {
+    {"restart", "3", "restart-empty nodes 1,2,3"},
+    {"restart-old", "3", "restart-old nodes 1,2,3"},
+    {"forget", "1", "forget node 2"},
+    {"swap", "3", "swap nodes 1,2,3"},
+    {"evict", "2", "evict nodes 1,2"},
+    {"failover", "1", "failover node 2"},
+};
+
+START_TEST(without_the_guard_each_loss_lets_a_second_holder_in_and_the_store_rejects_the_first)
 {
     const char *lines = scratch_path("history.jsonl");
-    assert_two_holders_and_a_safe_store(
-        program_run(LAB("chaos", "--scenario", "forget", "--history", lines)), lines);
+    const struct outcome outcome =
+        program_run(LAB("chaos", "-N", "3", "--scenario", losses[_i].scenario, "--at-once",
+                        losses[_i].at_once, "--set", "restart_guard=off", "--history", lines));
+    ck_assert_contains(outcome.out, losses[_i].story);
+    assert_two_holders_and_a_safe_store(outcome, lines);
 }
 END_TEST
 
@@ -71,7 +87,9 @@ Suite *test_suite(void)
     Suite *suite = suite_create("chaos scenarios");
     suite_add(suite, without_the_guard_a_restart_lets_a_second_holder_in);
     suite_add(suite, with_the_guard_the_same_restart_is_safe);
-    suite_add(suite, a_node_that_forgets_lets_a_second_holder_in_and_the_store_rejects_the_first);
+    suite_add_loop(
+        suite, without_the_guard_each_loss_lets_a_second_holder_in_and_the_store_rejects_the_first,
+        0, COUNT_OF(losses));
     suite_add(suite, a_run_with_too_few_grants_fails);
     suite_add(suite, a_run_with_too_few_faults_fails);
     return suite;

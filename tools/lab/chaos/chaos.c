@@ -126,8 +126,12 @@ static int carry_out(const struct plan *plan)
     sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt, .sa_flags = SA_RESTART},
               NULL);
     struct run run = {.plan = plan, .interrupted = &interrupted};
-    const struct testbed_options options = {plan_servers(plan), plan->workers, plan->rtt_ms,
-                                            .durable = true};
+    const struct testbed_options options = {plan_servers(plan),
+                                            plan->workers,
+                                            plan->rtt_ms,
+                                            .durable = true,
+                                            .evicts = has_bit(plan->faults, FAULT_EVICT),
+                                            .replicas = has_bit(plan->faults, FAULT_FAILOVER)};
     int status = EX_UNAVAILABLE;
     if (testbed_start(&run.testbed, &options)) {
         status = plan->program != NULL || builtin_accepts_settings(&run) ? run_and_judge(&run)

@@ -7,7 +7,7 @@
 
 const struct fault_traits fault_traits[FAULT_KINDS] = {
     [FAULT_KILL] = {"kill", TARGET_NODE, .lasts = true, .restarts = true},
-    [FAULT_RESTART_EMPTY] = {"restart-empty", TARGET_NODE, .restarts = true},
+    [FAULT_RESTART_EMPTY] = {"restart-empty", TARGET_NODE, .restarts = true, .is_loss = true},
     [FAULT_RESTART_DATA] = {"restart-data", TARGET_NODE, .restarts = true},
     [FAULT_FREEZE] = {"freeze", TARGET_NODE, .lasts = true},
     [FAULT_FLUSH_SCRIPTS] = {"flush-scripts", TARGET_NODE, .lasts = false},
@@ -20,7 +20,12 @@ const struct fault_traits fault_traits[FAULT_KINDS] = {
     [FAULT_KILL_WORKER] = {"kill-worker", TARGET_WORKER, .lasts = true},
     [FAULT_SILENCE] = {"silence", TARGET_WORKER, .lasts = true},
     [FAULT_CHANGE_LIST] = {"change-list", TARGET_NODE, .lasts = false},
-    [FAULT_FORGET] = {"forget", TARGET_NODE, .lasts = false},
+    [FAULT_FORGET] = {"forget", TARGET_NODE, .is_loss = true},
+    [FAULT_RESTART_OLD] = {"restart-old", TARGET_NODE, .lasts = true, .restarts = true,
+                           .is_loss = true},
+    [FAULT_SWAP] = {"swap", TARGET_NODE, .is_loss = true},
+    [FAULT_EVICT] = {"evict", TARGET_NODE, .is_loss = true},
+    [FAULT_FAILOVER] = {"failover", TARGET_NODE, .lasts = true, .is_loss = true},
 };
 
 /* The text has room for every node and the longest of each other part. */

@@ -21,6 +21,10 @@ enum fault_kind {
     FAULT_SILENCE,
     FAULT_CHANGE_LIST,
     FAULT_FORGET,
+    FAULT_RESTART_OLD,
+    FAULT_SWAP,
+    FAULT_EVICT,
+    FAULT_FAILOVER,
     FAULT_KINDS
 };
 
@@ -29,11 +33,18 @@ enum fault_target { TARGET_NODE, TARGET_LINK, TARGET_WORKER };
 struct fault_traits {
     const char *name;
     enum fault_target target;
-    bool lasts;    /* else it is over as soon as it is done */
-    bool restarts; /* the node is young afterwards */
+    bool lasts; /* else it is over as soon as it is done */
+    bool restarts;
+    bool is_loss; /* the node loses data, at the end if it lasts; several nodes can at once */
 };
 
 extern const struct fault_traits fault_traits[FAULT_KINDS];
+
+/* Whether the restart guard may distrust the node afterwards. */
+static inline bool fault_makes_young(enum fault_kind kind)
+{
+    return fault_traits[kind].restarts || fault_traits[kind].is_loss;
+}
 
 /* In place of a worker's index. */
 enum { NO_WORKER = -1, EVERY_WORKER = -2, THE_HOLDER = -3 };

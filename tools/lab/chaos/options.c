@@ -23,6 +23,7 @@ enum {
     FLAG_TTL,
     FLAG_RTT,
     FLAG_FAULTS,
+    FLAG_AT_ONCE,
     FLAG_SET,
     FLAG_BOUND,
     FLAG_SCENARIO,
@@ -44,11 +45,12 @@ static const struct flag flags[FLAGS + 1] = {
                   "put each worker beside one node, and this\nround trip from the others (0)"},
     [FLAG_FAULTS] =
         {"faults", 0, "LIST",
-         "which faults, with commas (all but forget;\nwith a PROGRAM, nor pause-worker)"},
+         "which faults, with commas (all but the losses;\nwith a PROGRAM, nor pause-worker)"},
+    [FLAG_AT_ONCE] = {"at-once", 0, "N", "let a loss, or restart-empty, strike up to N nodes (1)"},
     [FLAG_SET] = {"set", 0, "KEY=VALUE", "a setting of redlock.conf(5) for the lab's workers"},
     [FLAG_BOUND] = {"bound", 0, "DURATION",
                     "how long a healthy majority may go without\na grant (3s and three ttls)"},
-    [FLAG_SCENARIO] = {"scenario", 0, "NAME", "run restart or forget, in place of a schedule"},
+    [FLAG_SCENARIO] = {"scenario", 0, "NAME", "run restart or a loss, in place of a schedule"},
     [FLAG_HISTORY] = {"history", 0, "FILE", "write every event as JSON Lines"},
     [FLAG_SVG] = {"svg", 0, "FILE", "draw a timeline"},
     [FLAG_LOG] = {"log", 0, "FILE", "keep what the PROGRAM prints"},
@@ -65,7 +67,8 @@ static const struct usage usage = {
              "It takes its lock on $REDLOCK_NODES for $REDLOCK_LAB_TTL_MS. While it holds it, it\n"
              "appends lines to $REDLOCK_LAB_EVENTS: a word that is unique to the hold, and its\n"
              "fencing token if it has one.\n\n"
-             "Faults of a node:    kill restart-empty restart-data freeze flush-scripts forget\n"
+             "Faults of a node:    kill restart-empty restart-data freeze flush-scripts\n"
+             "       of its data:  forget restart-old swap evict failover (the losses)\n"
              "       of links:     cut blackhole delay reset outage\n"
              "       of a worker:  pause-worker kill-worker silence\n"
              "       of the list:  change-list\n\n"
@@ -82,17 +85,24 @@ struct request {
     uint32_t given; /* a bit for each flag */
 };
 
+/* Returns FAULT_KINDS if there is none of that name. */
+static int find_fault(const char *name, size_t length)
+{
+    int kind = 0;
+    while (kind < FAULT_KINDS && (strncmp(fault_traits[kind].name, name, length) != 0 ||
+                                  fault_traits[kind].name[length] != '\0')) {
+        kind++;
+    }
+    return kind;
+}
+
 static uint32_t read_faults(const char *list)
 {
     uint32_t faults = 0;
     do {
         list += strspn(list, ", ");
         const size_t length = strcspn(list, ", ");
-        int kind = 0;
-        while (kind < FAULT_KINDS && (strncmp(fault_traits[kind].name, list, length) != 0 ||
-                                      fault_traits[kind].name[length] != '\0')) {
-            kind++;
-        }
+        const int kind = find_fault(list, length);
         if (kind == FAULT_KINDS) {
             errx(EX_USAGE, "--faults: no fault \"%.*s\"; see redlock-lab chaos --help", (int)length,
                  list);
@@ -120,6 +130,7 @@ static void read_setting(struct request *request, const char *assignment)
         errx(EX_USAGE, "--set nodes: chaos works only on nodes that it starts itself");
     }
     flags_setting(request->plan->config, assignment);
+    request->plan->unguarded |= strcasecmp(assignment, "restart_guard=off") == 0;
     if (strncasecmp(assignment, max_ttl, strlen(max_ttl)) == 0) {
         request->max_ttl_ms =
             flags_duration_ms("max_ttl", assignment + strlen(max_ttl), 0, 24L * HOUR_MS);
@@ -128,12 +139,15 @@ static void read_setting(struct request *request, const char *assignment)
 
 static void read_scenario(struct request *request, const char *name)
 {
-    if (strcmp(name, "restart") != 0 && strcmp(name, "forget") != 0) {
-        errx(EX_USAGE, "--scenario must be restart or forget, not \"%s\"", name);
+    const int kind =
+        strcmp(name, "restart") == 0 ? FAULT_RESTART_EMPTY : find_fault(name, strlen(name));
+    if (kind == FAULT_KINDS || !fault_traits[kind].is_loss) {
+        errx(EX_USAGE,
+             "--scenario must be restart, restart-old, forget, swap, evict or failover, not \"%s\"",
+             name);
     }
     request->plan->scenario = name;
-    request->plan->scenario_fault =
-        strcmp(name, "restart") == 0 ? FAULT_RESTART_EMPTY : FAULT_FORGET;
+    request->plan->scenario_fault = (enum fault_kind)kind;
 }
 
 static void read_flag(struct request *request, int flag)
@@ -161,6 +175,9 @@ static void read_flag(struct request *request, int flag)
         break;
     case FLAG_FAULTS:
         plan->faults |= read_faults(optarg);
+        break;
+    case FLAG_AT_ONCE:
+        plan->at_once = (int)flags_number("--at-once", optarg, 1, LAB_MAX_NODES);
         break;
     case FLAG_SET:
         read_setting(request, optarg);
@@ -214,6 +231,7 @@ static void plan_scenario(const struct request *request)
     if (plan->nodes < 3) {
         errx(EX_USAGE, "--scenario needs at least 3 nodes");
     }
+    plan->faults = 1U << plan->scenario_fault;
     plan->workers = 2;
     plan->min_grants = 2;
     plan->min_faults = 2;
@@ -255,7 +273,7 @@ static void read_program(const struct request *request, int argc, char **argv)
 
 void options_read(struct plan *plan, int argc, char **argv)
 {
-    *plan = (struct plan){.nodes = 5, .workers = 4, .duration_ms = 20L * SECOND_MS};
+    *plan = (struct plan){.nodes = 5, .workers = 4, .at_once = 1, .duration_ms = 20L * SECOND_MS};
     if (redlock_config_new(&plan->config) != REDLOCK_OK) {
         errx(EX_OSERR, "%s", redlock_last_error());
     }
@@ -264,6 +282,9 @@ void options_read(struct plan *plan, int argc, char **argv)
         read_flag(&request, flag);
     }
     read_program(&request, argc, argv);
+    if (plan->at_once > plan->nodes) {
+        errx(EX_USAGE, "--at-once may be at most the number of nodes, %d", plan->nodes);
+    }
     if (plan->ttl_ms == 0) {
         plan->ttl_ms = default_ttl_ms(plan);
     }

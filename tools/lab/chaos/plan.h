@@ -27,6 +27,7 @@ struct plan {
 
     uint32_t seed;
     uint32_t faults;                /* a bit for each fault_kind */
+    int at_once;                    /* the most nodes that one loss strikes */
     const char *scenario;           /* or NULL for a seeded schedule */
     enum fault_kind scenario_fault; /* how a node loses the key in it */
     bool dry_run;
@@ -35,6 +36,7 @@ struct plan {
     int64_t ttl_ms;
     int64_t rtt_ms;
     int64_t youth_ms; /* how long after its start the restart guard may distrust a node */
+    bool unguarded;   /* restart_guard is off */
     int64_t bound_ms; /* the longest that a healthy majority may go without a grant */
     int64_t min_grants;
     int64_t min_faults;

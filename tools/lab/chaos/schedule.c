@@ -54,7 +54,7 @@ static bool add_if_it_fits(struct schedule *schedule, const struct plan *plan, s
 
 static int64_t recovery_ms(const struct plan *plan, const struct fault *fault)
 {
-    if (fault_traits[fault->kind].restarts) {
+    if (fault_makes_young(fault->kind)) {
         return plan->youth_ms;
     }
     if (fault_traits[fault->kind].lasts) {
@@ -99,6 +99,18 @@ static struct fault draw_node_fault(const struct plan *plan, struct deck *deck)
     return fault;
 }
 
+static int draw_node_count(const struct plan *plan, struct random *random, enum fault_kind kind)
+{
+    if (kind == FAULT_OUTAGE) {
+        return plan_majority(plan);
+    }
+    if (!fault_traits[kind].is_loss || plan->at_once <= 1) {
+        return 1;
+    }
+    /* The most is the hardest case, so it comes more than half of the time. */
+    return (int)min64(random_between(random, 1, 2L * plan->at_once), plan->at_once);
+}
+
 static void add_node_faults(struct schedule *schedule, const struct plan *plan)
 {
     struct deck deck = deck_new(plan, false);
@@ -106,8 +118,8 @@ static void add_node_faults(struct schedule *schedule, const struct plan *plan)
     int64_t at_ms = CALM_MS;
     while (deck.size > 0) {
         struct fault fault = draw_node_fault(plan, &deck);
-        const bool outage = fault.kind == FAULT_OUTAGE;
-        const int others = outage || plan->nodes == 1 ? 0 : plan_majority(plan) - 2;
+        const int count = draw_node_count(plan, &deck.random, fault.kind);
+        const int64_t others = max64(plan_majority(plan) - 1 - count, 0);
         at_ms += random_between(&deck.random, MIN_GAP_MS, 3L * MIN_GAP_MS);
         while (at_ms < plan->duration_ms &&
                __builtin_popcount(impaired_at(plan, healthy_at_ms, at_ms)) > others) {
@@ -117,8 +129,8 @@ static void add_node_faults(struct schedule *schedule, const struct plan *plan)
             return;
         }
         fault.at_ms = at_ms;
-        fault.nodes = pick_nodes(plan, &deck.random, outage ? plan_majority(plan) : 1,
-                                 impaired_at(plan, healthy_at_ms, at_ms));
+        fault.nodes =
+            pick_nodes(plan, &deck.random, count, impaired_at(plan, healthy_at_ms, at_ms));
         if (!add_if_it_fits(schedule, plan, fault)) {
             return;
         }
@@ -154,7 +166,8 @@ static void add_worker_faults(struct schedule *schedule, const struct plan *plan
 
 uint32_t schedule_default_faults(const struct plan *plan)
 {
-    uint32_t outside = 1U << FAULT_FORGET;
+    uint32_t outside = 1U << FAULT_FORGET | 1U << FAULT_RESTART_OLD | 1U << FAULT_SWAP |
+                       1U << FAULT_EVICT | 1U << FAULT_FAILOVER;
     if (plan->program != NULL) {
         outside |= 1U << FAULT_PAUSE_WORKER; /* only a program with tokens survives it */
     }

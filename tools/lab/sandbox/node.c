@@ -182,7 +182,7 @@ static int act(int count, char **words)
         done = action->on_node(&testbed, node);
     } else {
         network_change(testbed.cluster, &(struct link_change){EVERY_HOST, 1U << node, action->begin,
-                                                              action->end, delay_ms});
+                                                              action->end, .delay_ms = delay_ms});
     }
     testbed_stop(&testbed);
     return done ? EXIT_SUCCESS : EX_UNAVAILABLE;

@@ -234,6 +234,26 @@ bool cluster_start_with_data(struct cluster *cluster, int node)
     return cluster_kill(cluster, node) && launch(cluster, node) && await_node(cluster, node);
 }
 
+/* A server that keeps a log loads nothing else, but takes a snapshot for a log of the old layout.
+ */
+bool cluster_start_from_snapshot(struct cluster *cluster, int node)
+{
+    char snapshot[PATH_MAX];
+    char log[PATH_MAX];
+    char logs[PATH_MAX];
+    snprintf(snapshot, sizeof snapshot, "%s/dump.rdb", cluster->nodes[node].data);
+    snprintf(log, sizeof log, "%s/appendonly.aof", cluster->nodes[node].data);
+    snprintf(logs, sizeof logs, "%s/appendonlydir", cluster->nodes[node].data);
+    if (!cluster_kill(cluster, node) || !remove_tree(logs)) {
+        return false;
+    }
+    if (rename(snapshot, log) != 0) {
+        warn("cannot use %s", snapshot);
+        return false;
+    }
+    return cluster_start_with_data(cluster, node);
+}
+
 bool cluster_kill(struct cluster *cluster, int node)
 {
     return succeeded(ask(cluster, SUPERVISOR_KILL, node), "kill", node);

@@ -42,6 +42,7 @@ void cluster_stop(struct cluster *cluster);
 bool cluster_kill(struct cluster *cluster, int node);
 bool cluster_start_empty(struct cluster *cluster, int node);
 bool cluster_start_with_data(struct cluster *cluster, int node);
+bool cluster_start_from_snapshot(struct cluster *cluster, int node); /* needs --appendonly */
 bool cluster_freeze(struct cluster *cluster, int node);
 bool cluster_thaw(struct cluster *cluster, int node);
 

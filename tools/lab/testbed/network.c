@@ -46,6 +46,9 @@ static void change_link(struct link *link, const struct link_change *change)
     } else if ((change->end & LINK_SILENCE) != 0) {
         relay_end_silence(link->relay);
     }
+    if (change->node_port != 0) {
+        relay_redirect(link->relay, change->node_port);
+    }
     if ((change->begin & LINK_RESET) != 0) {
         relay_reset(link->relay);
     }

@@ -28,6 +28,7 @@ struct link_change {
     unsigned begin; /* these two are sets of link_fault */
     unsigned end;
     int64_t delay_ms; /* each way, if LINK_DELAY begins */
+    int node_port;    /* of another server that is to be the node from now on, or 0 */
 };
 
 struct link_state {

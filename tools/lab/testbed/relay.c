@@ -300,6 +300,14 @@ void relay_silence(struct relay *relay)
     unlock_and_wake(relay);
 }
 
+void relay_redirect(struct relay *relay, int node_port)
+{
+    pthread_mutex_lock(&relay->mutex);
+    relay->node_port = node_port;
+    await_reset(relay, RESET_ALL);
+    pthread_mutex_unlock(&relay->mutex);
+}
+
 void relay_cut(struct relay *relay)
 {
     pthread_mutex_lock(&relay->mutex);

@@ -26,6 +26,9 @@ const char *relay_address(const struct relay *relay); /* "127.0.0.1:PORT" */
 /* Resets every connection at both ends, and drops what was on its way. */
 void relay_reset(struct relay *relay);
 
+/* As relay_reset, and leads new connections to another node. */
+void relay_redirect(struct relay *relay, int node_port);
+
 /* As relay_reset, and refuses new connections until relay_heal. */
 void relay_cut(struct relay *relay);
 

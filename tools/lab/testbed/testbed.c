@@ -4,15 +4,21 @@
 
 #include "certificate.h"
 #include "common/child.h"
+#include "common/clock.h"
 #include "common/numbers.h"
 #include "redlock.h"
 
+#include <err.h>
 #include <stdio.h>
 #include <string.h>
 
+#define MAXMEMORY "16000000"
+
+enum { AWAIT_MS = 30000, STEP_MS = 3 };
+
 struct arguments {
     int count;
-    const char *words[24];
+    const char *words[32];
 };
 
 static void add_setting(struct arguments *arguments, const char *name, const char *value)
@@ -30,6 +36,14 @@ static bool configure(struct cluster *cluster, int node, const struct testbed_op
         add_setting(&arguments, "--appendonly", "yes");
         add_setting(&arguments, "--appendfsync", "no");
     }
+    if (options->evicts) {
+        add_setting(&arguments, "--maxmemory", MAXMEMORY);
+        add_setting(&arguments, "--maxmemory-policy", "volatile-ttl");
+        add_setting(&arguments, "--maxmemory-samples", "64");
+    }
+    if (options->replicas) {
+        add_setting(&arguments, "--repl-diskless-sync", "no"); /* which would wait for 5 s */
+    }
     if (options->tls) {
         add_setting(&arguments, "--port", "0");
         add_setting(&arguments, "--tls-port", strchr(cluster_address(cluster, node), ':') + 1);
@@ -44,24 +58,31 @@ static bool configure(struct cluster *cluster, int node, const struct testbed_op
     return cluster_configure(cluster, node, arguments.words, NULL);
 }
 
-bool testbed_start(struct testbed *testbed, const struct testbed_options *options)
+static bool start_servers(struct cluster **out, const struct testbed_options *options)
 {
     struct cluster *cluster = cluster_new(options->nodes);
-    *testbed = (struct testbed){.cluster = cluster};
+    *out = cluster;
     bool ok = cluster != NULL && (!options->tls || certificate_make(cluster_directory(cluster)));
     for (int node = 0; ok && node < options->nodes; node++) {
         ok = configure(cluster, node, options);
     }
-    if (!ok || !cluster_start_all(cluster)) {
+    return ok && cluster_start_all(cluster);
+}
+
+bool testbed_start(struct testbed *testbed, const struct testbed_options *options)
+{
+    *testbed = (struct testbed){0};
+    if (!start_servers(&testbed->cluster, options) ||
+        (options->replicas && !start_servers(&testbed->replicas, options))) {
         return false;
     }
     for (int node = 0; node < options->nodes; node++) {
-        if (!cluster_trust(cluster, node, "")) {
+        if (!cluster_trust(testbed->cluster, node, "")) {
             fprintf(stderr, "redlock-lab: %s\n", redlock_last_error());
             return false;
         }
     }
-    testbed->network = network_start(cluster, options->hosts, options->rtt_ms);
+    testbed->network = network_start(testbed->cluster, options->hosts, options->rtt_ms);
     return true;
 }
 
@@ -76,20 +97,26 @@ void testbed_stop(struct testbed *testbed)
     if (testbed->network != 0) {
         child_kill(testbed->network);
     }
+    cluster_stop(testbed->replicas);
     cluster_stop(testbed->cluster);
+}
+
+struct cluster *testbed_serving(const struct testbed *testbed, int node)
+{
+    return has_bit(testbed->failed_over, node) ? testbed->replicas : testbed->cluster;
 }
 
 bool testbed_kill(const struct testbed *testbed, int node)
 {
     network_change(testbed->cluster,
                    &(struct link_change){EVERY_HOST, 1U << node, .begin = LINK_NODE_DEAD});
-    return cluster_kill(testbed->cluster, node);
+    return cluster_kill(testbed_serving(testbed, node), node);
 }
 
 static bool restart(const struct testbed *testbed, int node,
                     bool (*start)(struct cluster *cluster, int node))
 {
-    if (!testbed_kill(testbed, node) || !start(testbed->cluster, node)) {
+    if (!testbed_kill(testbed, node) || !start(testbed_serving(testbed, node), node)) {
         return false;
     }
     network_change(testbed->cluster,
@@ -105,6 +132,69 @@ bool testbed_start_empty(const struct testbed *testbed, int node)
 bool testbed_start_with_data(const struct testbed *testbed, int node)
 {
     return restart(testbed, node, cluster_start_with_data);
+}
+
+bool testbed_start_from_snapshot(const struct testbed *testbed, int node)
+{
+    return restart(testbed, node, cluster_start_from_snapshot);
+}
+
+/* Repeats a command until its reply is a text that has `part`. */
+static bool await_reply(const struct cluster *cluster, int node, const char *command,
+                        const char *part)
+{
+    for (int waited_ms = 0; waited_ms < AWAIT_MS; waited_ms += STEP_MS) {
+        redisReply *reply = cluster_command(cluster, node, command);
+        const bool found = reply != NULL && reply->str != NULL && strstr(reply->str, part) != NULL;
+        freeReplyObject(reply);
+        if (found) {
+            return true;
+        }
+        clock_sleep_ms(STEP_MS);
+    }
+    warnx("node %d never answers %s with %s", node + 1, command, part);
+    return false;
+}
+
+/* Keys go in the order of their time left, until the ballast has gone. So longer-lived keys stay,
+ * and the loss does not look like a flush. */
+bool testbed_evict(const struct testbed *testbed, int node)
+{
+    const struct cluster *cluster = testbed_serving(testbed, node);
+    return cluster_run(cluster, node, "EVAL %s 1 redlock-lab-ballast",
+                       "redis.call('SETRANGE', KEYS[1], " MAXMEMORY ", 'x') "
+                       "redis.call('EXPIRE', KEYS[1], 3600)") &&
+           await_reply(cluster, node, "TYPE redlock-lab-ballast", "none");
+}
+
+static struct cluster *standing_by(const struct testbed *testbed, int node)
+{
+    return has_bit(testbed->failed_over, node) ? testbed->cluster : testbed->replicas;
+}
+
+/* A password that the primary does not have keeps the replica from connecting again. */
+bool testbed_leave_replica_behind(const struct testbed *testbed, int node)
+{
+    const struct cluster *replica = standing_by(testbed, node);
+    const int port = cluster_port(testbed_serving(testbed, node), node);
+    return cluster_run(replica, node, "CONFIG SET masterauth %s", "") &&
+           cluster_run(replica, node, "REPLICAOF 127.0.0.1 %d", port) &&
+           await_reply(replica, node, "INFO replication", "master_link_status:up") &&
+           cluster_run(replica, node, "CONFIG SET masterauth wrong") &&
+           cluster_run(replica, node, "CLIENT KILL TYPE master");
+}
+
+bool testbed_fail_over(struct testbed *testbed, int node)
+{
+    const struct cluster *replica = standing_by(testbed, node);
+    if (!cluster_run(replica, node, "REPLICAOF NO ONE")) {
+        return false;
+    }
+    network_change(
+        testbed->cluster,
+        &(struct link_change){EVERY_HOST, 1U << node, .node_port = cluster_port(replica, node)});
+    testbed->failed_over ^= 1U << node;
+    return true;
 }
 
 struct address testbed_address(const struct testbed *testbed, int host, int node)

@@ -14,13 +14,17 @@ struct testbed_options {
     int hosts;            /* each has its own links */
     int64_t rtt_ms;       /* see network_start */
     bool durable;         /* a killed node keeps its data */
+    bool evicts;          /* the nodes have little memory, and a policy that evicts */
+    bool replicas;        /* each node has a second server, to fail over to */
     bool tls;             /* the nodes speak nothing else; see certificate.h */
     const char *password; /* or NULL */
 };
 
 struct testbed {
     struct cluster *cluster;
-    pid_t network; /* 0 if attached */
+    pid_t network;            /* 0 if attached */
+    struct cluster *replicas; /* or NULL */
+    uint32_t failed_over;     /* a bit for each node whose links lead to its second server */
 };
 
 /* Call testbed_stop whatever these return. The second reaches another process's testbed by its
@@ -29,10 +33,22 @@ bool testbed_start(struct testbed *testbed, const struct testbed_options *option
 bool testbed_attach(struct testbed *testbed, const char *directory);
 void testbed_stop(struct testbed *testbed);
 
+/* The cluster whose server is that node now. */
+struct cluster *testbed_serving(const struct testbed *testbed, int node);
+
 /* As their namesakes in cluster.h. The links to a node refuse connections while it is dead. */
 bool testbed_kill(const struct testbed *testbed, int node);
 bool testbed_start_empty(const struct testbed *testbed, int node);
 bool testbed_start_with_data(const struct testbed *testbed, int node);
+bool testbed_start_from_snapshot(const struct testbed *testbed, int node);
+
+/* Makes the node evict every key that has less than an hour left. Needs `evicts`. */
+bool testbed_evict(const struct testbed *testbed, int node);
+
+/* The first makes the node's other server its replica, which catches up and then hears no more.
+ * The second promotes that replica, and moves the node's links to it. Both need `replicas`. */
+bool testbed_leave_replica_behind(const struct testbed *testbed, int node);
+bool testbed_fail_over(struct testbed *testbed, int node);
 
 struct address {
     char text[sizeof "127.0.0.1:65535"];

@@ -40,7 +40,7 @@ static void list_excuses(struct context *context, const struct history *history)
     for (const struct event *event = history->events; event < history_end(history); event++) {
         if (event->type == EVENT_FAULT) {
             const int64_t after_ms =
-                fault_traits[event->detail].restarts ? plan->youth_ms : plan->ttl_ms;
+                fault_makes_young((enum fault_kind)event->detail) ? plan->youth_ms : plan->ttl_ms;
             *next++ = (struct excuse){event->at_us, event->until_us + after_ms * 1000, event->nodes,
                                       event};
         } else if (event->type == EVENT_LAG) {

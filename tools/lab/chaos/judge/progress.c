@@ -36,7 +36,8 @@ static size_t list_changes(const struct plan *plan, const struct history *histor
         if (event->type == EVENT_GRANT || event->type == EVENT_LINE) {
             *next++ = (struct change){.at_us = event->at_us};
         } else if (event->type == EVENT_FAULT && event->nodes != 0) {
-            const int64_t after_us = fault_traits[event->detail].restarts ? youth_us : 0;
+            const int64_t after_us =
+                fault_makes_young((enum fault_kind)event->detail) ? youth_us : 0;
             next = add_unhealthy_time(next, event->nodes, event->at_us, event->until_us + after_us);
         } else if (event->type == EVENT_LAG) {
             next = add_unhealthy_time(next, UINT32_MAX, event->at_us, event->until_us);

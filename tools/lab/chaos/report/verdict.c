@@ -18,6 +18,9 @@ void report_plan(const struct plan *plan, FILE *out)
     if (plan->kind != KIND_PLAIN) {
         fprintf(out, ", kind %s", lock_kind_names[plan->kind]);
     }
+    if (plan->at_once > 1) {
+        fprintf(out, ", losses on %d at once", plan->at_once);
+    }
     if (plan->rtt_ms > 0) {
         fprintf(out, ", rtt %" PRId64 "ms", plan->rtt_ms);
     }

@@ -7,8 +7,9 @@
 #include <err.h>
 #include <sysexits.h>
 
-static bool act_on_node(const struct testbed *testbed, enum fault_kind kind, int node, bool begin)
+static bool act_on_node(struct testbed *testbed, enum fault_kind kind, int node, bool begin)
 {
+    struct cluster *cluster = testbed_serving(testbed, node);
     switch (kind) {
     case FAULT_KILL:
         return (begin ? testbed_kill : testbed_start_empty)(testbed, node);
@@ -17,13 +18,33 @@ static bool act_on_node(const struct testbed *testbed, enum fault_kind kind, int
     case FAULT_RESTART_DATA:
         return !begin || testbed_start_with_data(testbed, node);
     case FAULT_FREEZE:
-        return (begin ? cluster_freeze : cluster_thaw)(testbed->cluster, node);
+        return (begin ? cluster_freeze : cluster_thaw)(cluster, node);
     case FAULT_FLUSH_SCRIPTS:
-        return !begin || cluster_run(testbed->cluster, node, "SCRIPT FLUSH");
+        return !begin || cluster_run(cluster, node, "SCRIPT FLUSH");
     case FAULT_FORGET:
-        return !begin || cluster_run(testbed->cluster, node, "FLUSHALL");
+        return !begin || cluster_run(cluster, node, "FLUSHALL");
+    case FAULT_RESTART_OLD:
+        return begin ? cluster_run(cluster, node, "SAVE")
+                     : testbed_start_from_snapshot(testbed, node);
+    case FAULT_SWAP:
+        return !begin || cluster_run(cluster, node, "SWAPDB 0 1");
+    case FAULT_EVICT:
+        return !begin || testbed_evict(testbed, node);
+    case FAULT_FAILOVER:
+        return begin ? testbed_leave_replica_behind(testbed, node)
+                     : testbed_fail_over(testbed, node);
     default:
         return false;
+    }
+}
+
+static void act_on_nodes(struct run *run, const struct fault *fault, enum fault_kind kind,
+                         bool begin)
+{
+    for (int node = 0; node < run->plan->nodes; node++) {
+        if (has_bit(fault->nodes, node) && !act_on_node(&run->testbed, kind, node, begin)) {
+            errx(EX_UNAVAILABLE, "the lab failed at: %s", fault_describe(fault).text);
+        }
     }
 }
 
@@ -53,12 +74,11 @@ static void act(struct run *run, const struct fault *fault, bool begin)
     } else if (fault_traits[fault->kind].target != TARGET_NODE) {
         act_on_links(&run->testbed, fault, begin);
     } else {
-        for (int node = 0; node < run->plan->nodes; node++) {
-            if (has_bit(fault->nodes, node) &&
-                !act_on_node(&run->testbed, fault->kind, node, begin)) {
-                errx(EX_UNAVAILABLE, "the lab failed at: %s", fault_describe(fault).text);
-            }
+        /* Nodes that restart together are all down before the first is back. */
+        if (fault->kind == (begin ? FAULT_RESTART_EMPTY : FAULT_RESTART_OLD)) {
+            act_on_nodes(run, fault, FAULT_KILL, true);
         }
+        act_on_nodes(run, fault, fault->kind, begin);
     }
 }
 

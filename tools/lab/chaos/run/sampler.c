@@ -60,9 +60,9 @@ static bool sample_key(const struct run *run, redisContext *connection, int node
 /* Returns how many keys it recorded. */
 static int sample_nodes(const struct run *run, enum pass pass)
 {
-    const struct cluster *cluster = run->testbed.cluster;
     int found = 0;
-    for (int node = 0; node < cluster_size(cluster); node++) {
+    for (int node = 0; node < plan_servers(run->plan); node++) {
+        const struct cluster *cluster = testbed_serving(&run->testbed, node);
         redisContext *connection =
             cluster_is_frozen(cluster, node) ? NULL : cluster_connect(cluster, node);
         /* All of a lock's few keys, and a sample of a program that keeps many. */

@@ -22,12 +22,6 @@ static void narrate(const struct run *run, const char *text)
     printf("%7.2fs  %s\n", (double)shared_now_us(run->shared) / 1e6, text);
 }
 
-static struct event begin_and_narrate(struct run *run, const struct fault *fault)
-{
-    narrate(run, fault_describe(fault).text);
-    return inject_begin(run, fault);
-}
-
 /* Waits for a counter to pass `count`, and says whether it did. */
 static bool rises_above(const struct run *run, const atomic_uint *counter, unsigned count,
                         int64_t limit_ms)
@@ -101,14 +95,27 @@ void scenario_run(struct run *run)
 {
     const struct plan *plan = run->plan;
     const int majority = plan_majority(plan);
-    if (plan->scenario_fault == FAULT_FORGET) {
+    if (plan->scenario_fault != FAULT_RESTART_EMPTY && !plan->unguarded) {
         narrate(run, "waiting until the restart guard trusts the nodes");
         while (shared_now_us(run->shared) < plan->youth_ms * 1000 && !run_must_stop(run)) {
             clock_sleep_ms(STEP_MS);
         }
     }
+    /* At least the nodes that worker 2 needs of worker 1's, for a majority of its own. */
+    const int count = (int)max64(plan->at_once, 2 * majority - plan->nodes);
+    const int first = (int)max64(majority - count, 0);
+    const struct fault loss = {plan->scenario_fault, NO_WORKER,
+                               .nodes = nodes_between(first, first + count)};
+    /* A snapshot or a replica must be from before the grant. */
+    const bool lasts = fault_traits[loss.kind].lasts;
+    struct event losing = {0};
+    if (lasts) {
+        losing = inject_begin(run, &loss);
+    }
+
     const struct fault cut = {FAULT_CUT, 0, .nodes = nodes_between(majority, plan->nodes)};
-    struct event event = begin_and_narrate(run, &cut);
+    narrate(run, fault_describe(&cut).text);
+    struct event event = inject_begin(run, &cut);
     const bool holds = first_worker_holds(run);
     inject_end(run, &event);
     if (!holds) {
@@ -117,10 +124,11 @@ void scenario_run(struct run *run)
     }
     narrate(run, "worker 1 holds the lock on a bare majority, and writes; its links heal");
 
-    const struct fault loss = {plan->scenario_fault, NO_WORKER,
-                               .nodes = nodes_between(plan->nodes - majority, majority)};
-    event = begin_and_narrate(run, &loss);
-    inject_end(run, &event);
+    narrate(run, fault_describe(&loss).text);
+    if (!lasts) {
+        losing = inject_begin(run, &loss);
+    }
+    inject_end(run, &losing);
     const bool second_holds = second_worker_holds(run);
     narrate(run,
             second_holds ? "worker 2 gets the lock, and writes" : "worker 2 is refused the lock");
