@@ -129,6 +129,7 @@ struct options {
     duration max_hold{};
     duration cooldown{};
     const redlock::canceller *canceller = nullptr;
+    bool wait_young = false;
 };
 
 // A lock that is held. The destructor releases it, and cannot report a loss as release() does.
@@ -233,7 +234,8 @@ inline redlock_status acquire(redlock_client *client, const names &wanted, std::
     c_options.wait_ms = wait_ms;
     c_options.flags = (how.renew ? unsigned{REDLOCK_RENEW} : 0U) |
                       (how.fence ? unsigned{REDLOCK_FENCE} : 0U) |
-                      (how.shared ? unsigned{REDLOCK_SHARED} : 0U);
+                      (how.shared ? unsigned{REDLOCK_SHARED} : 0U) |
+                      (how.wait_young ? unsigned{REDLOCK_WAIT_YOUNG} : 0U);
     c_options.slots = how.slots;
     c_options.reentry = how.reentry;
     c_options.max_hold_ms = how.max_hold.ms();
@@ -297,6 +299,9 @@ public:
     {
         return detail::try_acquire(handle_.get(), wanted, wait, how);
     }
+
+    // Declares that no lock is held on these nodes, so that they vote at once. See redlock_trust.
+    void trust(bool force = false) { detail::check(redlock_trust(handle_.get(), force ? 1 : 0)); }
 
     // Asks every node who holds the name. Silent nodes show in the view, and are no error.
     view inspect(const std::string &name)

@@ -42,7 +42,7 @@ START_TEST(the_users_nodes_are_loaded_and_not_disturbed)
     pid_t pid = cluster_pid(cluster, 0);
     /* The nodes log any other key or channel, and any dangerous command, that it tries. */
     nodes_do(0, 2,
-             "ACL SETUSER default resetkeys ~libredlock-bench:* resetchannels "
+             "ACL SETUSER default resetkeys ~libredlock-bench:* ~:redlock-node resetchannels "
              "&libredlock-bench:* -@dangerous -script +script|load +info +config|get +acl");
 
     json_t *report = report_of(BENCH("--json", BRIEFLY, "--nodes", cluster_nodes(cluster), "single",
@@ -54,7 +54,8 @@ START_TEST(the_users_nodes_are_loaded_and_not_disturbed)
     ck_assert_str_eq(node_says(0, "EVAL %s 0",
                                "local lasting = '' for _, key in ipairs(redis.call('keys', '*')) do"
                                " local ms = redis.call('pttl', key)"
-                               " if ms == -1 or ms > 60000 then lasting = lasting .. key end "
+                               " if (ms == -1 or ms > 60000) and key ~= ':redlock-node' then"
+                               " lasting = lasting .. key end "
                                "end return lasting"),
                      "theirs");
 
@@ -76,6 +77,7 @@ START_TEST(the_table_says_what_was_skipped_and_shows_no_password)
 {
     nodes_start(1);
     node_start_with(0, ARGV("--requirepass", "sesame"));
+    ck_assert(cluster_trust(cluster, 0, ""));
     struct outcome outcome =
         BENCH(BRIEFLY, "--repeats", "1", "--nodes",
               format("redis://:sesame@%s", cluster_address(cluster, 0)), "single", "faults");
@@ -86,6 +88,19 @@ START_TEST(the_table_says_what_was_skipped_and_shows_no_password)
     ck_assert_contains(outcome.out, "skipped dead-1: it disturbs nodes");
     ck_assert_lacks(outcome.out, "sesame");
     ck_assert_lacks(outcome.err, "sesame");
+}
+END_TEST
+
+START_TEST(the_users_new_nodes_are_waited_for_and_never_trusted)
+{
+    nodes_start_untrusted(1);
+    const char *nodes = cluster_nodes(cluster);
+    ck_assert_exit(
+        BENCH(BRIEFLY, "--repeats", "1", "--set", "max_ttl=2s", "--nodes", nodes, "fence"), 0);
+    const struct outcome later = program_run(ARGV(built_path("redlock"), "--nodes", nodes, "run",
+                                                  "-w", "0", "--ttl", "1h", "job", "true"));
+    ck_assert_exit(later, 69);
+    ck_assert_contains(later.err, "redlock trust");
 }
 END_TEST
 
@@ -105,6 +120,7 @@ Suite *test_suite(void)
     Suite *suite = testbed_suite("bench on named nodes");
     suite_add(suite, the_users_nodes_are_loaded_and_not_disturbed);
     suite_add(suite, the_table_says_what_was_skipped_and_shows_no_password);
+    suite_add(suite, the_users_new_nodes_are_waited_for_and_never_trusted);
     suite_add(suite, nodes_without_a_quorum_are_named);
     return suite;
 }

@@ -183,6 +183,32 @@ START_TEST(too_few_nodes_are_not_taken_for_a_holder)
 }
 END_TEST
 
+// The sandbox trusts its nodes only for the empty prefix.
+START_TEST(young_nodes_vote_once_they_are_trusted)
+{
+    redlock::client client(std::getenv("REDLOCK_NODES"),
+                           {{"prefix", "new:"}, {"max_ttl", "1h"}, {"timeout", "5s"}});
+    ASSERT_THROWS(client.try_acquire("job"), REDLOCK_NO_QUORUM);
+    client.trust();
+    const std::optional<redlock::lock> held = client.try_acquire("job");
+    ck_assert(held.has_value());
+    ASSERT_THROWS(client.trust(), REDLOCK_BUSY);
+    client.trust(true);
+}
+END_TEST
+
+START_TEST(a_single_attempt_may_wait_for_young_nodes)
+{
+    ck_assert_int_eq(std::system("for n in 1 2 3; do redlock-lab node restart $n; done"), 0);
+    redlock::client client(std::getenv("REDLOCK_NODES"), {{"max_ttl", "2s"}, {"timeout", "5s"}});
+    redlock::options patient;
+    patient.ttl = 2s;
+    patient.wait_young = true;
+    ck_assert(client.try_acquire("patient", 0s, patient).has_value());
+    client.trust(true);
+}
+END_TEST
+
 START_TEST(readers_share_a_mutex_and_keep_a_writer_out)
 {
     redlock::client client = open_client();
@@ -373,6 +399,8 @@ int main()
     tcase_add_test(tests, a_watch_follows_the_holder_until_it_is_cancelled);
     tcase_add_test(tests, a_loss_is_told_with_its_cause_and_a_release_is_not);
     tcase_add_test(tests, a_dispatcher_that_ends_drops_the_callbacks_that_are_due);
+    tcase_add_test(tests, young_nodes_vote_once_they_are_trusted);
+    tcase_add_test(tests, a_single_attempt_may_wait_for_young_nodes);
 
     Suite *suite = suite_create("cpp");
     suite_add_tcase(suite, tests);

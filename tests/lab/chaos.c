@@ -10,7 +10,7 @@ START_TEST(a_seed_repeats_its_schedule)
 {
     const struct outcome drawn = program_run(LAB("chaos", "--dry-run"));
     ck_assert_exit(drawn, 0);
-    ck_assert_contains(drawn.out, "restart-empty node");
+    ck_assert_contains(drawn.out, "pause-worker");
     const long seed = strtol(drawn.out + strlen("seed "), NULL, 10);
     const char *same = program_run(LAB("chaos", "--dry-run", "--seed", format("%ld", seed))).out;
     const char *next =
@@ -42,7 +42,13 @@ static void assert_follows(const json_t *history, const char *schedule)
     ck_assert_str_eq(line, "");
 }
 
-#define SHORT_RUN "chaos", "--seed", "1", "--duration", "10s", "--ttl", "400ms"
+static const char all_but_losses[] =
+    "kill,restart-empty,restart-data,freeze,flush-scripts,cut,blackhole,"
+    "delay,reset,outage,pause-worker,kill-worker,silence,change-list";
+
+#define SHORT_RUN                                                                                  \
+    "chaos", "--seed", "1", "--duration", "10s", "--ttl", "400ms", "--at-once", "1", "--faults",   \
+        all_but_losses
 
 START_TEST(a_short_run_with_every_fault_passes)
 {
@@ -80,6 +86,17 @@ START_TEST(a_short_run_with_every_fault_passes)
     ck_assert_contains(svg, ">node 5<");
     ck_assert_contains(svg, "<title>freeze node ");
     ck_assert_contains(svg, "</svg>\n");
+}
+END_TEST
+
+START_TEST(a_run_in_which_all_nodes_lose_data_passes_under_a_prefix)
+{
+    const struct outcome outcome =
+        program_run(LAB("chaos", "--seed", "1", "--duration", "7s", "--faults", "forget,swap,evict",
+                        "--set", "prefix=app:"));
+    ck_assert_msg(outcome.status == 0, "%.3000s\n%.500s", outcome.out, outcome.err);
+    ck_assert_contains(outcome.out, "max_ttl 500ms");
+    ck_assert_contains(outcome.out, "nodes 1,2,3,4,5");
 }
 END_TEST
 
@@ -133,7 +150,7 @@ START_TEST(in_zones_every_grant_takes_a_round_trip)
     const struct outcome outcome =
         program_run(LAB("chaos", "--duration", "2s", "--rtt", "80ms", "--faults", "flush-scripts",
                         "--history", lines));
-    ck_assert_contains(outcome.out, "ttl 800ms, rtt 80ms");
+    ck_assert_contains(outcome.out, "ttl 800ms, max_ttl 800ms");
     ck_assert_contains(outcome.out, "needless refusals ");
     json_t *history = history_read(lines);
     ck_assert_int_gt(history_count(history, "{'event':'grant'}"), 0);
@@ -168,6 +185,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("chaos runs");
     suite_add(suite, a_seed_repeats_its_schedule);
     suite_add(suite, a_short_run_with_every_fault_passes);
+    suite_add(suite, a_run_in_which_all_nodes_lose_data_passes_under_a_prefix);
     suite_add(suite, nothing_is_left_when_a_run_is_killed_with_a_worker_paused);
     suite_add(suite, a_worker_that_dies_unplanned_fails_an_interrupted_run);
     suite_add(suite, in_zones_every_grant_takes_a_round_trip);

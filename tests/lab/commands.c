@@ -192,7 +192,8 @@ START_TEST(the_demo_loses_no_update)
     const char *rest = outcome.out;
     for (const char *const *part =
              ARGV("All 5 nodes up", "Nodes 1 and 2 killed", "work goes on", "Node 3 killed too",
-                  "no quorum", "127.0.0.1:", "All 5 nodes back", "none was lost");
+                  "no quorum", "127.0.0.1:", "All 3 back, but empty", "no quorum",
+                  "After that wait", "work goes on", "none was lost");
          *part != NULL; part++) {
         ck_assert_contains(rest, *part);
         rest = strstr(rest, *part);
@@ -242,7 +243,7 @@ static const struct {
     {{"chaos", "--set", "timeout"}, EX_USAGE, "KEY=VALUE"},
     {{"chaos", "--set", "nodes=127.0.0.1:1"}, EX_USAGE, "starts itself"},
     {{"chaos", "--set", "colour=red"}, EX_CONFIG, "colour"},
-    {{"chaos", "--set", "restart_guard=strict"}, EX_CONFIG, "max_ttl"},
+    {{"chaos", "--set", "restart_guard=strict", "--set", "max_ttl=0"}, EX_CONFIG, "max_ttl"},
     {{"chaos", "--set", "max_ttl=100ms"}, EX_CONFIG, "max_ttl"},
     {{"chaos", "--svg", "/no/such/directory/a.svg"}, EX_CANTCREAT, "/no/such/directory/a.svg"},
 };

@@ -32,7 +32,12 @@
 #define FAILURE(status) EVENT(EVENT_FAILURE, 1, .detail = (status))
 #define END(at) EVENT(EVENT_END, at, .worker = NO_WORKER)
 
-static const struct plan rules = {.nodes = 5, .ttl_ms = 100, .youth_ms = 500, .bound_ms = 1000};
+static const struct plan rules = {.nodes = 5,
+                                  .ttl_ms = 100,
+                                  .max_ttl_ms = 100,
+                                  .timeout_ms = 30,
+                                  .youth_ms = 500,
+                                  .bound_ms = 1000};
 
 enum { NONE = -1, MAX_EVENTS = 8 };
 
@@ -100,14 +105,14 @@ static const struct story {
      RULE_STORE,
      {FENCED(0, 10, 1), FENCED(1, 30, 2), WRITE(1, 31, 32, 1), WRITE(0, 40, 41, 1)}},
 
-    {"grants at the bound", NONE, {GRANT(0, 1500, 1501), GRANT(1, 2500, 2501), END(3500)}},
-    {"a wait without a majority", NONE, {FAULT(FAULT_OUTAGE, 7, 1400, 5000), END(5900)}},
+    {"grants at the bound", NONE, {GRANT(0, 1000, 1001), GRANT(1, 2000, 2001), END(3000)}},
+    {"a wait without a majority", NONE, {FAULT(FAULT_OUTAGE, 7, 900, 5000), END(5900)}},
     {"a wait while a majority is young",
      NONE,
-     {FAULT(FAULT_RESTART_EMPTY, 7, 1400, 1410), END(2900)}},
+     {FAULT(FAULT_RESTART_EMPTY, 7, 900, 910), END(2400)}},
     {"a wait while the machine stood still", NONE, {LAG(1000, 5000), END(5500)}},
     {"a wait after the end", NONE, {END(1000), GRANT(0, 9000, 9001)}},
-    {"no grant at all", RULE_PROGRESS, {END(1501)}},
+    {"no grant at all", RULE_PROGRESS, {END(1001)}},
     {"a gap between grants", RULE_PROGRESS, {GRANT(0, 600, 601), GRANT(1, 1601, 1602), END(1700)}},
     {"a wait through the faults of a minority and a worker",
      RULE_PROGRESS,
@@ -245,7 +250,9 @@ static const struct {
      0,
      0,
      {FAULT(FAULT_OUTAGE, 7, 600, 700), REFUSAL(650, 660)}},
-    {"a refusal by young nodes", 0, 0, {REFUSAL(100, 110)}},
+    {"a refusal by trusted nodes", 1, 0, {REFUSAL(100, 110)}},
+    {"a refusal by young nodes", 0, 0, {FAULT(FAULT_FORGET, 7, 10, 11), REFUSAL(500, 510)}},
+    {"a refusal once they are old", 1, 0, {FAULT(FAULT_FORGET, 7, 10, 11), REFUSAL(520, 530)}},
     {"a refusal just after a worker was killed",
      0,
      0,
@@ -254,6 +261,18 @@ static const struct {
      0,
      1,
      {RENEWING(0, 600), FAULT(FAULT_RESTART_EMPTY, 1, 610, 620), LOSS(0, 650)}},
+    {"a loss to a flush of all",
+     0,
+     1,
+     {RENEWING(0, 600), FAULT(FAULT_FORGET, 31, 610, 611), LOSS(0, 650)}},
+    {"a lease that a flush cut short",
+     0,
+     1,
+     {GRANT(0, 600, 700), FAULT(FAULT_FORGET, 31, 610, 611), LOSS(0, 650)}},
+    {"a loss to a slow restart of all",
+     0,
+     0,
+     {RENEWING(0, 600), FAULT(FAULT_RESTART_EMPTY, 31, 610, 640), LOSS(0, 700)}},
     {"a loss to silenced connections",
      0,
      1,
@@ -317,7 +336,7 @@ START_TEST(a_flood_of_violations_is_counted_whole_and_kept_in_part)
 }
 END_TEST
 
-/* Whether a majority is down, young or out of reach as a fault begins, other than by an outage. */
+/* Whether a majority is down, young or out of reach as a fault begins, other than by it alone. */
 static bool leaves_the_model(const struct plan *plan, const struct schedule *schedule, size_t index)
 {
     const struct fault *fault = &schedule->faults[index];
@@ -334,17 +353,15 @@ static bool leaves_the_model(const struct plan *plan, const struct schedule *sch
     if (fault->kind == FAULT_OUTAGE) {
         return others != 0;
     }
-    const bool loses_data = fault->kind == FAULT_KILL || fault->kind == FAULT_RESTART_EMPTY;
-    return (others != 0 || loses_data) &&
-           2 * __builtin_popcount(others | fault->nodes) > plan->nodes;
+    return others != 0 && 2 * __builtin_popcount(others | fault->nodes) > plan->nodes;
 }
 
 START_TEST(a_default_schedule_has_every_fault_and_stays_inside_the_model)
 {
-    struct plan plan = {.nodes = _i, .workers = 4, .duration_ms = 60000, .ttl_ms = 500};
+    struct plan plan = {.nodes = _i, .workers = 4, .duration_ms = 90000, .ttl_ms = 500};
     plan.youth_ms = 2500;
     plan.faults = schedule_default_faults(&plan);
-    ck_assert(!has_bit(plan.faults, FAULT_FORGET));
+    ck_assert(has_bit(plan.faults, FAULT_FORGET) && !has_bit(plan.faults, FAULT_CLOCK_STEP));
     for (plan.seed = 0; plan.seed < 100; plan.seed++) {
         const struct schedule schedule = schedule_make(&plan);
         uint32_t kinds = 0;

@@ -62,11 +62,31 @@ START_TEST(without_the_guard_each_loss_lets_a_second_holder_in_and_the_store_rej
 }
 END_TEST
 
+START_TEST(with_the_guard_no_loss_does)
+{
+    const struct outcome outcome =
+        program_run(LAB("chaos", "-N", "3", "--scenario", losses[_i].scenario, "--at-once",
+                        losses[_i].at_once, "--set", "max_ttl=3s"));
+    ck_assert_msg(outcome.status == 0, "%.3000s\n%.500s", outcome.out, outcome.err);
+    ck_assert_contains(outcome.out, "worker 2 is refused");
+}
+END_TEST
+
+START_TEST(a_clock_step_that_the_rival_did_not_see_lets_it_in)
+{
+    const char *lines = scratch_path("history.jsonl");
+    assert_two_holders_and_a_safe_store(
+        program_run(LAB("chaos", "-N", "3", "--scenario", "clock-step", "--at-once", "3", "--ttl",
+                        "30s", "--history", lines)),
+        lines);
+}
+END_TEST
+
 START_TEST(a_run_with_too_few_grants_fails)
 {
     const struct outcome outcome =
-        program_run(LAB("chaos", "--duration", "2s", "--faults", "flush-scripts", "--set",
-                        "restart_guard=strict", "--set", "max_ttl=1h"));
+        program_run(LAB("chaos", "--duration", "2s", "--faults", "flush-scripts", "--rtt", "100ms",
+                        "--set", "timeout=20ms"));
     ck_assert_exit(outcome, 2);
     ck_assert_contains(outcome.out, "INCONCLUSIVE: grants 0, ");
     ck_assert_contains(outcome.out, "flush-scripts");
@@ -90,6 +110,8 @@ Suite *test_suite(void)
     suite_add_loop(
         suite, without_the_guard_each_loss_lets_a_second_holder_in_and_the_store_rejects_the_first,
         0, COUNT_OF(losses));
+    suite_add_loop(suite, with_the_guard_no_loss_does, 0, COUNT_OF(losses));
+    suite_add(suite, a_clock_step_that_the_rival_did_not_see_lets_it_in);
     suite_add(suite, a_run_with_too_few_grants_fails);
     suite_add(suite, a_run_with_too_few_faults_fails);
     return suite;

@@ -96,12 +96,11 @@ static bool show_work(const struct shared *shared, const char *title)
     return true;
 }
 
-/* Waits for a whole ttl, so that no lease is left when the nodes come back empty. */
 static bool show_refusal(const struct testbed *testbed, const char *title)
 {
     redlock_client *client = open_client(testbed);
     redlock_lock *lock = NULL;
-    const redlock_status status = redlock_acquire(client, LOCK_NAME, TTL_MS, TTL_MS, 0, &lock);
+    const redlock_status status = redlock_acquire(client, LOCK_NAME, TTL_MS, 0, 0, &lock);
     if (status == REDLOCK_NO_QUORUM) {
         printf("%-22s the lock is refused:\n", title);
         for (const char *line = redlock_last_error(); *line != '\0';) {
@@ -123,7 +122,7 @@ static bool show_faults(const struct testbed *testbed, const struct shared *shar
            show_work(shared, "Nodes 1 and 2 killed") && testbed_kill(testbed, 2) &&
            show_refusal(testbed, "Node 3 killed too") && testbed_start_empty(testbed, 0) &&
            testbed_start_empty(testbed, 1) && testbed_start_empty(testbed, 2) &&
-           show_work(shared, "All 5 nodes back");
+           show_refusal(testbed, "All 3 back, but empty") && show_work(shared, "After that wait");
 }
 
 int demo_main(int argc, char **argv)

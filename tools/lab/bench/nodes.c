@@ -12,12 +12,11 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/numbers.h"
 #include "common/random.h"
 #include "direct.h"
 
-/* Two spare nodes stand in for the last two when those are to die, so that no later trial has to
- * wait for them to grow old again. */
-enum { NODES = 5, SPARES = 2, DELAY_MS = 5, TTL_MS = 10000, SCALE_TTL_MS = 60000 };
+enum { NODES = 5, DELAY_MS = 5, TTL_MS = 10000, SCALE_TTL_MS = 60000 };
 
 static bool are_own(const struct nodes *nodes)
 {
@@ -97,7 +96,8 @@ bool nodes_open(struct nodes *nodes, const struct plan *plan)
     snprintf(nodes->scratch, sizeof nodes->scratch, "libredlock-bench:%016" PRIx64, random_bits());
 
     if (plan->nodes == NULL) {
-        const struct testbed_options options = {NODES + SPARES, NODES, .rtt_ms = plan->rtt_ms};
+        const struct testbed_options options = {NODES, NODES, .rtt_ms = plan->rtt_ms,
+                                                .prefix = plan->prefix};
         if (!testbed_start(&nodes->testbed, &options)) {
             return false;
         }
@@ -135,6 +135,7 @@ const char *nodes_skip_reason(const struct nodes *nodes, const struct trial *tri
     return NULL;
 }
 
+/* The user's nodes may have other clients, so the benchmark never trusts them. */
 static bool await_age(struct nodes *nodes, int64_t ttl_ms)
 {
     redlock_health *health = probe(nodes);
@@ -144,10 +145,10 @@ static bool await_age(struct nodes *nodes, int64_t ttl_ms)
     int64_t wait_ms = 0;
     for (size_t i = 0; i < health->node_count; i++) {
         const redlock_node_health *node = health->nodes[i];
-        /* An uptime overstates by up to a second, and a client reads it in whole seconds. */
-        int64_t young_ms = node->uptime_s >= 0 ? ttl_ms + 2000 - node->uptime_s * 1000 : 0;
-        wait_ms = young_ms > wait_ms ? young_ms : wait_ms;
-        wait_ms = node->barred_ms > wait_ms ? node->barred_ms : wait_ms;
+        if (node->age_ms >= 0 && strcmp(node->last_loss, "trust") != 0) {
+            wait_ms = max64(wait_ms, ttl_ms + ttl_ms / 20 - node->age_ms); /* 5% for drift */
+        }
+        wait_ms = max64(wait_ms, node->barred_ms);
     }
     redlock_health_free(health);
     if (wait_ms > 0) {
@@ -168,7 +169,7 @@ bool nodes_prepare(struct nodes *nodes, const struct trial *trial, struct job *j
                         .usable_nodes = nodes->usable_nodes,
                         .ttl_ms = nodes->plan->ttl_ms > 0 ? nodes->plan->ttl_ms : usual_ttl_ms};
     snprintf(job->name, sizeof job->name, "%s:%u", nodes->scratch, ++nodes->jobs);
-    if (!await_age(nodes, job->ttl_ms)) {
+    if (!are_own(nodes) && !await_age(nodes, job->ttl_ms)) {
         return false;
     }
     if (trial->condition == DELAYED) {
@@ -188,11 +189,10 @@ void nodes_address_job(struct nodes *nodes, struct job *job, int worker)
     }
     const enum condition condition = job->trial->condition;
     for (int i = 0; i < NODES; i++) {
-        const int node = condition == TWO_DEAD && i >= NODES - SPARES ? i + SPARES : i;
         if (condition == DELAYED || nodes->plan->rtt_ms > 0) {
-            place(&job->addresses, i, testbed_address(&nodes->testbed, worker % NODES, node).text);
+            place(&job->addresses, i, testbed_address(&nodes->testbed, worker % NODES, i).text);
         } else {
-            place(&job->addresses, i, cluster_address(nodes->testbed.cluster, node));
+            place(&job->addresses, i, cluster_address(nodes->testbed.cluster, i));
         }
     }
     job->nodes = list_nodes(nodes, &job->addresses);
@@ -205,12 +205,18 @@ bool nodes_begin_condition(struct nodes *nodes, enum condition condition)
     case ONE_FROZEN:
         return cluster_freeze(testbed->cluster, 0);
     case TWO_DEAD:
-        return testbed_kill(testbed, NODES) && testbed_kill(testbed, NODES + 1);
+        return testbed_kill(testbed, NODES - 2) && testbed_kill(testbed, NODES - 1);
     case ONE_RESTARTED:
         return testbed_start_empty(testbed, 0);
     default:
         return true;
     }
+}
+
+static bool renew_node(const struct nodes *nodes, int node)
+{
+    return testbed_start_empty(&nodes->testbed, node) &&
+           testbed_trust(&nodes->testbed, node, nodes->plan->prefix);
 }
 
 bool nodes_end_condition(struct nodes *nodes, enum condition condition)
@@ -220,7 +226,9 @@ bool nodes_end_condition(struct nodes *nodes, enum condition condition)
     case ONE_FROZEN:
         return cluster_thaw(testbed->cluster, 0);
     case TWO_DEAD:
-        return testbed_start_empty(testbed, NODES) && testbed_start_empty(testbed, NODES + 1);
+        return renew_node(nodes, NODES - 2) && renew_node(nodes, NODES - 1);
+    case ONE_RESTARTED:
+        return testbed_trust(testbed, 0, nodes->plan->prefix);
     case DELAYED:
         network_change(testbed->cluster,
                        &(struct link_change){EVERY_HOST, UINT32_MAX, .end = LINK_DELAY});

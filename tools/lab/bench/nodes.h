@@ -29,7 +29,7 @@ void nodes_close(struct nodes *nodes);
 /* Returns why a trial cannot run here, or NULL. */
 const char *nodes_skip_reason(const struct nodes *nodes, const struct trial *trial);
 
-/* Waits until the nodes are past the restart guard, and describes the trial to its workers. */
+/* Describes the trial to its workers, and waits until the user's nodes are old enough for it. */
 bool nodes_prepare(struct nodes *nodes, const struct trial *trial, struct job *job);
 
 /* Gives the job the addresses at which that worker finds the nodes. */

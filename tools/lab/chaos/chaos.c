@@ -131,7 +131,9 @@ static int carry_out(const struct plan *plan)
                                             plan->rtt_ms,
                                             .durable = true,
                                             .evicts = has_bit(plan->faults, FAULT_EVICT),
-                                            .replicas = has_bit(plan->faults, FAULT_FAILOVER)};
+                                            .replicas = has_bit(plan->faults, FAULT_FAILOVER),
+                                            .fake_clocks = has_bit(plan->faults, FAULT_CLOCK_STEP),
+                                            .prefix = plan->prefix};
     int status = EX_UNAVAILABLE;
     if (testbed_start(&run.testbed, &options)) {
         status = plan->program != NULL || builtin_accepts_settings(&run) ? run_and_judge(&run)

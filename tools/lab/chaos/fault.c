@@ -26,6 +26,7 @@ const struct fault_traits fault_traits[FAULT_KINDS] = {
     [FAULT_SWAP] = {"swap", TARGET_NODE, .is_loss = true},
     [FAULT_EVICT] = {"evict", TARGET_NODE, .is_loss = true},
     [FAULT_FAILOVER] = {"failover", TARGET_NODE, .lasts = true, .is_loss = true},
+    [FAULT_CLOCK_STEP] = {"clock-step", TARGET_NODE, .is_loss = true},
 };
 
 /* The text has room for every node and the longest of each other part. */

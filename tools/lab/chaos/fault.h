@@ -25,6 +25,7 @@ enum fault_kind {
     FAULT_SWAP,
     FAULT_EVICT,
     FAULT_FAILOVER,
+    FAULT_CLOCK_STEP,
     FAULT_KINDS
 };
 

@@ -7,12 +7,17 @@
 #include "schedule.h"
 
 #include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <sysexits.h>
 #include <unistd.h>
 
 enum { SECOND_MS = 1000, MINUTE_MS = 60 * SECOND_MS, HOUR_MS = 60 * MINUTE_MS };
+
+/* The library's defaults. */
+enum { HORIZON_MS = 10 * SECOND_MS, TIMEOUT_MS = 500 };
 
 enum {
     FLAG_SEED,
@@ -43,11 +48,15 @@ static const struct flag flags[FLAGS + 1] = {
     [FLAG_TTL] = {"ttl", 0, "DURATION", "the lock's ttl (500ms; with a PROGRAM, 1s)"},
     [FLAG_RTT] = {"rtt", 0, "DURATION",
                   "put each worker beside one node, and this\nround trip from the others (0)"},
-    [FLAG_FAULTS] =
-        {"faults", 0, "LIST",
-         "which faults, with commas (all but the losses;\nwith a PROGRAM, nor pause-worker)"},
-    [FLAG_AT_ONCE] = {"at-once", 0, "N", "let a loss, or restart-empty, strike up to N nodes (1)"},
-    [FLAG_SET] = {"set", 0, "KEY=VALUE", "a setting of redlock.conf(5) for the lab's workers"},
+    [FLAG_FAULTS] = {"faults", 0, "LIST",
+                     "which faults, with commas (all but clock-step;\nwith a PROGRAM, nor a loss "
+                     "or pause-worker)"},
+    [FLAG_AT_ONCE] = {"at-once", 0, "N",
+                      "let a loss, or restart-empty, strike up to N nodes\n(all; with a PROGRAM or "
+                      "a scenario, 1)"},
+    [FLAG_SET] = {"set", 0, "KEY=VALUE",
+                  "a setting of redlock.conf(5) for the lab's workers.\n"
+                  "A schedule sets max_ttl to the ttl; max_ttl=0 undoes that"},
     [FLAG_BOUND] = {"bound", 0, "DURATION",
                     "how long a healthy majority may go without\na grant (3s and three ttls)"},
     [FLAG_SCENARIO] = {"scenario", 0, "NAME", "run restart or a loss, in place of a schedule"},
@@ -68,20 +77,21 @@ static const struct usage usage = {
              "appends lines to $REDLOCK_LAB_EVENTS: a word that is unique to the hold, and its\n"
              "fencing token if it has one.\n\n"
              "Faults of a node:    kill restart-empty restart-data freeze flush-scripts\n"
-             "       of its data:  forget restart-old swap evict failover (the losses)\n"
+             "       of its data:  forget restart-old swap evict failover clock-step (the losses)\n"
              "       of links:     cut blackhole delay reset outage\n"
              "       of a worker:  pause-worker kill-worker silence\n"
              "       of the list:  change-list\n\n"
              "To see it fail:\n"
              "  redlock-lab chaos --scenario restart --set restart_guard=off\n"
-             "  redlock-lab chaos --scenario forget",
+             "  redlock-lab chaos --scenario forget --at-once 5 --set restart_guard=off",
 };
 
 const char *const lock_kind_names[LOCK_KINDS] = {"plain", "names", "shared", "slots", "reentry"};
 
 struct request {
     struct plan *plan;
-    int64_t max_ttl_ms;
+    bool sets_max_ttl;
+    bool sets_more; /* than prefix and max_ttl */
     uint32_t given; /* a bit for each flag */
 };
 
@@ -123,17 +133,36 @@ static enum lock_kind read_kind(const char *name)
     errx(EX_USAGE, "--kind must be plain, names, shared, slots or reentry, not \"%s\"", name);
 }
 
+/* Returns NULL if the assignment is to another key. */
+static const char *value_of(const char *key, const char *assignment)
+{
+    const size_t length = strlen(key);
+    return strncasecmp(assignment, key, length) == 0 && assignment[length] == '='
+               ? assignment + length + 1
+               : NULL;
+}
+
 static void read_setting(struct request *request, const char *assignment)
 {
-    static const char max_ttl[] = "max_ttl=";
-    if (strncasecmp(assignment, "nodes=", strlen("nodes=")) == 0) {
+    struct plan *plan = request->plan;
+    if (value_of("nodes", assignment) != NULL) {
         errx(EX_USAGE, "--set nodes: chaos works only on nodes that it starts itself");
     }
-    flags_setting(request->plan->config, assignment);
-    request->plan->unguarded |= strcasecmp(assignment, "restart_guard=off") == 0;
-    if (strncasecmp(assignment, max_ttl, strlen(max_ttl)) == 0) {
-        request->max_ttl_ms =
-            flags_duration_ms("max_ttl", assignment + strlen(max_ttl), 0, 24L * HOUR_MS);
+    flags_setting(plan->config, assignment);
+    const char *prefix = value_of("prefix", assignment);
+    const char *max_ttl = value_of("max_ttl", assignment);
+    const char *timeout = value_of("timeout", assignment);
+    const char *guard = value_of("restart_guard", assignment);
+    request->sets_max_ttl |= max_ttl != NULL;
+    request->sets_more |= prefix == NULL && max_ttl == NULL;
+    if (prefix != NULL) {
+        plan->prefix = prefix;
+    } else if (max_ttl != NULL) {
+        plan->max_ttl_ms = flags_duration_ms("max_ttl", max_ttl, 0, 24L * HOUR_MS);
+    } else if (timeout != NULL) {
+        plan->timeout_ms = flags_duration_ms("timeout", timeout, 1, 24L * HOUR_MS);
+    } else if (guard != NULL) {
+        plan->unguarded = strcasecmp(guard, "off") == 0;
     }
 }
 
@@ -142,9 +171,11 @@ static void read_scenario(struct request *request, const char *name)
     const int kind =
         strcmp(name, "restart") == 0 ? FAULT_RESTART_EMPTY : find_fault(name, strlen(name));
     if (kind == FAULT_KINDS || !fault_traits[kind].is_loss) {
-        errx(EX_USAGE,
-             "--scenario must be restart, restart-old, forget, swap, evict or failover, not \"%s\"",
-             name);
+        errx(
+            EX_USAGE,
+            "--scenario must be restart, restart-old, forget, swap, evict, failover or clock-step, "
+            "not \"%s\"",
+            name);
     }
     request->plan->scenario = name;
     request->plan->scenario_fault = (enum fault_kind)kind;
@@ -251,7 +282,10 @@ static void plan_schedule(const struct request *request)
              "change-list needs the lab's own workers, and an odd number of nodes from 3 to %d",
              LAB_MAX_NODES - 2);
     }
-    plan->min_grants = 10 + plan->duration_ms / plan->ttl_ms / 2;
+    if (plan->program == NULL && !has_bit(request->given, FLAG_AT_ONCE)) {
+        plan->at_once = plan->nodes;
+    }
+    plan->min_grants = 10 + schedule_time_with_quorum_ms(plan) / plan->ttl_ms / 2;
     plan->min_faults = 3;
     plan->min_overlaps = plan->kind != KIND_PLAIN && plan->kind != KIND_REENTRY;
 }
@@ -264,16 +298,39 @@ static void read_program(const struct request *request, int argc, char **argv)
     }
     if (optind < argc) {
         request->plan->program = argv + optind;
-        refuse(request, FLAG_SET, "is for the lab's own workers; give a program its own settings");
+        if (request->sets_more) {
+            errx(EX_USAGE, "--set is for the lab's own workers; with a program, it only tells the "
+                           "lab which prefix and max_ttl that uses");
+        }
         refuse(request, FLAG_KIND, "is for the lab's own workers");
     } else {
         refuse(request, FLAG_LOG, "keeps the output of a program, which goes after --");
     }
 }
 
+/* With the usual horizon, a schedule would spend most of its time waiting for young nodes. */
+static void plan_youth(const struct request *request)
+{
+    struct plan *plan = request->plan;
+    if (plan->program == NULL && plan->scenario == NULL && !request->sets_max_ttl) {
+        char setting[40];
+        snprintf(setting, sizeof setting, "max_ttl=%" PRId64 "ms", plan->ttl_ms);
+        flags_setting(plan->config, setting);
+        plan->max_ttl_ms = plan->ttl_ms;
+    }
+    const int64_t horizon_ms =
+        plan->max_ttl_ms > 0 ? plan->max_ttl_ms : max64(plan->ttl_ms, HORIZON_MS);
+    /* The age counts from when a client finds the loss, and there is an allowance for drift. */
+    plan->youth_ms = horizon_ms + horizon_ms / 50 + 2L * SECOND_MS;
+}
+
 void options_read(struct plan *plan, int argc, char **argv)
 {
-    *plan = (struct plan){.nodes = 5, .workers = 4, .at_once = 1, .duration_ms = 20L * SECOND_MS};
+    *plan = (struct plan){.nodes = 5,
+                          .workers = 4,
+                          .at_once = 1,
+                          .timeout_ms = TIMEOUT_MS,
+                          .duration_ms = 20L * SECOND_MS};
     if (redlock_config_new(&plan->config) != REDLOCK_OK) {
         errx(EX_OSERR, "%s", redlock_last_error());
     }
@@ -288,9 +345,8 @@ void options_read(struct plan *plan, int argc, char **argv)
     if (plan->ttl_ms == 0) {
         plan->ttl_ms = default_ttl_ms(plan);
     }
+    plan_youth(&request);
     (plan->scenario != NULL ? plan_scenario : plan_schedule)(&request);
-    /* A server gives its uptime in whole seconds, which can be off by one either way. */
-    plan->youth_ms = (request.max_ttl_ms > 0 ? request.max_ttl_ms : plan->ttl_ms) + 2L * SECOND_MS;
     if (plan->bound_ms == 0) {
         plan->bound_ms = 3L * SECOND_MS + 3 * plan->ttl_ms;
     }

@@ -25,6 +25,12 @@ struct plan {
     int nodes;
     int workers;
 
+    /* The workers' settings that the lab must know. */
+    const char *prefix;
+    int64_t max_ttl_ms; /* or 0 */
+    int64_t timeout_ms;
+    bool unguarded;
+
     uint32_t seed;
     uint32_t faults;                /* a bit for each fault_kind */
     int at_once;                    /* the most nodes that one loss strikes */
@@ -35,8 +41,7 @@ struct plan {
     int64_t duration_ms;
     int64_t ttl_ms;
     int64_t rtt_ms;
-    int64_t youth_ms; /* how long after its start the restart guard may distrust a node */
-    bool unguarded;   /* restart_guard is off */
+    int64_t youth_ms; /* how long after a loss the restart guard may keep a node from voting */
     int64_t bound_ms; /* the longest that a healthy majority may go without a grant */
     int64_t min_grants;
     int64_t min_faults;

@@ -166,15 +166,16 @@ static void add_worker_faults(struct schedule *schedule, const struct plan *plan
 
 uint32_t schedule_default_faults(const struct plan *plan)
 {
-    uint32_t outside = 1U << FAULT_FORGET | 1U << FAULT_RESTART_OLD | 1U << FAULT_SWAP |
-                       1U << FAULT_EVICT | 1U << FAULT_FAILOVER;
+    uint32_t outside = 1U << FAULT_CLOCK_STEP; /* it needs libfaketime */
     if (plan->program != NULL) {
-        outside |= 1U << FAULT_PAUSE_WORKER; /* only a program with tokens survives it */
+        /* Only a program with tokens survives the first, and one with a restart guard the rest. */
+        outside |= 1U << FAULT_PAUSE_WORKER | 1U << FAULT_FORGET | 1U << FAULT_RESTART_OLD |
+                   1U << FAULT_SWAP | 1U << FAULT_EVICT | 1U << FAULT_FAILOVER;
     }
     if (!plan_can_change_list(plan)) {
         outside |= 1U << FAULT_CHANGE_LIST;
     }
-    if (plan->nodes == 1) {
+    if (plan->program != NULL && plan->nodes == 1) {
         outside |= 1U << FAULT_KILL | 1U << FAULT_RESTART_EMPTY; /* one node is a majority */
     }
     return ((1U << FAULT_KINDS) - 1) & ~outside;
@@ -187,4 +188,19 @@ struct schedule schedule_make(const struct plan *plan)
     add_worker_faults(&schedule, plan);
     add_node_faults(&schedule, plan);
     return schedule;
+}
+
+int64_t schedule_time_with_quorum_ms(const struct plan *plan)
+{
+    const struct schedule schedule = schedule_make(plan);
+    int64_t time_ms = plan->duration_ms;
+    for (const struct fault *fault = schedule.faults; fault < schedule.faults + schedule.count;
+         fault++) {
+        if (fault_makes_young(fault->kind) &&
+            plan->nodes - __builtin_popcount(fault->nodes) < plan_majority(plan)) {
+            time_ms -= min64(fault->duration_ms + plan->youth_ms, plan->duration_ms - fault->at_ms);
+        }
+    }
+    free(schedule.faults);
+    return time_ms;
 }

@@ -23,4 +23,7 @@ uint32_t schedule_default_faults(const struct plan *plan);
 
 struct schedule schedule_make(const struct plan *plan);
 
+/* The duration, less the times in which too many nodes are young for any grant. */
+int64_t schedule_time_with_quorum_ms(const struct plan *plan);
+
 #endif

@@ -9,8 +9,12 @@
 #include "redlock.h"
 
 #include <err.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define MAXMEMORY "16000000"
 
@@ -25,6 +29,26 @@ static void add_setting(struct arguments *arguments, const char *name, const cha
 {
     arguments->words[arguments->count++] = name;
     arguments->words[arguments->count++] = value;
+}
+
+#define CLOCK_FILE "%s/clock%d"
+
+/* libfaketime reads the file whenever the server asks the time, so it is replaced whole. */
+static bool set_clock(const struct cluster *cluster, int node, int64_t ahead_s)
+{
+    char path[PATH_MAX];
+    char draft[PATH_MAX];
+    snprintf(path, sizeof path, CLOCK_FILE, cluster_directory(cluster), node);
+    snprintf(draft, sizeof draft, CLOCK_FILE ".new", cluster_directory(cluster), node);
+    FILE *file = fopen(draft, "we");
+    if (file != NULL) {
+        fprintf(file, "+%" PRId64 "\n", ahead_s);
+    }
+    if (file == NULL || fclose(file) != 0 || rename(draft, path) != 0) {
+        warn("cannot write %s", path);
+        return false;
+    }
+    return true;
 }
 
 static bool configure(struct cluster *cluster, int node, const struct testbed_options *options)
@@ -55,7 +79,18 @@ static bool configure(struct cluster *cluster, int node, const struct testbed_op
     if (options->password != NULL) {
         add_setting(&arguments, "--requirepass", options->password);
     }
-    return cluster_configure(cluster, node, arguments.words, NULL);
+    if (!options->fake_clocks) {
+        return cluster_configure(cluster, node, arguments.words, NULL);
+    }
+    char clock[PATH_MAX];
+    snprintf(clock, sizeof clock, "FAKETIME_TIMESTAMP_FILE=" CLOCK_FILE, cluster_directory(cluster),
+             node);
+    const char *const environment[] = {
+        /* Without the C library's malloc ahead of its own, Redis 7 deadlocks. */
+        "LD_PRELOAD=/usr/$LIB/faketime/libfaketimeMT.so.1 /usr/$LIB/libc.so.6", clock,
+        "FAKETIME_NO_CACHE=1", "FAKETIME_DONT_FAKE_MONOTONIC=1", NULL};
+    return set_clock(cluster, node, 0) &&
+           cluster_configure(cluster, node, arguments.words, environment);
 }
 
 static bool start_servers(struct cluster **out, const struct testbed_options *options)
@@ -77,13 +112,21 @@ bool testbed_start(struct testbed *testbed, const struct testbed_options *option
         return false;
     }
     for (int node = 0; node < options->nodes; node++) {
-        if (!cluster_trust(testbed->cluster, node, "")) {
-            fprintf(stderr, "redlock-lab: %s\n", redlock_last_error());
+        if (!testbed_trust(testbed, node, options->prefix != NULL ? options->prefix : "")) {
             return false;
         }
     }
     testbed->network = network_start(testbed->cluster, options->hosts, options->rtt_ms);
     return true;
+}
+
+bool testbed_trust(const struct testbed *testbed, int node, const char *prefix)
+{
+    const bool trusted = cluster_trust(testbed->cluster, node, prefix);
+    if (!trusted) {
+        warnx("%s", redlock_last_error());
+    }
+    return trusted;
 }
 
 bool testbed_attach(struct testbed *testbed, const char *directory)
@@ -165,6 +208,25 @@ bool testbed_evict(const struct testbed *testbed, int node)
                        "redis.call('SETRANGE', KEYS[1], " MAXMEMORY ", 'x') "
                        "redis.call('EXPIRE', KEYS[1], 3600)") &&
            await_reply(cluster, node, "TYPE redlock-lab-ballast", "none");
+}
+
+bool testbed_step_clock(struct testbed *testbed, int node, int64_t seconds)
+{
+    testbed->clock_ahead_s[node] += seconds;
+    const int64_t ahead_s = testbed->clock_ahead_s[node];
+    const int64_t least_s = time(NULL) + ahead_s;
+    if (!set_clock(testbed->cluster, node, ahead_s) ||
+        (testbed->replicas != NULL && !set_clock(testbed->replicas, node, ahead_s))) {
+        return false;
+    }
+    redisReply *reply = cluster_command(testbed_serving(testbed, node), node, "TIME");
+    const bool stepped = reply != NULL && reply->elements == 2 &&
+                         strtoll(reply->element[0]->str, NULL, 10) >= least_s;
+    freeReplyObject(reply);
+    if (!stepped) {
+        warnx("the clock of node %d did not step: that needs the package libfaketime", node + 1);
+    }
+    return stepped;
 }
 
 static struct cluster *standing_by(const struct testbed *testbed, int node)

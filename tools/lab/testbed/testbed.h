@@ -17,7 +17,9 @@ struct testbed_options {
     bool evicts;          /* the nodes have little memory, and a policy that evicts */
     bool replicas;        /* each node has a second server, to fail over to */
     bool tls;             /* the nodes speak nothing else; see certificate.h */
+    bool fake_clocks;     /* the nodes run under libfaketime */
     const char *password; /* or NULL */
+    const char *prefix;   /* for which the new nodes are trusted; NULL for the empty one */
 };
 
 struct testbed {
@@ -25,6 +27,7 @@ struct testbed {
     pid_t network;            /* 0 if attached */
     struct cluster *replicas; /* or NULL */
     uint32_t failed_over;     /* a bit for each node whose links lead to its second server */
+    int64_t clock_ahead_s[CLUSTER_MAX_NODES];
 };
 
 /* Call testbed_stop whatever these return. The second reaches another process's testbed by its
@@ -32,6 +35,9 @@ struct testbed {
 bool testbed_start(struct testbed *testbed, const struct testbed_options *options);
 bool testbed_attach(struct testbed *testbed, const char *directory);
 void testbed_stop(struct testbed *testbed);
+
+/* Lets a new node vote at once, for locks with that prefix. */
+bool testbed_trust(const struct testbed *testbed, int node, const char *prefix);
 
 /* The cluster whose server is that node now. */
 struct cluster *testbed_serving(const struct testbed *testbed, int node);
@@ -44,6 +50,9 @@ bool testbed_start_from_snapshot(const struct testbed *testbed, int node);
 
 /* Makes the node evict every key that has less than an hour left. Needs `evicts`. */
 bool testbed_evict(const struct testbed *testbed, int node);
+
+/* Steps the node's clock forward, for good. Needs `fake_clocks`. */
+bool testbed_step_clock(struct testbed *testbed, int node, int64_t seconds);
 
 /* The first makes the node's other server its replica, which catches up and then hears no more.
  * The second promotes that replica, and moves the node's links to it. Both need `replicas`. */

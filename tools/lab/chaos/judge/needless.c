@@ -9,14 +9,6 @@
 
 enum { SLACK_US = 5000 };
 
-/* A time in which some nodes, or a worker, may have been of no use. */
-struct excuse {
-    int64_t from_us;
-    int64_t until_us;
-    uint32_t nodes;
-    const struct event *fault; /* or NULL */
-};
-
 /* A time in which a hold had the name, or a claim on it from waiting its turn. */
 struct claim {
     int64_t from_us;
@@ -25,30 +17,32 @@ struct claim {
 
 struct context {
     const struct plan *plan;
-    struct excuse *excuses;
-    size_t excuse_count;
+    const struct event **troubles; /* faults and lags */
+    size_t trouble_count;
+    int64_t first_loss_us; /* until then, every node is trusted */
     struct claim *claims;
     size_t claim_count;
 };
 
-/* What a fault leaves behind, such as a key whose release was lost, can last for a ttl. */
-static void list_excuses(struct context *context, const struct history *history)
+static void list_troubles(struct context *context, const struct history *history)
 {
-    const struct plan *plan = context->plan;
-    struct excuse *next = context->excuses;
-    *next++ = (struct excuse){0, plan->youth_ms * 1000, UINT32_MAX, NULL};
     for (const struct event *event = history->events; event < history_end(history); event++) {
-        if (event->type == EVENT_FAULT) {
-            const int64_t after_ms =
-                fault_makes_young((enum fault_kind)event->detail) ? plan->youth_ms : plan->ttl_ms;
-            *next++ = (struct excuse){event->at_us, event->until_us + after_ms * 1000, event->nodes,
-                                      event};
-        } else if (event->type == EVENT_LAG) {
-            *next++ = (struct excuse){event->at_us, event->until_us + plan->ttl_ms * 1000,
-                                      UINT32_MAX, NULL};
+        if (event->type == EVENT_FAULT || event->type == EVENT_LAG) {
+            context->troubles[context->trouble_count++] = event;
+        }
+        if (event->type == EVENT_FAULT && fault_makes_young((enum fault_kind)event->detail)) {
+            context->first_loss_us = min64(context->first_loss_us, event->at_us);
         }
     }
-    context->excuse_count = (size_t)(next - context->excuses);
+}
+
+/* A holder takes back a node that has lost data, if its ttl is over twice what that takes. A
+ * snapshot's or a replica's node serves while the fault lasts. */
+static bool is_reclaimed(const struct plan *plan, const struct event *fault)
+{
+    const struct fault_traits *traits = &fault_traits[fault->detail];
+    const int64_t down_us = traits->is_loss && traits->lasts ? 0 : fault->until_us - fault->at_us;
+    return !plan->unguarded && 2 * (plan->timeout_ms * 1000 + down_us) < plan->ttl_ms * 1000;
 }
 
 /* Any worker's fault can strand keys that refuse another. Only its own pause can lose a worker its
@@ -60,18 +54,38 @@ static bool worker_fault_explains(const struct event *fault, const struct event 
             (fault->detail == FAULT_PAUSE_WORKER && fault->worker == failure->worker));
 }
 
+/* The nodes that it may have made useless to a worker that failed, and had begun at `since_us`.
+ * What it leaves behind, such as a key whose release was lost, can last for a ttl. */
+static uint32_t nodes_excused(const struct context *context, const struct event *trouble,
+                              const struct event *failure, int64_t since_us)
+{
+    const struct plan *plan = context->plan;
+    const bool is_fault = trouble->type == EVENT_FAULT;
+    const bool makes_young = is_fault && fault_makes_young((enum fault_kind)trouble->detail);
+    const bool refused = failure->type == EVENT_REFUSAL;
+    if (trouble->at_us > failure->at_us) {
+        return 0;
+    }
+    if (trouble->until_us + plan->ttl_ms * 1000 < since_us) {
+        const bool still_young =
+            makes_young && trouble->until_us + plan->youth_ms * 1000 >= since_us;
+        return refused && still_young ? trouble->nodes : 0;
+    }
+    /* Without max_ttl, a key on one node means busy to a quorum that is not trusted. */
+    const bool one_key_refuses = refused && !plan->unguarded && plan->max_ttl_ms == 0 &&
+                                 context->first_loss_us <= failure->at_us;
+    if (!is_fault || one_key_refuses || worker_fault_explains(trouble, failure)) {
+        return UINT32_MAX;
+    }
+    return !refused && makes_young && is_reclaimed(plan, trouble) ? 0 : trouble->nodes;
+}
+
 static bool faults_explain(const struct context *context, const struct event *failure,
                            int64_t since_us)
 {
     uint32_t unhealthy = 0;
-    for (size_t i = 0; i < context->excuse_count; i++) {
-        const struct excuse *excuse = &context->excuses[i];
-        if (excuse->from_us <= failure->at_us && excuse->until_us >= since_us) {
-            if (excuse->fault != NULL && worker_fault_explains(excuse->fault, failure)) {
-                return true;
-            }
-            unhealthy |= excuse->nodes;
-        }
+    for (size_t i = 0; i < context->trouble_count; i++) {
+        unhealthy |= nodes_excused(context, context->troubles[i], failure, since_us);
     }
     return context->plan->nodes - __builtin_popcount(unhealthy) < plan_majority(context->plan);
 }
@@ -120,12 +134,13 @@ static bool holder_explains(const struct context *context, const struct event *r
 void count_needless(struct findings *findings, const struct plan *plan,
                     const struct history *history)
 {
-    const int64_t excuses = 1 + findings->events[EVENT_FAULT] + findings->events[EVENT_LAG];
+    const int64_t troubles = findings->events[EVENT_FAULT] + findings->events[EVENT_LAG];
     struct context context = {.plan = plan,
-                              .excuses = array_new((size_t)excuses, sizeof(struct excuse)),
+                              .troubles = array_new((size_t)troubles, sizeof(struct event *)),
+                              .first_loss_us = INT64_MAX,
                               .claims = array_new(findings->lease_count, sizeof(struct claim)),
                               .claim_count = findings->lease_count};
-    list_excuses(&context, history);
+    list_troubles(&context, history);
     list_claims(&context, findings, history);
     for (const struct event *event = history->events; event < history_end(history); event++) {
         if (event->type == EVENT_REFUSAL) {
@@ -133,10 +148,12 @@ void count_needless(struct findings *findings, const struct plan *plan,
                                            !faults_explain(&context, event, event->since_us);
         } else if (event->type == EVENT_LOSS) {
             const struct event *grant = findings->leases[event->hold].grant;
-            findings->needless_losses += grant != NULL && (grant->detail & GRANT_KEPT_ALIVE) != 0 &&
+            findings->needless_losses += grant != NULL &&
+                                         ((grant->detail & GRANT_KEPT_ALIVE) != 0 ||
+                                          event->at_us + SLACK_US < grant->until_us) &&
                                          !faults_explain(&context, event, grant->at_us);
         }
     }
-    free(context.excuses);
+    free((void *)context.troubles);
     free(context.claims);
 }

@@ -26,12 +26,12 @@ static struct change *add_unhealthy_time(struct change *next, uint32_t nodes, in
     return next + 2;
 }
 
-/* Returns how many it wrote: at most two for each event, and two more. */
+/* Returns how many it wrote: at most two for each event. */
 static size_t list_changes(const struct plan *plan, const struct history *history,
                            struct change *changes)
 {
     const int64_t youth_us = plan->youth_ms * 1000;
-    struct change *next = add_unhealthy_time(changes, UINT32_MAX, 0, youth_us);
+    struct change *next = changes;
     for (const struct event *event = history->events; event < history_end(history); event++) {
         if (event->type == EVENT_GRANT || event->type == EVENT_LINE) {
             *next++ = (struct change){.at_us = event->at_us};
@@ -52,10 +52,10 @@ static size_t list_changes(const struct plan *plan, const struct history *histor
 void check_progress(struct findings *findings, const struct plan *plan,
                     const struct history *history)
 {
-    struct change *changes = array_new(2 * history->count + 2, sizeof *changes);
+    struct change *changes = array_new(2 * history->count, sizeof *changes);
     const size_t count = list_changes(plan, history, changes);
     int reasons[32] = {0};
-    bool healthy = false;
+    bool healthy = true;
     int64_t since_us = 0;
     for (const struct change *change = changes; change < changes + count; change++) {
         int healthy_nodes = 0;

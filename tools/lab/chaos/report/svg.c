@@ -156,7 +156,7 @@ static void draw_fault(struct canvas *canvas, const struct event *event)
         }
         const int lane = canvas->plan->workers + node;
         box.y = y_of(canvas, lane);
-        if (traits->restarts) {
+        if (fault_makes_young(fault.kind)) {
             const int64_t trusted_us = event->until_us + canvas->plan->youth_ms * 1000;
             draw_box(canvas,
                      (struct box){"young", event->until_us, trusted_us, box.y, BAR, 0, NULL});
@@ -203,9 +203,12 @@ static void draw_legend(const struct canvas *canvas)
         const char *class;
         const char *text;
         int x;
-    } entries[] = {{"hold", "holds the lock", 0},          {"worker", "worker fault", 122},
-                   {"stale", "stale write rejected", 236}, {"node", "node fault", 394},
-                   {"young", "just restarted", 494},       {"link", "link fault", 614},
+    } entries[] = {{"hold", "holds the lock", 0},
+                   {"worker", "worker fault", 122},
+                   {"stale", "stale write rejected", 236},
+                   {"node", "node fault", 394},
+                   {"young", "young", 494},
+                   {"link", "link fault", 614},
                    {"violation", "violation", 706}};
     const int y = bottom_of(canvas) + 30;
     for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {

@@ -15,11 +15,14 @@ void report_plan(const struct plan *plan, FILE *out)
     }
     fprintf(out, ", %d node%s, %d workers, ttl %" PRId64 "ms", plan->nodes,
             plan->nodes == 1 ? "" : "s", plan->workers, plan->ttl_ms);
+    if (plan->max_ttl_ms > 0) {
+        fprintf(out, ", max_ttl %" PRId64 "ms", plan->max_ttl_ms);
+    }
     if (plan->kind != KIND_PLAIN) {
         fprintf(out, ", kind %s", lock_kind_names[plan->kind]);
     }
     if (plan->at_once > 1) {
-        fprintf(out, ", losses on %d at once", plan->at_once);
+        fprintf(out, ", losses on up to %d", plan->at_once);
     }
     if (plan->rtt_ms > 0) {
         fprintf(out, ", rtt %" PRId64 "ms", plan->rtt_ms);

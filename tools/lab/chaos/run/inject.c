@@ -7,8 +7,9 @@
 #include <err.h>
 #include <sysexits.h>
 
-static bool act_on_node(struct testbed *testbed, enum fault_kind kind, int node, bool begin)
+static bool act_on_node(struct run *run, enum fault_kind kind, int node, bool begin)
 {
+    struct testbed *testbed = &run->testbed;
     struct cluster *cluster = testbed_serving(testbed, node);
     switch (kind) {
     case FAULT_KILL:
@@ -33,6 +34,8 @@ static bool act_on_node(struct testbed *testbed, enum fault_kind kind, int node,
     case FAULT_FAILOVER:
         return begin ? testbed_leave_replica_behind(testbed, node)
                      : testbed_fail_over(testbed, node);
+    case FAULT_CLOCK_STEP:
+        return !begin || testbed_step_clock(testbed, node, run->plan->ttl_ms / 1000 + 2);
     default:
         return false;
     }
@@ -42,7 +45,7 @@ static void act_on_nodes(struct run *run, const struct fault *fault, enum fault_
                          bool begin)
 {
     for (int node = 0; node < run->plan->nodes; node++) {
-        if (has_bit(fault->nodes, node) && !act_on_node(&run->testbed, kind, node, begin)) {
+        if (has_bit(fault->nodes, node) && !act_on_node(run, kind, node, begin)) {
             errx(EX_UNAVAILABLE, "the lab failed at: %s", fault_describe(fault).text);
         }
     }

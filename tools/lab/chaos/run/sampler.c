@@ -35,7 +35,7 @@ enum pass { EVERY_KEY, KEYS_WITHOUT_EXPIRY, OVERDUE_KEYS };
 static bool sample_key(const struct run *run, redisContext *connection, int node, const char *key,
                        enum pass pass)
 {
-    if (strstr(key, ":redlock-fence") != NULL) {
+    if (strstr(key, ":redlock-fence") != NULL || strstr(key, ":redlock-node") != NULL) {
         return false;
     }
     redisReply *reply = redisCommand(connection, "PTTL %s", key);

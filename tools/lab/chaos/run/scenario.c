@@ -55,8 +55,7 @@ static bool first_worker_holds(struct run *run)
 {
     const struct plan *plan = run->plan;
     if (plan->program == NULL) {
-        return builtin_gets_lock(run, 0,
-                                 (unsigned)((plan->youth_ms + plan->bound_ms) / SCENARIO_RETRY_MS));
+        return builtin_gets_lock(run, 0, (unsigned)(plan->bound_ms / SCENARIO_RETRY_MS));
     }
     workers_start(run, 0);
     if (!program_await_first_line(run)) {
@@ -88,19 +87,13 @@ static void let_program_finish(struct run *run, bool second_holds)
                                 "over before the fault: a scenario needs a hold to write at least "
                                 "two lines, 100 ms or more apart");
     }
-    rises_above(run, &shared->grants, 1, run->plan->bound_ms);
+    rises_above(run, &shared->grants, 1, run->plan->youth_ms + run->plan->bound_ms);
 }
 
 void scenario_run(struct run *run)
 {
     const struct plan *plan = run->plan;
     const int majority = plan_majority(plan);
-    if (plan->scenario_fault != FAULT_RESTART_EMPTY && !plan->unguarded) {
-        narrate(run, "waiting until the restart guard trusts the nodes");
-        while (shared_now_us(run->shared) < plan->youth_ms * 1000 && !run_must_stop(run)) {
-            clock_sleep_ms(STEP_MS);
-        }
-    }
     /* At least the nodes that worker 2 needs of worker 1's, for a majority of its own. */
     const int count = (int)max64(plan->at_once, 2 * majority - plan->nodes);
     const int first = (int)max64(majority - count, 0);

@@ -209,13 +209,13 @@ static void take_turns(const struct worker *worker)
     }
 }
 
-/* Told to stop, it tries on for the bound, as the other worker is only then releasing. */
+/* Told to stop, it tries on: the other worker is only then releasing, and nodes may be young. */
 static void take_one_turn(const struct worker *worker)
 {
     struct turn turn = turn_plain(worker->plan);
     turn.options.flags = REDLOCK_FENCE;
     turn.work_ms = INT32_MAX;
-    int64_t left_ms = worker->plan->bound_ms;
+    int64_t left_ms = worker->plan->youth_ms + worker->plan->bound_ms;
     while (left_ms > 0 && !take_turn(worker, &turn)) {
         clock_sleep_ms(SCENARIO_RETRY_MS);
         left_ms -= worker->shared->stopping ? SCENARIO_RETRY_MS : 0;

@@ -21,22 +21,13 @@ void program_give_up(struct shared *shared, const char *format, ...)
     }
 }
 
-/* While the nodes are young, a restart guard may be what makes it fail. */
-static bool keeps_failing(const struct run *run, int64_t waited_ms)
-{
-    const int status = run->shared->last_exit_status;
-    const bool refused = status > 0 && status < 126;
-    return run->shared->failed_exits >= (unsigned)(FAILURES_PER_WORKER * run->plan->workers) &&
-           (!refused || waited_ms > run->plan->youth_ms);
-}
-
 bool program_await_first_line(const struct run *run)
 {
     struct shared *shared = run->shared;
-    const int64_t limit_ms = run->plan->youth_ms + run->plan->bound_ms;
+    const int64_t limit_ms = run->plan->bound_ms;
     /* Counted in steps, so that time in which the machine stood still is not held against it. */
     for (int64_t waited_ms = 0; shared->writes == 0 && !run_must_stop(run); waited_ms += STEP_MS) {
-        if (keeps_failing(run, waited_ms)) {
+        if (shared->failed_exits >= (unsigned)(FAILURES_PER_WORKER * run->plan->workers)) {
             const int status = shared->last_exit_status;
             program_give_up(shared,
                             "the program keeps ending with status %d%s%s, and has written no line "
@@ -47,7 +38,8 @@ bool program_await_first_line(const struct run *run)
             program_give_up(shared,
                             "the program wrote no line to $REDLOCK_LAB_EVENTS in %gs, and %s. It "
                             "must append one, and flush it, whenever it works under the lock; if "
-                            "it is slow to start, raise --bound",
+                            "it is slow to start, raise --bound; if it sets a prefix, "
+                            "add --set prefix=...",
                             (double)limit_ms / 1000,
                             shared->last_exit_status < 0 ? "never ended" : "ended without one");
         }
