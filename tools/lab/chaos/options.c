@@ -41,7 +41,7 @@ enum {
 
 static const struct flag flags[FLAGS + 1] = {
     [FLAG_SEED] = {"seed", 0, "N", "repeat that schedule (random)"},
-    [FLAG_DURATION] = {"duration", 0, "DURATION", "how long to run (20s)"},
+    [FLAG_DURATION] = {"duration", 0, "DURATION", "how long to run (40s; with a PROGRAM, 20s)"},
     [FLAG_NODES] = {"node-count", 'N', "N", "how many nodes (5)"},
     [FLAG_WORKERS] = {"workers", 0, "N", "how many processes want the lock (4)"},
     [FLAG_KIND] = {"kind", 0, "KIND", "plain, names, shared, slots or reentry (plain)"},
@@ -273,6 +273,9 @@ static void plan_schedule(const struct request *request)
     struct plan *plan = request->plan;
     if (!has_bit(request->given, FLAG_SEED)) {
         plan->seed = (uint32_t)(random_bits() % 1000000); /* short enough to type */
+    }
+    if (plan->duration_ms == 0) {
+        plan->duration_ms = (plan->program == NULL ? 40L : 20L) * SECOND_MS;
     }
     if (plan->faults == 0) {
         plan->faults = schedule_default_faults(plan);

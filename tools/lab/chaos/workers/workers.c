@@ -79,7 +79,9 @@ static void await_builtin_workers(struct run *run)
 {
     enum { STEP_MS = 10, GRACE_MS = 10000 };
     /* Counted in steps, so that time in which the machine stood still is not held against them. */
-    int64_t left_ms = run->plan->bound_ms + 4 * run->plan->ttl_ms + GRACE_MS;
+    /* In a scenario, worker 2 still waits for its turn. */
+    const int64_t youth_ms = run->plan->scenario != NULL ? run->plan->youth_ms : 0;
+    int64_t left_ms = youth_ms + run->plan->bound_ms + 4 * run->plan->ttl_ms + GRACE_MS;
     for (int i = 0; i < run->plan->workers; i++) {
         for (; run->workers[i] != 0 && left_ms > 0; left_ms -= STEP_MS) {
             clock_sleep_ms(STEP_MS);
