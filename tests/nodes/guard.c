@@ -130,6 +130,9 @@ START_TEST(a_primary_that_comes_back_from_a_failover_is_young)
     ck_assert_int_eq(nodes_with_key("job"), 0);
     ck_assert(node_holds(0, RECORD_KEY, record));
 
+    /* Once the backlog is freed, only the count of REPLICAOF is left to show it. */
+    nodes_do(0, 0, "CONFIG SET repl-backlog-ttl 1");
+    WAIT_UNTIL(strstr(node_says(0, "INFO replication"), "master_replid2:00000000") != NULL);
     sleep_ms(FULL_CHECK_MS);
     assert_too_young(client, "failover");
     ck_assert_uint_eq(redlock_count(client, REDLOCK_COUNT_CONNECTS), 1);

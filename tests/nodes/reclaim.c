@@ -202,6 +202,27 @@ START_TEST(a_break_marker_in_a_snapshot_stops_the_reclaim)
 }
 END_TEST
 
+START_TEST(a_break_just_ahead_of_the_reclaim_stops_it)
+{
+    nodes_start_aged(1, HOUR_S);
+    const struct links *links = links_start();
+    struct call call = {.lock = testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, 0),
+                        .options.ttl_ms = LONG_MS};
+    relay_hold(links->to[0], RELAY_REPLIES);
+    nodes_do(0, 0, "FLUSHALL");
+    call_extend(&call);
+    WAIT_UNTIL(relay_pending(links->to[0], RELAY_REPLIES) > 0);
+
+    /* A break leaves its marker only where it finds the key. */
+    nodes_do(0, 0, "SET job %s PX %d", redlock_value(call.lock), LONG_MS);
+    ck_assert_ok(redlock_break(testbed_client(""), "job", NULL));
+    relay_heal(links->to[0]);
+    ck_assert_status(call_finish(&call), REDLOCK_LOST);
+    ck_assert_int_eq(nodes_with_key("job"), 0);
+    redlock_detach(call.lock);
+}
+END_TEST
+
 START_TEST(a_loss_within_a_timeout_of_the_end_of_the_lease_ends_it)
 {
     nodes_start_aged(1, HOUR_S);
@@ -277,6 +298,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_lock_is_reclaimed_across_a_change_of_the_list, 0, COUNT_OF(renewals));
     suite_add(suite, a_release_after_a_flush_that_was_not_noticed_succeeds);
     suite_add(suite, a_break_marker_in_a_snapshot_stops_the_reclaim);
+    suite_add(suite, a_break_just_ahead_of_the_reclaim_stops_it);
     suite_add(suite, a_loss_within_a_timeout_of_the_end_of_the_lease_ends_it);
     suite_add(suite, a_holder_that_was_cut_off_past_the_horizon_loses_only_what_was_flushed);
     suite_add(suite, nodes_whose_clocks_all_stepped_are_not_refilled);
