@@ -183,9 +183,9 @@ BUILT_SOURCES += $(and $(filter check,$(MAKECMDGOALS)),$(WHY_NO_TESTS),$(error $
 
 # A suite that is one file, and uses only redlock.h, needs nothing here but its name.
 SUITES = \
-	tests/nodes/reclaim tests/nodes/ages tests/nodes/trust \
+	tests/nodes/exhaustion tests/nodes/reclaim tests/nodes/ages tests/nodes/trust \
 	tests/nodes/access tests/nodes/adopt tests/nodes/api tests/nodes/cleanup \
-	tests/nodes/clocks tests/nodes/contention tests/nodes/exhaustion tests/nodes/extend \
+	tests/nodes/clocks tests/nodes/contention tests/nodes/extend \
 	tests/nodes/fallback tests/nodes/fence tests/nodes/guard tests/nodes/host \
 	tests/nodes/hostile tests/nodes/inspect tests/nodes/probe tests/nodes/quorum \
 	tests/nodes/renewal tests/nodes/resolver tests/nodes/servers tests/nodes/unfit \
