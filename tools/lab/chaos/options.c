@@ -329,11 +329,7 @@ static void plan_youth(const struct request *request)
 
 void options_read(struct plan *plan, int argc, char **argv)
 {
-    *plan = (struct plan){.nodes = 5,
-                          .workers = 4,
-                          .at_once = 1,
-                          .timeout_ms = TIMEOUT_MS,
-                          .duration_ms = 20L * SECOND_MS};
+    *plan = (struct plan){.nodes = 5, .workers = 4, .at_once = 1, .timeout_ms = TIMEOUT_MS};
     if (redlock_config_new(&plan->config) != REDLOCK_OK) {
         errx(EX_OSERR, "%s", redlock_last_error());
     }
