@@ -278,6 +278,14 @@ START_TEST(racing_single_attempts_on_nodes_under_a_day_old_have_one_winner)
 }
 END_TEST
 
+START_TEST(a_node_that_hides_info_is_still_heard_when_it_has_a_key)
+{
+    lose_a_long_lease_on_two_of_three(13);
+    nodes_do(2, 2, "ACL SETUSER default -info");
+    ck_assert_status(try_acquire(testbed_client("timeout=1s"), "job", 10000), REDLOCK_BUSY);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("guard");
@@ -300,5 +308,6 @@ Suite *test_suite(void)
     suite_add(suite, nodes_under_a_day_old_work_with_one_frozen);
     suite_add(suite, an_attempt_that_a_minority_holds_back_keeps_its_grants_and_asks_again);
     suite_add(suite, racing_single_attempts_on_nodes_under_a_day_old_have_one_winner);
+    suite_add(suite, a_node_that_hides_info_is_still_heard_when_it_has_a_key);
     return suite;
 }

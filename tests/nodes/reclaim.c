@@ -284,6 +284,20 @@ START_TEST(with_the_guard_off_a_flush_ends_the_lock)
 }
 END_TEST
 
+START_TEST(a_lock_that_is_taken_between_two_checks_of_an_idle_client_is_reclaimed)
+{
+    nodes_start(1);
+    redlock_client *client = testbed_client("");
+    sleep_ms(500);
+    ck_assert_ok(redlock_trust(client, 0)); /* puts the next check off, beyond the first timer */
+    sleep_ms(750);
+    redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
+    nodes_do(0, 0, "FLUSHALL");
+    wait_for_key(lock, 1);
+    assert_still_held(lock);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("reclaim");
@@ -303,5 +317,6 @@ Suite *test_suite(void)
     suite_add(suite, a_holder_that_was_cut_off_past_the_horizon_loses_only_what_was_flushed);
     suite_add(suite, nodes_whose_clocks_all_stepped_are_not_refilled);
     suite_add(suite, with_the_guard_off_a_flush_ends_the_lock);
+    suite_add(suite, a_lock_that_is_taken_between_two_checks_of_an_idle_client_is_reclaimed);
     return suite;
 }

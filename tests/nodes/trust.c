@@ -21,13 +21,15 @@ START_TEST(trusted_nodes_vote_at_once_for_any_ttl_and_outvote_a_key)
 }
 END_TEST
 
-START_TEST(trusting_twice_changes_nothing)
+START_TEST(trust_also_ends_the_youth_after_a_step_of_the_clock)
 {
-    nodes_start_untrusted(1);
-    ck_assert_ok(redlock_trust(testbed_client(""), 0));
-    const char *record = node_says(0, "GET " RECORD_KEY);
-    ck_assert_ok(redlock_trust(testbed_client(""), 0));
-    ck_assert(node_holds(0, RECORD_KEY, record));
+    nodes_start_aged(1, 0);
+    redlock_client *client = testbed_client("");
+    ck_assert_ok(redlock_trust(client, 0));
+    node_set_clock(0, HOUR_S);
+    WAIT_UNTIL(try_acquire(client, "job", LONG_MS) == REDLOCK_NO_QUORUM);
+    ck_assert_ok(redlock_trust(client, 0));
+    ck_assert_ok(try_acquire(client, "job", LONG_MS));
 }
 END_TEST
 
@@ -151,7 +153,7 @@ Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("trust");
     suite_add(suite, trusted_nodes_vote_at_once_for_any_ttl_and_outvote_a_key);
-    suite_add(suite, trusting_twice_changes_nothing);
+    suite_add(suite, trust_also_ends_the_youth_after_a_step_of_the_clock);
     suite_add_loop(suite, trust_ends_with_the_next_loss, 0, DATA_LOSSES);
     suite_add(suite, trust_is_for_one_prefix_and_one_database);
     suite_add(suite, trust_reaches_clients_that_are_connected);
