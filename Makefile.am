@@ -67,33 +67,29 @@ libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/engine/lock/renewal.c lib/engine/lock/renewal.h lib/engine/lock/round.c \
 	lib/engine/lock/round.h lib/engine/lock/slots.c lib/engine/lock/slots.h \
 	lib/engine/wait/queue.c lib/engine/wait/queue.h lib/engine/wait/waiting.c \
-	lib/engine/wait/waiting.h lib/redis/batch.c lib/redis/batch.h lib/redis/decode.c \
-	lib/redis/decode.h lib/redis/encode.c lib/redis/encode.h lib/redis/script.c \
-	lib/redis/script.h lib/node/connection.c lib/node/connection.h lib/node/endpoint.c \
-	lib/node/endpoint.h lib/node/fault.c lib/node/fault.h lib/node/handshake.c \
-	lib/node/handshake.h lib/node/info.c lib/node/info.h lib/node/link.c lib/node/link.h \
-	lib/node/lookup.c lib/node/lookup.h lib/node/node.c lib/node/node.h lib/node/pipeline.c \
-	lib/node/pipeline.h lib/node/reader.c lib/node/reader.h lib/node/slot.h lib/node/status.h \
-	lib/node/tls.h lib/node/words.c lib/node/words.h lib/core/acquire.c lib/core/adopt.c \
-	lib/core/command.h lib/core/extend.c lib/core/fence.c lib/core/guard.c lib/core/guard.h \
-	lib/core/keys.c lib/core/keys.h lib/core/lease.c lib/core/lease.h lib/core/nodeset.h \
-	lib/core/release.c lib/core/retry.c lib/core/retry.h lib/core/rules.c lib/core/rules.h \
-	lib/core/split.c lib/core/split.h lib/core/tally.h lib/core/vote.c lib/core/vote.h \
-	lib/base/duration.h lib/base/error.c lib/base/error.h lib/base/heap.c lib/base/heap.h \
-	lib/base/list.h lib/base/os.c lib/base/os.h lib/base/reserve.h lib/base/sha1.c \
-	lib/base/sha1.h lib/base/table.c lib/base/table.h lib/base/text.c lib/base/text.h
+	lib/engine/wait/waiting.h lib/redis/decode.c lib/redis/decode.h lib/redis/encode.c \
+	lib/redis/encode.h lib/redis/script.c lib/redis/script.h lib/node/connection.c \
+	lib/node/connection.h lib/node/endpoint.c lib/node/endpoint.h lib/node/entry.h \
+	lib/node/fault.c lib/node/fault.h lib/node/handshake.c lib/node/handshake.h lib/node/info.c \
+	lib/node/info.h lib/node/link.c lib/node/link.h lib/node/lookup.c lib/node/lookup.h \
+	lib/node/node.c lib/node/node.h lib/node/pipeline.c lib/node/pipeline.h lib/node/reader.c \
+	lib/node/reader.h lib/node/status.h lib/node/tls.h lib/node/words.c lib/node/words.h \
+	lib/core/acquire.c lib/core/adopt.c lib/core/command.h lib/core/extend.c lib/core/fence.c \
+	lib/core/guard.c lib/core/guard.h lib/core/keys.c lib/core/keys.h lib/core/lease.c \
+	lib/core/lease.h lib/core/nodeset.h lib/core/release.c lib/core/retry.c lib/core/retry.h \
+	lib/core/rules.c lib/core/rules.h lib/core/split.c lib/core/split.h lib/core/tally.h \
+	lib/core/vote.c lib/core/vote.h lib/base/duration.h lib/base/error.c lib/base/error.h \
+	lib/base/heap.c lib/base/heap.h lib/base/list.h lib/base/os.c lib/base/os.h \
+	lib/base/reserve.h lib/base/sha1.c lib/base/sha1.h lib/base/table.c lib/base/table.h \
+	lib/base/text.c lib/base/text.h
 if WITH_TLS
 libinternal_la_SOURCES += lib/node/tls.c
 else
 libinternal_la_SOURCES += lib/node/tls_none.c
 endif
 
-LUA_NAMES = \
-	break check_record counter exclusive_create exclusive_extend exclusive_left exclusive_obstacle \
-	exclusive_remove extend fenced_set find_slot get inspect pttls queue raise read_evictions \
-	readers refill release release_one run_alone run_batch run_fetched run_narrow scan set_all \
-	set_shared shared shared_create shared_extend shared_obstacle shared_prolong shared_remove \
-	start time_left undo wake
+LUA_NAMES = batch break check_record cooldown exclusive fence find_slot inspect queue \
+	read_evictions release scan shared_add shared_remove
 LUA_FILES = $(LUA_NAMES:%=lib/redis/scripts/%.lua)
 BUILT_SOURCES = lib/redis/scripts.h
 CLEANFILES = lib/redis/scripts.h

@@ -72,6 +72,28 @@ int redlock__os_thread_start(pthread_t *thread, void *(*run)(void *), void *argu
     return error;
 }
 
+static atomic_uint forks;
+static atomic_bool counts_forks;
+
+static void count_fork(void)
+{
+    atomic_fetch_add(&forks, 1);
+}
+
+/* Threads that race here have each fork counted twice, which does no harm. */
+bool redlock__os_count_forks(void)
+{
+    if (!atomic_load(&counts_forks) && pthread_atfork(NULL, NULL, count_fork) == 0) {
+        atomic_store(&counts_forks, true);
+    }
+    return atomic_load(&counts_forks);
+}
+
+unsigned redlock__os_forks(void)
+{
+    return atomic_load_explicit(&forks, memory_order_relaxed);
+}
+
 void redlock__os_mutex_init(pthread_mutex_t *mutex)
 {
     pthread_mutexattr_t attributes;

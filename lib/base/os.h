@@ -21,6 +21,11 @@ bool redlock__os_random(unsigned char *bytes, size_t size);
  * a SIGPIPE that it causes is never delivered. Returns 0 or an errno. */
 int redlock__os_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
+/* Once the first has returned true, the second is larger in a child of fork() than in its parent.
+ * Unlike getpid it makes no system call. */
+bool redlock__os_count_forks(void);
+unsigned redlock__os_forks(void);
+
 /* For a mutex that is held only briefly: it spins a little before it sleeps. */
 void redlock__os_mutex_init(pthread_mutex_t *mutex);
 

@@ -5,7 +5,7 @@
  * (tests/simulation). Whoever drives it must
  *   - step it from one thread at a time, with a time that never goes back;
  *   - carry out and clear its effects, and send each node its commands in the order given;
- *   - give each command that it was handed one verdict and one last outcome (node/slot.h);
+ *   - give each command that it was handed one verdict and one last outcome (node/entry.h);
  *   - step it again by `deadline_ns`. */
 
 #ifndef REDLOCK_ENGINE_ENGINE_H

@@ -4,7 +4,7 @@
 #define REDLOCK_ENGINE_EVENT_H
 
 #include "base/list.h"
-#include "node/slot.h"
+#include "node/entry.h"
 #include "node/status.h"
 
 /* A connection that has subscribed can do nothing else, so a node may have two. */
@@ -87,7 +87,7 @@ struct effects {
     /* Commands to send. They may be left here
      * for a moment, to go with those of later steps. */
     nodeset sending[CONNECTION_KINDS];
-    struct slot_queue sends[CONNECTION_KINDS][NODES_MAX];
+    struct entry_queue sends[CONNECTION_KINDS][NODES_MAX];
     uint64_t sequence;  /* of the last command so far */
     nodeset unread;     /* call redlock__engine_seal before any command is sent */
     bool awaits_writes; /* a completion waits for EVENT_WRITTEN */

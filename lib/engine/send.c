@@ -22,7 +22,7 @@ static const struct fault unused = {REDLOCK_NODE_UNREACHABLE, "is no longer in u
 
 /* A command's place with one node, and its reply while that is held. */
 struct place {
-    struct slot slot;
+    struct entry entry;
     int64_t number;
     enum answer answer;
 };
@@ -41,9 +41,9 @@ struct sent {
     struct place places[];
 };
 
-static struct sent *sent_in(struct slot *slot)
+static struct sent *sent_in(struct entry *entry)
 {
-    return CONTAINER_OF(slot->command, struct sent, command);
+    return CONTAINER_OF(entry->command, struct sent, command);
 }
 
 static void unreference(struct engine *engine, struct sent *sent)
@@ -128,13 +128,13 @@ static bool needs_read(const struct engine *engine, enum verb verb)
     return (is_vote || verb == VERB_PING) && engine_rules(engine)->guard != GUARD_OFF;
 }
 
-static void queue_slot(struct engine *engine, unsigned node, enum connection_kind kind,
-                       struct slot *slot)
+static void queue_entry(struct engine *engine, unsigned node, enum connection_kind kind,
+                        struct entry *entry)
 {
     engine->nodes.entries[node]->connections[kind].last_queued = engine->effects.sequence;
-    engine->effects.unread |= needs_read(engine, slot->command->verb) ? nodeset_of(node) : 0;
+    engine->effects.unread |= needs_read(engine, entry->command->verb) ? nodeset_of(node) : 0;
     engine->effects.sending[kind] |= nodeset_of(node);
-    queue_push(&engine->effects.sends[kind][node], slot);
+    queue_push(&engine->effects.sends[kind][node], entry);
 }
 
 static void weigh(struct engine *engine, struct sent *sent)
@@ -184,10 +184,10 @@ static struct sent *send_new(struct engine *engine, struct listener *listener,
         if (connection->backlog++ == 0) {
             connection->silent_since_ns = engine->now_ns;
         }
-        place->slot = (struct slot){.command = &sent->command,
-                                    .owed = nodeset_has(owed, node),
-                                    .reported = !nodeset_has(accepted, node)};
-        queue_slot(engine, node, kind, &place++->slot);
+        place->entry = (struct entry){.command = &sent->command,
+                                      .owed = nodeset_has(owed, node),
+                                      .reported = !nodeset_has(accepted, node)};
+        queue_entry(engine, node, kind, &place++->entry);
     }
     if (sent->refused != 0 || going == 0) {
         sent->references++;
@@ -298,9 +298,9 @@ bool redlock__send_fail_next(struct engine *engine)
 void redlock__send_settle(struct engine *engine, unsigned node, const struct fault *fault)
 {
     engine->nodes.holding &= ~nodeset_of(node);
-    for (struct slot *slot; (slot = queue_pop(&engine->nodes.entries[node]->held)) != NULL;) {
-        const struct place *place = CONTAINER_OF(slot, struct place, slot);
-        struct sent *sent = sent_in(slot);
+    for (struct entry *entry; (entry = queue_pop(&engine->nodes.entries[node]->held)) != NULL;) {
+        const struct place *place = CONTAINER_OF(entry, struct place, entry);
+        struct sent *sent = sent_in(entry);
         const bool is_warning =
             place->answer == ANSWER_NO &&
             (sent->command.verb <= VERB_FENCED_SET || place->number == KEY_BROKEN);
@@ -317,17 +317,17 @@ void redlock__send_settle(struct engine *engine, unsigned node, const struct fau
  * no read behind it as a rule, and needs one only to tell why the key was gone. */
 static bool hold_back(struct engine *engine, unsigned node, const struct node_reply *reply)
 {
-    const enum verb verb = reply->outcome.slot->command->verb;
+    const enum verb verb = reply->outcome.entry->command->verb;
     const enum answer answer = reply->result.answer;
     const bool found_no_key = verb == VERB_RELEASE && answer == ANSWER_NO && !engine->closing &&
                               engine_rules(engine)->guard != GUARD_OFF;
     if (answer > ANSWER_NO || !(found_no_key || needs_read(engine, verb))) {
         return false;
     }
-    struct place *place = CONTAINER_OF(reply->outcome.slot, struct place, slot);
+    struct place *place = CONTAINER_OF(reply->outcome.entry, struct place, entry);
     place->answer = answer;
     place->number = reply->result.numbers[0];
-    queue_push(&engine->nodes.entries[node]->held, &place->slot);
+    queue_push(&engine->nodes.entries[node]->held, &place->entry);
     engine->nodes.holding |= nodeset_of(node);
     engine->effects.unread |= found_no_key ? nodeset_of(node) : 0;
     return true;
@@ -365,12 +365,12 @@ void redlock__send_take_reply(struct engine *engine, unsigned node, enum connect
                               const struct node_reply *reply)
 {
     const struct outcome *outcome = &reply->outcome;
-    struct sent *sent = sent_in(outcome->slot);
+    struct sent *sent = sent_in(outcome->entry);
     struct connection_entry *connection = &engine->nodes.entries[node]->connections[kind];
     if (outcome->too_wide && may_send_again(sent)) {
-        outcome->slot->reported = !outcome->is_verdict;
+        outcome->entry->reported = !outcome->is_verdict;
         engine->effects.sequence++;
-        queue_slot(engine, node, kind, outcome->slot);
+        queue_entry(engine, node, kind, outcome->entry);
         return;
     }
     if (reply->result.is_reply && kind == COMMAND_CONNECTION) {

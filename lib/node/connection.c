@@ -14,7 +14,7 @@
 
 /* Time-outs of silence after which a connection is replaced, on top of connect_timeout. */
 enum { SILENT_TIMEOUTS = 4 };
-enum { READ_SIZE = 16384, HANDSHAKE_SIZE_MAX = 16384 };
+enum { READ_SIZE = 16384 };
 
 static void deliver(struct pipeline *pipeline, const struct delivery *deliveries, size_t count)
 {
@@ -62,6 +62,7 @@ static void disconnect(struct connection *connection, const struct fault *fault,
     const int64_t pause_ns = backoff_ns(connection);
     connection->connect_ns = at_once ? now_ns : now_ns + pause_ns;
 
+    redlock__pipeline_deliver(&connection->pipeline); /* while their replies are there */
     redlock__link_reset(&connection->link, !connection->handshake_done);
     redlock__reader_close(&connection->reader);
     connection->handshake_done = false;
@@ -96,14 +97,10 @@ static bool advance_link(struct connection *connection, int64_t now_ns, struct f
     if (progress != PROGRESS_DONE) {
         return progress == PROGRESS_WAITING;
     }
-    struct pipeline *pipeline = &connection->pipeline;
     connection->opened_ns = now_ns;
-    if (redlock__pipeline_reserve(pipeline, HANDSHAKE_SIZE_MAX)) {
-        pipeline->buffered =
-            redlock__handshake_begin(&connection->handshake, connection->link.endpoint,
-                                     pipeline->buffer, pipeline->capacity);
-    }
-    if (pipeline->buffered == 0 || !redlock__reader_open(&connection->reader)) {
+    if (!redlock__handshake_begin(&connection->handshake, connection->link.endpoint,
+                                  &connection->pipeline.out) ||
+        !redlock__reader_open(&connection->reader)) {
         redlock__fault_from_errno(fault, ENOMEM);
         return false;
     }
@@ -135,8 +132,7 @@ static bool take_handshake_reply(struct connection *connection, const redisReply
     return true;
 }
 
-/* Frees the reply, or passes it on. */
-static bool take_reply(struct connection *connection, redisReply *reply, int64_t now_ns,
+static bool take_reply(struct connection *connection, const redisReply *reply, int64_t now_ns,
                        struct fault *fault)
 {
     const struct node_hooks *hooks = connection->setup.hooks;
@@ -161,7 +157,6 @@ static bool take_reply(struct connection *connection, redisReply *reply, int64_t
         connection->failures = 0;
         return true;
     }
-    freeReplyObject(reply);
     return sound;
 }
 
@@ -180,7 +175,7 @@ static bool read_replies(struct connection *connection, int64_t now_ns, struct f
         return false;
     }
     for (;;) {
-        redisReply *reply = NULL;
+        const redisReply *reply = NULL;
         if (!redlock__reader_next(&connection->reader, &reply, fault)) {
             return false;
         }
@@ -189,6 +184,10 @@ static bool read_replies(struct connection *connection, int64_t now_ns, struct f
         }
         if (!take_reply(connection, reply, now_ns, fault)) {
             return false;
+        }
+        if (redlock__reader_is_half_full(&connection->reader)) {
+            redlock__pipeline_deliver(&connection->pipeline);
+            redlock__reader_recycle(&connection->reader);
         }
     }
 }
@@ -262,13 +261,13 @@ static void retry_parked(struct connection *connection, int64_t now_ns)
     }
 }
 
-void redlock__connection_send(struct connection *connection, struct slot_queue *slots,
+void redlock__connection_send(struct connection *connection, struct entry_queue *entries,
                               int64_t now_ns)
 {
     struct pipeline *pipeline = &connection->pipeline;
     struct link *link = &connection->link;
     const struct node_status *status = &connection->status;
-    redlock__pipeline_add(pipeline, slots, status->phase == NODE_STALLED ? &status->fault : NULL);
+    redlock__pipeline_add(pipeline, entries, status->phase == NODE_STALLED ? &status->fault : NULL);
     if (status->phase == NODE_DOWN) {
         redlock__pipeline_park(pipeline, &status->fault);
     }

@@ -33,7 +33,7 @@ void redlock__connection_init(struct connection *connection, const struct node_s
 void redlock__connection_receive(struct connection *connection, unsigned flags, int64_t now_ns);
 
 /* Takes new commands, and writes all that can be written. */
-void redlock__connection_send(struct connection *connection, struct slot_queue *slots,
+void redlock__connection_send(struct connection *connection, struct entry_queue *entries,
                               int64_t now_ns);
 
 /* When both are next due, if the poller has nothing to say before. */

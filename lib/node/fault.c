@@ -37,7 +37,6 @@ static const struct known_error {
      "is a replica (MASTERDOWN); list independent primaries"},
     {"MOVED", REDLOCK_NODE_UNFIT, RECONNECT, cluster_member},
     {"ASK", REDLOCK_NODE_UNFIT, RECONNECT, cluster_member},
-    {"CROSSSLOT", REDLOCK_NODE_UNFIT, KEEP_CONNECTION, cluster_member},
     {"CLUSTERDOWN", REDLOCK_NODE_UNFIT, RECONNECT, cluster_member},
     {"LOADING", REDLOCK_NODE_UNAVAILABLE, RECONNECT, "is loading its data (LOADING)"},
     {"BUSY", REDLOCK_NODE_UNAVAILABLE, RECONNECT,
@@ -71,6 +70,13 @@ bool redlock__error_is(const char *error, const char *word)
 {
     const size_t length = strlen(word);
     return strncmp(error, word, length) == 0 && (error[length] == ' ' || error[length] == '\0');
+}
+
+/* Proxies word it in several ways. */
+bool redlock__error_is_about_slots(const char *error)
+{
+    return strstr(error, "CROSSSLOT") != NULL || strcasestr(error, "same slot") != NULL ||
+           strcasestr(error, "same hash slot") != NULL;
 }
 
 /* Inside a script, a denied command comes as a plain ERR. */
@@ -129,6 +135,12 @@ bool redlock__fault_from_reply(struct fault *fault, const char *error)
     const struct known_error *known = find_known(error);
     if (known != NULL) {
         redlock__fault_set(fault, known->state, "%s", known->text);
+        return true;
+    }
+    if (redlock__error_is_about_slots(error)) {
+        redlock__fault_set(fault, REDLOCK_NODE_UNFIT,
+                           "is a cluster member or a sharding proxy, and refuses keys of several "
+                           "slots; list independent primaries");
         return true;
     }
     char quoted[160];

@@ -20,6 +20,9 @@ bool redlock__fault_from_reply(struct fault *fault, const char *error);
 /* Could a new connection cure this error reply? */
 bool redlock__error_needs_reconnect(const char *error);
 
+/* Does it refuse keys that are in different slots of a sharded server? */
+bool redlock__error_is_about_slots(const char *error);
+
 /* Does the error reply begin with this word? */
 bool redlock__error_is(const char *error, const char *word);
 

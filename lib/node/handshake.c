@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "node/words.h"
 
 /* The first step from `step` on that this node needs. */
 static enum handshake_step needed_from(const struct address *address, enum handshake_step step)
@@ -18,48 +17,34 @@ static enum handshake_step needed_from(const struct address *address, enum hands
     return skipped ? step + 1 : step;
 }
 
-static size_t format_step(const struct address *address, enum handshake_step step, char **out)
+static bool add_step(const struct address *address, enum handshake_step step, struct words *words)
 {
     static const char *const names[] = {"AUTH", "INFO", "HELLO", "SELECT", "PING"};
-    struct words words = {0};
-    redlock__words_add(&words, names[step]);
+    redlock__words_add(words, names[step]);
     if (step == STEP_AUTH) {
         if (address->username != NULL) {
-            redlock__words_add(&words, address->username);
+            redlock__words_add(words, address->username);
         }
-        redlock__words_add(&words, address->password);
+        redlock__words_add(words, address->password);
     } else if (step == STEP_HELLO) {
-        redlock__words_add(&words, "2");
+        redlock__words_add(words, "2");
     } else if (step == STEP_SELECT) {
-        redlock__words_add_number(&words, address->database);
+        redlock__words_add_number(words, address->database);
     }
-    return redlock__words_format(&words, out);
+    return redlock__words_end(words);
 }
 
-size_t redlock__handshake_begin(struct handshake *handshake, const struct endpoint *endpoint,
-                                char *out, size_t capacity)
+bool redlock__handshake_begin(struct handshake *handshake, const struct endpoint *endpoint,
+                              struct words *words)
 {
     const struct address *address = redlock__endpoint_address(endpoint);
     *handshake = (struct handshake){.endpoint = endpoint, .step = needed_from(address, STEP_AUTH)};
-    size_t used = 0;
-    for (enum handshake_step step = handshake->step; step < STEP_DONE;
+    bool is_whole = true;
+    for (enum handshake_step step = handshake->step; step < STEP_DONE && is_whole;
          step = needed_from(address, step + 1)) {
-        char *command = NULL;
-        const size_t size = format_step(address, step, &command);
-        if (size == 0) {
-            return 0;
-        }
-        const bool fits = size <= capacity - used;
-        if (fits) {
-            memcpy(out + used, command, size);
-            used += size;
-        }
-        free(command);
-        if (!fits) {
-            return 0;
-        }
+        is_whole = add_step(address, step, words);
     }
-    return used;
+    return is_whole;
 }
 
 /* The server's own words are never quoted here: they may repeat the password. */

@@ -7,6 +7,7 @@
 #include "node/endpoint.h"
 #include "node/info.h"
 #include "node/reader.h"
+#include "node/words.h"
 
 /* In this order, so that an unfit server is named as such before SELECT fails on it. */
 enum handshake_step { STEP_AUTH, STEP_INFO, STEP_HELLO, STEP_SELECT, STEP_PING, STEP_DONE };
@@ -17,9 +18,9 @@ struct handshake {
     struct info info;
 };
 
-/* Writes every command to `out`, to go in one packet. Returns their size, or 0 on failure. */
-size_t redlock__handshake_begin(struct handshake *handshake, const struct endpoint *endpoint,
-                                char *out, size_t capacity);
+/* Adds every command, to go in one packet. Returns false when out of memory. */
+bool redlock__handshake_begin(struct handshake *handshake, const struct endpoint *endpoint,
+                              struct words *words);
 
 enum progress redlock__handshake_take(struct handshake *handshake, const redisReply *reply,
                                       struct fault *fault);

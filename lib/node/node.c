@@ -10,7 +10,7 @@
 #include "node/connection.h"
 
 struct inbox {
-    struct slot_queue slots;
+    struct entry_queue entries;
     uint64_t sequence;
     struct node_settings settings; /* new ones, if they have an endpoint */
     bool hurry;
@@ -66,7 +66,7 @@ static void *run(void *argument)
             stop_ns = inbox.stop_ns;
             redlock__connection_wind_down(connection);
         }
-        redlock__connection_send(connection, &inbox.slots, redlock__os_now());
+        redlock__connection_send(connection, &inbox.entries, redlock__os_now());
         if (inbox.sequence != 0 && setup->hooks->written != NULL) {
             setup->hooks->written(setup->owner, inbox.sequence);
         }
@@ -114,11 +114,11 @@ int redlock__node_start(const struct node_setup *setup, struct node **out)
     return 0;
 }
 
-bool redlock__node_submit(struct node *node, struct slot_queue *slots, uint64_t sequence)
+bool redlock__node_submit(struct node *node, struct entry_queue *entries, uint64_t sequence)
 {
     pthread_mutex_lock(&node->mutex);
-    const bool was_empty = node->inbox.slots.first == NULL;
-    queue_splice(&node->inbox.slots, slots);
+    const bool was_empty = node->inbox.entries.first == NULL;
+    queue_splice(&node->inbox.entries, entries);
     node->inbox.sequence = sequence;
     pthread_mutex_unlock(&node->mutex);
     return was_empty;

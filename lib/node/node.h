@@ -43,7 +43,7 @@ int redlock__node_start(const struct node_setup *setup, struct node **out);
 
 /* Moves commands to the node's queue. `sequence` must not fall from one call to the next. Returns
  * false if a wake is due already, and so need not be made. */
-bool redlock__node_submit(struct node *node, struct slot_queue *slots, uint64_t sequence);
+bool redlock__node_submit(struct node *node, struct entry_queue *entries, uint64_t sequence);
 
 /* Cuts a back-off short; with `replace`, also gives up on a connection that has stalled. */
 void redlock__node_hurry(struct node *node, bool replace);

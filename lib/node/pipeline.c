@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* The most that is encoded for one write, unless a single command is larger. */
-enum { WRITE_SLOTS = 256, WRITE_SIZE = 65536 };
+enum { WRITE_ENTRIES = 256, WRITE_SIZE = 65536 };
 
 static const struct fault too_late = {REDLOCK_NODE_UNREACHABLE,
                                       "timed out before the command could be sent"};
@@ -18,17 +18,14 @@ void redlock__pipeline_deliver(struct pipeline *pipeline)
         pipeline->deliver(pipeline, pipeline->deliveries, pipeline->delivery_count);
         pipeline->delivery_count = 0;
     }
-    while (pipeline->spent_count > 0) {
-        freeReplyObject(pipeline->spent[--pipeline->spent_count]);
-    }
 }
 
-/* After a last outcome the slot may be freed at any moment. */
+/* After a last outcome the entry may be freed at any moment. */
 static void report(struct pipeline *pipeline, struct delivery delivery)
 {
     struct outcome *outcome = &delivery.outcome;
-    outcome->is_verdict = !outcome->slot->reported;
-    outcome->slot->reported = true;
+    outcome->is_verdict = !outcome->entry->reported;
+    outcome->entry->reported = true;
     if (outcome->is_verdict || outcome->is_last) {
         pipeline->deliveries[pipeline->delivery_count++] = delivery;
     }
@@ -37,80 +34,62 @@ static void report(struct pipeline *pipeline, struct delivery delivery)
     }
 }
 
-static void report_fault(struct pipeline *pipeline, struct slot *slot, bool is_last,
+static void report_fault(struct pipeline *pipeline, struct entry *entry, bool is_last,
                          const struct fault *fault)
 {
-    report(pipeline, (struct delivery){{.slot = slot, .is_last = is_last}, .fault = fault});
+    report(pipeline, (struct delivery){{.entry = entry, .is_last = is_last}, .fault = fault});
 }
 
-/* Fails every vote in `slots`, and moves those that are owed to `kept`. */
-static void refuse(struct pipeline *pipeline, struct slot_queue *slots, const struct fault *fault,
-                   struct slot_queue *kept)
+/* Fails every vote in `entries`, and moves those that are owed to `kept`. */
+static void refuse(struct pipeline *pipeline, struct entry_queue *entries,
+                   const struct fault *fault, struct entry_queue *kept)
 {
-    struct slot_queue refused = {0};
-    queue_splice(&refused, slots);
-    for (struct slot *slot = queue_pop(&refused); slot != NULL; slot = queue_pop(&refused)) {
-        if (slot->owed) {
-            queue_push(kept, slot);
+    struct entry_queue refused = {0};
+    queue_splice(&refused, entries);
+    for (struct entry *entry = queue_pop(&refused); entry != NULL; entry = queue_pop(&refused)) {
+        if (entry->owed) {
+            queue_push(kept, entry);
         }
-        report_fault(pipeline, slot, !slot->owed, fault);
+        report_fault(pipeline, entry, !entry->owed, fault);
     }
 }
 
-void redlock__pipeline_add(struct pipeline *pipeline, struct slot_queue *slots,
+void redlock__pipeline_add(struct pipeline *pipeline, struct entry_queue *entries,
                            const struct fault *refusal)
 {
     if (refusal != NULL) {
-        refuse(pipeline, slots, refusal, &pipeline->waiting);
+        refuse(pipeline, entries, refusal, &pipeline->waiting);
     } else {
-        queue_splice(&pipeline->waiting, slots);
+        queue_splice(&pipeline->waiting, entries);
     }
 }
 
 /* ---- Writing ---- */
 
-bool redlock__pipeline_reserve(struct pipeline *pipeline, size_t size)
-{
-    if (size > pipeline->capacity - pipeline->buffered) {
-        const size_t capacity = 2 * (pipeline->buffered + size);
-        char *buffer = realloc(pipeline->buffer, capacity);
-        if (buffer == NULL) {
-            return false;
-        }
-        pipeline->buffer = buffer;
-        pipeline->capacity = capacity;
-    }
-    return true;
-}
-
 /* Takes a write's worth of commands from those that wait, and fails those that must not go. */
-static struct slot_queue take_ready(struct pipeline *pipeline, int64_t now_ns)
+static struct entry_queue take_ready(struct pipeline *pipeline, int64_t now_ns)
 {
-    struct slot_queue ready = {0};
+    struct entry_queue ready = {0};
     size_t size = 0;
     for (unsigned count = 0;
-         count < WRITE_SLOTS && size < WRITE_SIZE && pipeline->waiting.first != NULL; count++) {
-        struct slot *slot = queue_pop(&pipeline->waiting);
-        if (now_ns >= slot->command->send_by_ns && !slot->owed) {
-            report_fault(pipeline, slot, true, &too_late);
+         count < WRITE_ENTRIES && size < WRITE_SIZE && pipeline->waiting.first != NULL; count++) {
+        struct entry *entry = queue_pop(&pipeline->waiting);
+        if (now_ns >= entry->command->send_by_ns && !entry->owed) {
+            report_fault(pipeline, entry, true, &too_late);
         } else {
-            size += slot->command->size;
-            queue_push(&ready, slot);
+            size += entry->command->size;
+            queue_push(&ready, entry);
         }
     }
     return ready;
 }
 
-static void buffer_next_batch(struct pipeline *pipeline, struct slot_queue *ready, int64_t now_ns)
+static void buffer_next_batch(struct pipeline *pipeline, struct entry_queue *ready, int64_t now_ns)
 {
-    struct slot_queue batch = {0};
-    char *bytes = NULL;
-    const size_t size = pipeline->encode(ready, &batch, pipeline->dialect, &bytes);
-    if (size > 0 && redlock__pipeline_reserve(pipeline, size)) {
-        memcpy(pipeline->buffer + pipeline->buffered, bytes, size);
-        pipeline->buffered += size;
+    struct entry_queue batch = {0};
+    if (pipeline->encode(ready, &batch, pipeline->dialect, &pipeline->out)) {
         batch.first->batched = 0;
-        for (const struct slot *slot = batch.first; slot != NULL; slot = slot->next) {
+        for (const struct entry *entry = batch.first; entry != NULL; entry = entry->next) {
             batch.first->batched++;
         }
         if (pipeline->flying.first == NULL) {
@@ -120,23 +99,20 @@ static void buffer_next_batch(struct pipeline *pipeline, struct slot_queue *read
     } else {
         refuse(pipeline, &batch, &redlock__fault_no_memory, &pipeline->parked);
     }
-    if (size > 0) {
-        free(bytes);
-    }
 }
 
 bool redlock__pipeline_flush(struct pipeline *pipeline, struct link *link, struct fault *fault)
 {
-    while (pipeline->written < pipeline->buffered) {
-        const ssize_t count = redlock__link_write(link, pipeline->buffer + pipeline->written,
-                                                  pipeline->buffered - pipeline->written, fault);
+    while (pipeline->written < pipeline->out.size) {
+        const ssize_t count = redlock__link_write(link, pipeline->out.bytes + pipeline->written,
+                                                  pipeline->out.size - pipeline->written, fault);
         if (count <= 0) {
             return count == 0;
         }
         pipeline->written += (size_t)count;
     }
     pipeline->written = 0;
-    pipeline->buffered = 0;
+    pipeline->out.size = 0;
     return true;
 }
 
@@ -144,10 +120,10 @@ bool redlock__pipeline_send(struct pipeline *pipeline, struct link *link, int64_
                             struct fault *fault)
 {
     while (redlock__pipeline_flush(pipeline, link, fault)) {
-        if (pipeline->buffered > 0 || pipeline->waiting.first == NULL) {
+        if (pipeline->out.size > 0 || pipeline->waiting.first == NULL) {
             return true;
         }
-        struct slot_queue ready = take_ready(pipeline, now_ns);
+        struct entry_queue ready = take_ready(pipeline, now_ns);
         while (ready.first != NULL) {
             buffer_next_batch(pipeline, &ready, now_ns);
         }
@@ -162,7 +138,7 @@ bool redlock__pipeline_send(struct pipeline *pipeline, struct link *link, int64_
 static bool refuses_keys(const redisReply *reply)
 {
     return reply->type == REDIS_REPLY_ERROR &&
-           (redlock__error_is(reply->str, "NOPERM") || redlock__error_is(reply->str, "CROSSSLOT"));
+           (redlock__error_is(reply->str, "NOPERM") || redlock__error_is_about_slots(reply->str));
 }
 
 /* A batch's reply has an element for each of its commands, or is one error for all. */
@@ -175,7 +151,7 @@ static const redisReply *part_of(const redisReply *reply, size_t index, size_t c
     return fits ? reply->element[index] : NULL;
 }
 
-bool redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int64_t now_ns,
+bool redlock__pipeline_answer(struct pipeline *pipeline, const redisReply *reply, int64_t now_ns,
                               struct fault *fault)
 {
     const size_t count = pipeline->flying.first->batched;
@@ -184,25 +160,22 @@ bool redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int6
     pipeline->dialect.narrow = pipeline->dialect.narrow || too_wide;
     pipeline->quiet_since_ns = now_ns;
     for (size_t i = 0; i < count && pipeline->flying.first != NULL; i++) {
-        struct slot *slot = queue_pop(&pipeline->flying);
+        struct entry *entry = queue_pop(&pipeline->flying);
         const redisReply *part = part_of(reply, i, count);
         const bool curable = part != NULL && part->type == REDIS_REPLY_ERROR &&
                              redlock__error_needs_reconnect(part->str);
-        const bool again = curable && slot->owed && now_ns < slot->command->send_by_ns;
+        const bool again = curable && entry->owed && now_ns < entry->command->send_by_ns;
         if (curable) {
             redlock__fault_from_reply(fault, part->str);
             sound = false;
         }
         if (again) {
-            queue_push(&pipeline->parked, slot);
+            queue_push(&pipeline->parked, entry);
         }
-        report(pipeline, (struct delivery){{.slot = slot, .is_last = !again, .too_wide = too_wide},
-                                           .reply = part,
-                                           .fault = &redlock__fault_not_redis});
-    }
-    pipeline->spent[pipeline->spent_count++] = reply;
-    if (pipeline->spent_count == DELIVERIES_MAX) {
-        redlock__pipeline_deliver(pipeline);
+        report(pipeline,
+               (struct delivery){{.entry = entry, .is_last = !again, .too_wide = too_wide},
+                                 .reply = part,
+                                 .fault = &redlock__fault_not_redis});
     }
     return sound;
 }
@@ -211,8 +184,8 @@ bool redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int6
 
 void redlock__pipeline_stall(struct pipeline *pipeline, const struct fault *fault)
 {
-    for (struct slot *slot = pipeline->flying.first; slot != NULL; slot = slot->next) {
-        report_fault(pipeline, slot, false, fault);
+    for (struct entry *entry = pipeline->flying.first; entry != NULL; entry = entry->next) {
+        report_fault(pipeline, entry, false, fault);
     }
     refuse(pipeline, &pipeline->waiting, fault, &pipeline->waiting);
 }
@@ -220,7 +193,7 @@ void redlock__pipeline_stall(struct pipeline *pipeline, const struct fault *faul
 void redlock__pipeline_break(struct pipeline *pipeline, const struct fault *fault)
 {
     pipeline->written = 0;
-    pipeline->buffered = 0;
+    pipeline->out.size = 0;
     pipeline->dialect.narrow = false;
     refuse(pipeline, &pipeline->flying, fault, &pipeline->parked);
 }
@@ -239,13 +212,13 @@ void redlock__pipeline_unpark(struct pipeline *pipeline)
 
 void redlock__pipeline_drop_expired(struct pipeline *pipeline, int64_t now_ns)
 {
-    struct slot_queue parked = {0};
+    struct entry_queue parked = {0};
     queue_splice(&parked, &pipeline->parked);
-    for (struct slot *slot = queue_pop(&parked); slot != NULL; slot = queue_pop(&parked)) {
-        if (now_ns < slot->command->send_by_ns) {
-            queue_push(&pipeline->parked, slot);
+    for (struct entry *entry = queue_pop(&parked); entry != NULL; entry = queue_pop(&parked)) {
+        if (now_ns < entry->command->send_by_ns) {
+            queue_push(&pipeline->parked, entry);
         } else {
-            report_fault(pipeline, slot, true, &too_late);
+            report_fault(pipeline, entry, true, &too_late);
         }
     }
 }
@@ -256,5 +229,5 @@ void redlock__pipeline_destroy(struct pipeline *pipeline, const struct fault *fa
     redlock__pipeline_park(pipeline, fault);
     redlock__pipeline_drop_expired(pipeline, INT64_MAX);
     redlock__pipeline_deliver(pipeline);
-    free(pipeline->buffer);
+    free(pipeline->out.bytes);
 }

@@ -3,9 +3,10 @@
 #ifndef REDLOCK_NODE_PIPELINE_H
 #define REDLOCK_NODE_PIPELINE_H
 
+#include "node/entry.h"
 #include "node/link.h"
 #include "node/reader.h"
-#include "node/slot.h"
+#include "node/words.h"
 
 enum { DELIVERIES_MAX = 128 };
 
@@ -23,9 +24,9 @@ struct dialect {
 };
 
 /* Moves the first of `ready` to `batch`, with any others that can share its reply, and sets the
- * first one's `wide`. Returns as redlock__words_format does. */
-typedef size_t encode_fn(struct slot_queue *ready, struct slot_queue *batch, struct dialect dialect,
-                         char **out);
+ * first one's `wide`. Adds their command to `words`, and returns as redlock__words_end does. */
+typedef bool encode_fn(struct entry_queue *ready, struct entry_queue *batch, struct dialect dialect,
+                       struct words *words);
 
 struct pipeline;
 typedef void deliver_fn(struct pipeline *pipeline, const struct delivery *deliveries, size_t count);
@@ -34,32 +35,26 @@ typedef void deliver_fn(struct pipeline *pipeline, const struct delivery *delive
 struct pipeline {
     encode_fn *encode;
     deliver_fn *deliver;
-    struct slot_queue waiting;
-    struct slot_queue flying;
-    struct slot_queue parked; /* owed, and failed so far */
-    int64_t quiet_since_ns;   /* the last reply, or the first command after it */
+    struct entry_queue waiting;
+    struct entry_queue flying;
+    struct entry_queue parked; /* owed, and failed so far */
+    int64_t quiet_since_ns;    /* the last reply, or the first command after it */
     struct dialect dialect;
 
     struct delivery deliveries[DELIVERIES_MAX];
     size_t delivery_count;
-    redisReply *spent[DELIVERIES_MAX]; /* replies that those may point into */
-    size_t spent_count;
 
-    char *buffer;
-    size_t capacity;
-    size_t buffered;
+    struct words out;
     size_t written;
 };
 
-/* Outcomes are passed on in batches: call this before a fault that one points to changes. */
+/* Outcomes are passed on in batches: call this before a fault or a reply that one points to
+ * changes. */
 void redlock__pipeline_deliver(struct pipeline *pipeline);
 
 /* Adds commands. With a `refusal` their votes fail, and only those owed go on. */
-void redlock__pipeline_add(struct pipeline *pipeline, struct slot_queue *slots,
+void redlock__pipeline_add(struct pipeline *pipeline, struct entry_queue *entries,
                            const struct fault *refusal);
-
-/* Makes room for `size` more bytes in the buffer. */
-bool redlock__pipeline_reserve(struct pipeline *pipeline, size_t size);
 
 /* Writes the buffer, as far as the link takes it. Returns false if the link broke. */
 bool redlock__pipeline_flush(struct pipeline *pipeline, struct link *link, struct fault *fault);
@@ -70,7 +65,7 @@ bool redlock__pipeline_send(struct pipeline *pipeline, struct link *link, int64_
 
 /* Takes the reply, for the oldest command on the wire; there must be one. Returns false for an
  * error that a new connection may cure. */
-bool redlock__pipeline_answer(struct pipeline *pipeline, redisReply *reply, int64_t now_ns,
+bool redlock__pipeline_answer(struct pipeline *pipeline, const redisReply *reply, int64_t now_ns,
                               struct fault *fault);
 
 /* The node has gone quiet: every open vote fails, and what is on the wire stays there. */

@@ -3,6 +3,8 @@
 #include "node/reader.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* Our largest replies are pages of keys or values; the deepest is HELLO's list of modules. */
 enum { REPLY_SIZE_MAX = 1 << 20, REPLY_ELEMENTS_MAX = 4096, REPLY_DEPTH_MAX = 5 };
@@ -13,7 +15,48 @@ typedef size_t element_count;
 typedef int element_count;
 #endif
 
-/* hiredis allocates for whatever count a header claims, and frees nested arrays by recursion. */
+struct overflow {
+    struct overflow *next;
+    _Alignas(redisReply) char bytes[];
+};
+
+/* Makes a reply with `extra` bytes after it, and gives it its place in its array. */
+static redisReply *create(const redisReadTask *task, int type, size_t extra)
+{
+    struct reader *reader = task->privdata;
+    const size_t size = (sizeof(redisReply) + extra + 15) / 16 * 16;
+    redisReply *reply = NULL;
+    if (size <= READER_BUFFER_SIZE - reader->used) {
+        reply = (redisReply *)(reader->buffer + reader->used);
+        reader->used += size;
+    } else {
+        struct overflow *overflow = malloc(sizeof *overflow + size);
+        if (overflow == NULL) {
+            return NULL;
+        }
+        overflow->next = reader->overflow;
+        reader->overflow = overflow;
+        reply = (redisReply *)overflow->bytes;
+    }
+    *reply = (redisReply){.type = type};
+    if (task->parent != NULL) {
+        ((redisReply *)task->parent->obj)->element[task->idx] = reply;
+    }
+    return reply; /* NOLINT(clang-analyzer-unix.Malloc): the reader has it */
+}
+
+static void *create_string(const redisReadTask *task, char *bytes, size_t size)
+{
+    redisReply *reply = create(task, task->type, size + 1);
+    if (reply != NULL) {
+        reply->str = memcpy(reply + 1, bytes, size);
+        reply->str[size] = '\0';
+        reply->len = size;
+    }
+    return reply;
+}
+
+/* A header can claim any count, and any depth. */
 static void *create_array(const redisReadTask *task, element_count count)
 {
     struct reader *reader = task->privdata;
@@ -26,23 +69,81 @@ static void *create_array(const redisReadTask *task, element_count count)
         return NULL;
     }
     reader->elements += (size_t)count;
-    return reader->stock->createArray(task, count);
+    redisReply *reply = create(task, task->type, (size_t)count * sizeof(redisReply *));
+    if (reply != NULL) {
+        reply->element = (redisReply **)(reply + 1);
+        reply->elements = (size_t)count;
+    }
+    return reply;
 }
+
+static void *create_integer(const redisReadTask *task, long long integer)
+{
+    redisReply *reply = create(task, REDIS_REPLY_INTEGER, 0);
+    if (reply != NULL) {
+        reply->integer = integer;
+    }
+    return reply;
+}
+
+static void *create_nil(const redisReadTask *task)
+{
+    return create(task, REDIS_REPLY_NIL, 0);
+}
+
+#if HIREDIS_MAJOR >= 1
+/* RESP3, which we never ask for. */
+static void *create_double(const redisReadTask *task, double value, char *text, size_t size)
+{
+    (void)value;
+    return create_string(task, text, size);
+}
+
+static void *create_bool(const redisReadTask *task, int value)
+{
+    (void)value;
+    return create(task, task->type, 0);
+}
+#endif
 
 bool redlock__reader_open(struct reader *reader)
 {
-    *reader = (struct reader){.hiredis = redisReaderCreate()};
+    /* hiredis wants it writable, and never writes it. */
+    static redisReplyObjectFunctions functions = {
+        .createString = create_string,
+        .createArray = create_array,
+        .createInteger = create_integer,
+        .createNil = create_nil,
+#if HIREDIS_MAJOR >= 1
+        .createDouble = create_double,
+        .createBool = create_bool,
+#endif
+    };
+    reader->size = reader->elements = 0;
+    reader->oversized = false;
+    reader->hiredis = redisReaderCreateWithFunctions(&functions);
     if (reader->hiredis == NULL) {
         return false;
     }
-    reader->stock = reader->hiredis->fn;
-    reader->bounded = *reader->stock;
-    reader->bounded.createArray = create_array;
-    reader->hiredis->fn = &reader->bounded;
     reader->hiredis->privdata = reader;
     /* hiredis 0.14 aborts if it cannot allocate while shrinking its buffer. */
     reader->hiredis->maxbuf = 0;
     return true;
+}
+
+bool redlock__reader_is_half_full(const struct reader *reader)
+{
+    return reader->used > READER_BUFFER_SIZE / 2 || reader->overflow != NULL;
+}
+
+void redlock__reader_recycle(struct reader *reader)
+{
+    reader->used = 0;
+    while (reader->overflow != NULL) {
+        struct overflow *overflow = reader->overflow;
+        reader->overflow = overflow->next;
+        free(overflow);
+    }
 }
 
 void redlock__reader_close(struct reader *reader)
@@ -51,6 +152,7 @@ void redlock__reader_close(struct reader *reader)
         redisReaderFree(reader->hiredis);
         reader->hiredis = NULL;
     }
+    redlock__reader_recycle(reader);
 }
 
 static bool fail(const struct reader *reader, struct fault *fault)
@@ -79,7 +181,7 @@ bool redlock__reader_feed(struct reader *reader, const char *bytes, size_t size,
     return true;
 }
 
-bool redlock__reader_next(struct reader *reader, redisReply **out, struct fault *fault)
+bool redlock__reader_next(struct reader *reader, const redisReply **out, struct fault *fault)
 {
     void *reply = NULL;
     if (redisReaderGetReply(reader->hiredis, &reply) != REDIS_OK) {

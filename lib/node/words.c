@@ -11,6 +11,9 @@
 /* Room for a number with its sign, and for a header: its mark, a number and a line's end. */
 enum { NUMBER_SIZE = 20, HEADER_SIZE = 1 + NUMBER_SIZE + 2 };
 
+/* So that a connection that has been made can renew locks when there is no more memory. */
+enum { CAPACITY_MIN = 16384 };
+
 /* Writes the number so that it ends at `end`, and returns where it begins. */
 static char *put_number(char *end, int64_t number)
 {
@@ -40,12 +43,13 @@ static char *put_header(char *out, char mark, size_t count)
 /* Leaves room for the command's own header too, which is written last. */
 static bool make_room(struct words *words, size_t word_size)
 {
-    const size_t needed = words->size + HEADER_SIZE + word_size + 2 + HEADER_SIZE;
+    const size_t needed =
+        words->size + words->open_size + HEADER_SIZE + word_size + 2 + HEADER_SIZE;
     if (needed > words->capacity && !words->failed) {
-        words->capacity = 4 * needed;
-        char *bytes = realloc(words->bytes, words->capacity);
+        char *bytes = realloc(words->bytes, 2 * needed + CAPACITY_MIN);
         words->failed = bytes == NULL;
         words->bytes = bytes != NULL ? bytes : words->bytes;
+        words->capacity = bytes != NULL ? 2 * needed + CAPACITY_MIN : words->capacity;
     }
     return !words->failed;
 }
@@ -54,11 +58,12 @@ static void add_parts(struct words *words, const char *first, size_t first_size,
                       size_t second_size)
 {
     if (make_room(words, first_size + second_size)) {
-        char *at = put_header(words->bytes + words->size, '$', first_size + second_size);
+        char *open = words->bytes + words->size + HEADER_SIZE;
+        char *at = put_header(open + words->open_size, '$', first_size + second_size);
         at = mempcpy(at, first, first_size);
         at = mempcpy(at, second, second_size);
         at = mempcpy(at, "\r\n", 2);
-        words->size = (size_t)(at - words->bytes);
+        words->open_size = (size_t)(at - open);
         words->count++;
     }
 }
@@ -86,15 +91,17 @@ void redlock__words_add_joined(struct words *words, const char *text, const char
     add_parts(words, text, strlen(text), bytes, size);
 }
 
-size_t redlock__words_format(struct words *words, char **out)
+bool redlock__words_end(struct words *words)
 {
-    if (words->failed || words->count == 0) {
-        free(words->bytes);
-        return 0;
+    const bool is_whole = !words->failed && words->count > 0;
+    if (is_whole) {
+        char *start = words->bytes + words->size;
+        char *end = put_header(start, '*', words->count);
+        memmove(end, start + HEADER_SIZE, words->open_size);
+        words->size += (size_t)(end - start) + words->open_size;
     }
-    char header[HEADER_SIZE];
-    const size_t header_size = (size_t)(put_header(header, '*', words->count) - header);
-    memmove(words->bytes + header_size, words->bytes, words->size);
-    *out = memcpy(words->bytes, header, header_size);
-    return header_size + words->size;
+    words->open_size = 0;
+    words->count = 0;
+    words->failed = false;
+    return is_whole;
 }

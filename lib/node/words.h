@@ -7,13 +7,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* It starts zeroed. Once memory has run out, adding does nothing, and formatting fails. Its fields
- * are private. */
+/* Commands for one write. It starts zeroed, and keeps its memory from one write to the next. Once
+ * memory has run out, adding does nothing until the command is ended. */
 struct words {
-    char *bytes;
-    size_t size;
+    char *bytes; /* the owner frees it */
+    size_t size; /* of the commands that have been ended; the owner may set it to 0 between them */
     size_t capacity;
-    size_t count;
+    size_t open_size; /* of the next command so far, which follows room for its header */
+    size_t count;     /* of its words */
     bool failed;
 };
 
@@ -25,7 +26,7 @@ void redlock__words_add_number(struct words *words, int64_t number);
 void redlock__words_add_joined(struct words *words, const char *text, const char *bytes,
                                size_t size);
 
-/* Ends the words. Returns the size, or 0 when out of memory. Otherwise the caller frees *out. */
-size_t redlock__words_format(struct words *words, char **out);
+/* Ends the command. Returns false, and leaves it out, when memory has run out. */
+bool redlock__words_end(struct words *words);
 
 #endif

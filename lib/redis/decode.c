@@ -8,7 +8,6 @@
 
 #include "base/duration.h"
 #include "base/text.h"
-#include "redis/batch.h"
 
 /* From here on, adding 1 to a Lua number changes nothing, and tokens would repeat. */
 #define COUNTER_LIMIT (INT64_C(1) << 53)
@@ -160,7 +159,7 @@ struct result redlock__decode(const struct delivery *delivery, union result_stor
     if (delivery->reply == NULL) {
         return result_of_fault(delivery->fault);
     }
-    struct result result = decode_reply(delivery->outcome.slot->command, delivery->reply, storage);
+    struct result result = decode_reply(delivery->outcome.entry->command, delivery->reply, storage);
     result.is_reply = true;
     return result;
 }

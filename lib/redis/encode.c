@@ -11,10 +11,88 @@
 #include "base/sha1.h"
 #include "base/text.h"
 #include "node/words.h"
-#include "redis/batch.h"
+#include "redis/script.h"
+#include "redis/scripts.h"
 
 /* In a smaller batch, fetching saves less than its longer script costs. */
 enum { FETCHED_MIN = 4 };
+
+/* ---- Which commands share a script ---- */
+
+/* The keys that a command locks or looks at, without helpers. */
+static unsigned lock_count(const struct command *command)
+{
+    return command->verb == VERB_FIND_SLOT ? command->target.slots : command->target.key_count;
+}
+
+/* So that a script holds a node for well under a millisecond. */
+enum { BATCH_LOCKS_MAX = 128 };
+
+enum { KEY_SET_WORDS = 128, KEY_SET_BITS = 64 * KEY_SET_WORDS };
+
+/* It may take a key for one that was added, which only keeps a command in its place. */
+struct key_set {
+    bool is_empty;
+    uint64_t words[KEY_SET_WORDS];
+};
+
+static size_t bit_of(const char *key)
+{
+    const uint64_t hash = redlock__text_hash(key, strlen(key));
+    return (size_t)((hash ^ hash >> 32) % KEY_SET_BITS);
+}
+
+static void note_keys(struct key_set *set, const struct target *target)
+{
+    set->is_empty = false;
+    KEYS_EACH (key, target) {
+        const size_t bit = bit_of(key);
+        set->words[bit / 64] |= UINT64_C(1) << bit % 64;
+    }
+}
+
+static bool has_any_key(const struct key_set *set, const struct target *target)
+{
+    KEYS_EACH (key, target) {
+        const size_t bit = bit_of(key);
+        if ((set->words[bit / 64] >> bit % 64 & 1) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* `batch` has one command, which `script` carries out. Moves to it those of `ready` that can run
+ * with it, and returns how many it has then. Order matters only within one key, so a command may
+ * move ahead to join a batch, past any that are about other keys. */
+static size_t fill_batch(struct entry_queue *batch, const struct script *script,
+                         struct entry_queue *ready)
+{
+    const unsigned locks_each = lock_count(batch->first->command);
+    size_t count = 1;
+    if (script->never_batched || ready->first == NULL) {
+        return count;
+    }
+    struct key_set passed_keys = {.is_empty = true};
+    struct entry_queue passed = {0};
+    while (ready->first != NULL && (count + 1) * locks_each <= BATCH_LOCKS_MAX) {
+        struct entry *entry = queue_pop(ready);
+        const struct command *command = entry->command;
+        if (redlock__script_for(command, true) == script && lock_count(command) == locks_each &&
+            (passed_keys.is_empty || !has_any_key(&passed_keys, &command->target))) {
+            queue_push(batch, entry);
+            count++;
+        } else {
+            note_keys(&passed_keys, &command->target);
+            queue_push(&passed, entry);
+        }
+    }
+    queue_splice(&passed, ready);
+    *ready = passed;
+    return count;
+}
+
+/* ---- Keys and arguments ---- */
 
 struct suffix {
     size_t size;
@@ -29,7 +107,8 @@ static void extend_suffix(struct suffix *suffix, const char *bytes, size_t size)
 
 static struct suffix suffix_of(unsigned slot, const char *text)
 {
-    struct suffix suffix = {0};
+    struct suffix suffix;
+    suffix.size = 0;
     if (slot > 0) {
         suffix.size = (size_t)snprintf(suffix.text, sizeof suffix.text, SLOT_SUFFIX "%u", slot);
     }
@@ -121,9 +200,15 @@ static void add_locks(struct words *words, const struct command *command)
 }
 
 static void add_arguments(struct words *words, const struct command *command,
-                          const struct script *script)
+                          const struct script *script, struct dialect dialect)
 {
     const struct target *target = &command->target;
+    const int64_t numbers[] = {[ARGUMENT_FENCE_TTL] = command->fence_ttl_ms,
+                               [ARGUMENT_NUMBER] = command->number,
+                               [ARGUMENT_PLAIN_SET] = dialect.plain_set,
+                               [ARGUMENT_REFILLS] = command->verb == VERB_REFILL,
+                               [ARGUMENT_SPARE] = command->spare,
+                               [ARGUMENT_TTL] = command->ttl_ms};
     for (const enum argument *argument = script->arguments; *argument != ARGUMENT_NONE;
          argument++) {
         if (*argument == ARGUMENT_VALUE || *argument == ARGUMENT_ID) {
@@ -132,61 +217,59 @@ static void add_arguments(struct words *words, const struct command *command,
                                                               : target->value_size);
         } else if (*argument == ARGUMENT_PATTERN) {
             redlock__words_add(words, target->keys);
-        } else if (*argument == ARGUMENT_NUMBER) {
-            redlock__words_add_number(words, command->number);
-        } else if (*argument == ARGUMENT_SPARE) {
-            redlock__words_add_number(words, command->spare);
         } else {
-            redlock__words_add_number(words, *argument == ARGUMENT_TTL ? command->ttl_ms
-                                                                       : command->fence_ttl_ms);
+            redlock__words_add_number(words, numbers[*argument]);
         }
     }
 }
 
-static enum driver driver_for(const struct script *script, size_t count, size_t undeclared)
+/* ---- Whole commands ---- */
+
+/* Some servers refuse a script whose helper keys are declared: under an ACL that has only the
+ * lock's key, or with keys in different shards. There, those that the script can do without follow
+ * the arguments instead, and the last argument says how many. */
+#define LUA_UNDECLARED "for i = #ARGV - ARGV[#ARGV], #ARGV - 1 do KEYS[#KEYS + 1] = ARGV[i] end "
+
+static void add_lua(struct words *words, const struct script *script, size_t count,
+                    size_t undeclared)
 {
+    char ending[sizeof LUA_BATCH + 64];
+    char *end = ending;
     if (count > 1) {
-        return script->fetches && count >= FETCHED_MIN ? DRIVER_FETCHED : DRIVER_BATCH;
-    }
-    return undeclared > 0 ? DRIVER_NARROW : DRIVER_ALONE;
-}
-
-static void add_lua(struct words *words, const struct script *script, enum driver driver,
-                    unsigned locks_each)
-{
-    if (script->for_one_lock != NULL && driver == DRIVER_ALONE && locks_each == 1) {
-        redlock__words_add(words, script->for_one_lock);
+        const bool fetches = script->fetches && count >= FETCHED_MIN;
+        end = stpcpy(stpcpy(end, "local run, fetches = "), script->function);
+        end = stpcpy(stpcpy(end, fetches ? ", true " : ", false "), LUA_BATCH);
     } else {
-        const char *ending = redlock__script_driver(driver);
-        redlock__words_add_joined(words, script->body, ending, strlen(ending));
+        end = stpcpy(end, undeclared > 0 ? LUA_UNDECLARED "return " : "return ");
+        end = stpcpy(stpcpy(end, script->function), "(0, 1)");
     }
+    redlock__words_add_joined(words, script->lua, ending, (size_t)(end - ending));
 }
 
-/* scripts/run_*.lua describe the layout. Returns whether the script is wide. */
+/* Returns whether the script is wide. */
 static bool add_script(struct words *words, const struct script *script,
-                       const struct slot_queue *batch, size_t count, bool narrow)
+                       const struct entry_queue *batch, size_t count, struct dialect dialect)
 {
     const struct command *first = batch->first->command;
     const size_t optional = count_helpers(first, script, script->needed_helpers);
-    const size_t undeclared = narrow ? optional : 0;
+    const size_t undeclared = dialect.narrow ? optional : 0;
     const unsigned all_helpers = sizeof script->helpers / sizeof *script->helpers;
-    const unsigned declared_helpers = narrow ? script->needed_helpers : all_helpers;
+    const unsigned declared_helpers = dialect.narrow ? script->needed_helpers : all_helpers;
     const size_t keys_each = lock_count(first) + count_helpers(first, script, 0) - undeclared;
-    const enum driver driver = driver_for(script, count, undeclared);
 
     redlock__words_add(words, "EVAL");
-    add_lua(words, script, driver, lock_count(first));
+    add_lua(words, script, count, undeclared);
     redlock__words_add_number(words, (int64_t)(count * keys_each));
-    for (const struct slot *slot = batch->first; slot != NULL; slot = slot->next) {
-        add_locks(words, slot->command);
-        add_helpers(words, slot->command, script, 0, declared_helpers);
+    for (const struct entry *entry = batch->first; entry != NULL; entry = entry->next) {
+        add_locks(words, entry->command);
+        add_helpers(words, entry->command, script, 0, declared_helpers);
     }
     redlock__words_add_number(words, lock_count(first));
-    for (const struct slot *slot = batch->first; slot != NULL; slot = slot->next) {
-        add_arguments(words, slot->command, script);
+    for (const struct entry *entry = batch->first; entry != NULL; entry = entry->next) {
+        add_arguments(words, entry->command, script, dialect);
     }
     add_helpers(words, first, script, declared_helpers, all_helpers);
-    if (driver != DRIVER_ALONE) {
+    if (count > 1 || undeclared > 0) {
         redlock__words_add_number(words, (int64_t)(count > 1 ? count : undeclared));
     }
     return count > 1 || optional > undeclared;
@@ -231,19 +314,18 @@ static void add_plain(struct words *words, const struct command *command)
     }
 }
 
-size_t redlock__encode(struct slot_queue *ready, struct slot_queue *batch, struct dialect dialect,
-                       char **out)
+bool redlock__encode(struct entry_queue *ready, struct entry_queue *batch, struct dialect dialect,
+                     struct words *words)
 {
-    struct slot *first = queue_pop(ready);
+    struct entry *first = queue_pop(ready);
     const struct script *script = redlock__script_for(first->command, dialect.plain_set);
-    struct words words = {0};
     queue_push(batch, first);
     if (script != NULL) {
-        const size_t count = dialect.narrow ? 1 : redlock__batch_fill(batch, script, ready);
-        first->wide = add_script(&words, script, batch, count, dialect.narrow);
+        const size_t count = dialect.narrow ? 1 : fill_batch(batch, script, ready);
+        first->wide = add_script(words, script, batch, count, dialect);
     } else {
         first->wide = false;
-        add_plain(&words, first->command);
+        add_plain(words, first->command);
     }
-    return redlock__words_format(&words, out);
+    return redlock__words_end(words);
 }

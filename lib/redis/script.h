@@ -1,4 +1,8 @@
-/* script.h: which Lua carries out each command for each kind of lock, and what it is passed. */
+/* script.h: which Lua carries out each command for each kind of lock, and what it is passed.
+ *
+ * Each file in scripts/ is a whole script but for its last line, which calls one of its functions
+ * as f(k, a). ARGV[1] is n, the number of locks in a command. The function finds those from
+ * KEYS[k + 1] on, then n of each helper key, and its arguments from ARGV[a + 1] on. */
 
 #ifndef REDLOCK_REDIS_SCRIPT_H
 #define REDLOCK_REDIS_SCRIPT_H
@@ -23,27 +27,24 @@ enum argument {
     ARGUMENT_ID,
     ARGUMENT_NUMBER,
     ARGUMENT_PATTERN,
+    ARGUMENT_PLAIN_SET,
+    ARGUMENT_REFILLS,
     ARGUMENT_SPARE,
     ARGUMENT_TTL,
     ARGUMENT_VALUE,
 };
 
 struct script {
-    const char *body;           /* defines run(k, a); see scripts/run_alone.lua */
-    const char *for_one_lock;   /* or NULL: a whole script, for DRIVER_ALONE with one lock */
-    enum argument arguments[6]; /* both end in a NONE */
+    const char *lua;
+    const char *function;
+    enum argument arguments[7]; /* both end in a NONE */
     enum helper helpers[6];     /* keys that follow the locks', each once for every lock */
     unsigned needed_helpers;    /* how many of those it cannot do without */
     bool never_batched;
-    bool fetches; /* a batch of it may be run by scripts/run_fetched.lua */
+    bool fetches; /* see scripts/batch.lua */
 };
 
 /* Returns NULL for a command that is not a script. See struct dialect for `plain_set`. */
 const struct script *redlock__script_for(const struct command *command, bool plain_set);
-
-enum driver { DRIVER_ALONE, DRIVER_NARROW, DRIVER_BATCH, DRIVER_FETCHED };
-
-/* The Lua that follows a body, and calls its run(). */
-const char *redlock__script_driver(enum driver driver);
 
 #endif

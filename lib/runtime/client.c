@@ -58,13 +58,13 @@ redlock_status redlock__client_new(redlock_config *config,
                                    struct endpoint *const endpoints[NODES_MAX],
                                    redlock_client **out)
 {
-    redlock_client *client = calloc(1, sizeof *client);
+    redlock_client *client = redlock__os_count_forks() ? calloc(1, sizeof *client) : NULL;
     if (client == NULL) {
         redlock_config_free(config);
         return FAIL_NO_MEMORY();
     }
     client->opened_with = config;
-    client->pid = getpid();
+    client->forks = redlock__os_forks();
     atomic_init(&client->references, 1);
     pthread_rwlock_init(&client->log_lock, NULL);
     pthread_mutex_init(&client->reconfigure_mutex, NULL);
@@ -143,7 +143,7 @@ void redlock__client_unreference(redlock_client *client)
 
 bool redlock__client_is_ours(const redlock_client *client)
 {
-    return client->pid == getpid();
+    return client->forks == redlock__os_forks();
 }
 
 const redlock_config *redlock__client_config(const redlock_client *client)

@@ -95,13 +95,13 @@ int redlock__connections_take_plan(redlock_client *client, const struct node_pla
 /* ---- Effects ---- */
 
 static void fail_commands(redlock_client *client, unsigned index, enum connection_kind kind,
-                          struct slot_queue slots)
+                          struct entry_queue entries)
 {
     static const struct fault no_thread = {REDLOCK_NODE_UNREACHABLE,
                                            "this process cannot start a thread for it"};
-    for (struct slot *slot = queue_pop(&slots); slot != NULL; slot = queue_pop(&slots)) {
+    for (struct entry *entry = queue_pop(&entries); entry != NULL; entry = queue_pop(&entries)) {
         const struct node_reply reply = {
-            {.slot = slot, .is_verdict = !slot->reported, .is_last = true},
+            {.entry = entry, .is_verdict = !entry->reported, .is_last = true},
             result_of_fault(&no_thread)};
         const struct event event = {
             .type = EVENT_REPLIES, .node = index, .connection = kind, .replies = {&reply, 1}};
@@ -119,13 +119,13 @@ void redlock__connections_send(redlock_client *client, unsigned *kinds)
         const unsigned index = (unsigned)__builtin_ctz(effects->sending[kind]);
         const struct node_owner *owner = &client->connections.owners[index][kind];
         const struct node_settings *settings = &client->connections.settings[index];
-        struct slot_queue slots = {0};
-        queue_splice(&slots, &effects->sends[kind][index]);
+        struct entry_queue entries = {0};
+        queue_splice(&entries, &effects->sends[kind][index]);
         effects->sending[kind] &= ~nodeset_of(index);
         if (owner->node == NULL &&
             (settings->endpoint == NULL || start(client, index, kind, settings) != 0)) {
-            fail_commands(client, index, kind, slots);
-        } else if (redlock__node_submit(owner->node, &slots, effects->sequence)) {
+            fail_commands(client, index, kind, entries);
+        } else if (redlock__node_submit(owner->node, &entries, effects->sequence)) {
             *kinds |= 1U << kind;
         }
     }

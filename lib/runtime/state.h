@@ -8,7 +8,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/types.h>
 
 #include "engine/engine.h"
 #include "node/node.h"
@@ -38,7 +37,7 @@ struct connections {
 struct redlock_client {
     /* Constant once it is open. */
     redlock_config *opened_with;
-    pid_t pid;
+    unsigned forks; /* that this process descends from */
 
     atomic_uint references;
     atomic_bool awaits_writes;

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "redis/batch.h"
 #include "simulation/world.h"
 
 #define BACKOFF_FIRST_NS (25 * MILLISECOND)
@@ -34,14 +33,14 @@ static void announce(struct connection *connection, enum node_phase phase,
     tell(connection, (struct event){.type = EVENT_CHANGED, .status = &connection->status});
 }
 
-static void report(struct connection *connection, struct slot *slot, bool is_last,
+static void report(struct connection *connection, struct entry *entry, bool is_last,
                    struct result result)
 {
     const struct world *world = connection->host->world;
-    const struct command *command = slot->command;
-    const struct node_reply reply = {{slot, .is_verdict = !slot->reported, .is_last = is_last},
+    const struct command *command = entry->command;
+    const struct node_reply reply = {{entry, .is_verdict = !entry->reported, .is_last = is_last},
                                      result};
-    slot->reported = true;
+    entry->reported = true;
     if (reply.outcome.is_verdict) {
         TRACE(world, "  h%u hears from n%u of %s: %s", connection->host->id, connection->node,
               trace_command(command).text, trace_result(command, &result).text);
@@ -51,30 +50,31 @@ static void report(struct connection *connection, struct slot *slot, bool is_las
     }
 }
 
-/* Fails every vote in `slots`, and moves those that are owed to `kept`. */
-static void refuse(struct connection *connection, struct slot_queue *slots, struct slot_queue *kept)
+/* Fails every vote in `entries`, and moves those that are owed to `kept`. */
+static void refuse(struct connection *connection, struct entry_queue *entries,
+                   struct entry_queue *kept)
 {
-    struct slot_queue refused = {0};
-    queue_splice(&refused, slots);
-    for (struct slot *slot; (slot = queue_pop(&refused)) != NULL;) {
-        if (slot->owed) {
-            queue_push(kept, slot);
+    struct entry_queue refused = {0};
+    queue_splice(&refused, entries);
+    for (struct entry *entry; (entry = queue_pop(&refused)) != NULL;) {
+        if (entry->owed) {
+            queue_push(kept, entry);
         }
-        report(connection, slot, !slot->owed, result_of_fault(&connection->status.fault));
+        report(connection, entry, !entry->owed, result_of_fault(&connection->status.fault));
     }
 }
 
 /* Gives up on the deletions that no longer matter at `now_ns`. */
 static void forgive(struct world *world, struct connection *connection, int64_t now_ns)
 {
-    struct slot_queue parked = {0};
+    struct entry_queue parked = {0};
     queue_splice(&parked, &connection->parked);
-    for (struct slot *slot; (slot = queue_pop(&parked)) != NULL;) {
-        if (now_ns < slot->command->send_by_ns) {
-            queue_push(&connection->parked, slot);
+    for (struct entry *entry; (entry = queue_pop(&parked)) != NULL;) {
+        if (now_ns < entry->command->send_by_ns) {
+            queue_push(&connection->parked, entry);
         } else {
-            safety_value(world, &slot->command->target)->strayed |= nodeset_of(connection->node);
-            report(connection, slot, true, result_of_fault(&too_late));
+            safety_value(world, &entry->command->target)->strayed |= nodeset_of(connection->node);
+            report(connection, entry, true, result_of_fault(&too_late));
         }
     }
 }
@@ -129,8 +129,8 @@ static void lose_patience(struct world *world, struct connection *connection)
     } else if (connection->status.phase == NODE_UP) {
         REACHED(world, STALL);
         announce(connection, NODE_STALLED, &silent);
-        for (struct slot *slot = connection->flying.first; slot != NULL; slot = slot->next) {
-            report(connection, slot, false, result_of_fault(&silent));
+        for (struct entry *entry = connection->flying.first; entry != NULL; entry = entry->next) {
+            report(connection, entry, false, result_of_fault(&silent));
         }
         refuse(connection, &connection->waiting, &connection->waiting);
     } else {
@@ -156,15 +156,15 @@ static void hurry(struct world *world, struct connection *connection)
 static void send_waiting(struct world *world, struct connection *connection)
 {
     const int64_t now_ns = host_now(connection->host);
-    for (struct slot *slot; (slot = queue_pop(&connection->waiting)) != NULL;) {
-        if (now_ns >= slot->command->send_by_ns && !slot->owed) {
-            report(connection, slot, true, result_of_fault(&too_late));
+    for (struct entry *entry; (entry = queue_pop(&connection->waiting)) != NULL;) {
+        if (now_ns >= entry->command->send_by_ns && !entry->owed) {
+            report(connection, entry, true, result_of_fault(&too_late));
         } else {
             if (connection->flying.first == NULL) {
                 connection->quiet_since_ns = now_ns;
             }
-            queue_push(&connection->flying, slot);
-            network_send(world, connection, slot->command);
+            queue_push(&connection->flying, entry);
+            network_send(world, connection, entry->command);
         }
     }
 }
@@ -314,11 +314,11 @@ void connection_receive(struct world *world, const struct packet *packet)
         }
         connection->failures = 0;
         connection->quiet_since_ns = host_now(connection->host);
-        struct slot *slot = queue_pop(&connection->flying);
-        if (!slot->reported) {
+        struct entry *entry = queue_pop(&connection->flying);
+        if (!entry->reported) {
             safety_heard(world, packet);
         }
-        report(connection, slot, true, packet->result);
+        report(connection, entry, true, packet->result);
     }
     take_turn(world, connection);
 }

@@ -4,9 +4,10 @@
 
 #include "simulation/store.h"
 
-struct entry *entries_find(struct entries *entries, unsigned value, int64_t now_ms)
+struct expiring *entries_find(struct entries *entries, unsigned value, int64_t now_ms)
 {
-    for (struct entry *entry = entries->items; entry < entries->items + entries->count; entry++) {
+    for (struct expiring *entry = entries->items; entry < entries->items + entries->count;
+         entry++) {
         if (entry->value == value && entry->expires_ms >= now_ms) {
             return entry;
         }
@@ -16,7 +17,7 @@ struct entry *entries_find(struct entries *entries, unsigned value, int64_t now_
 
 void entries_keep(struct entries *entries, unsigned value, int64_t expires_ms, int64_t now_ms)
 {
-    struct entry *entry = entries_find(entries, value, now_ms);
+    struct expiring *entry = entries_find(entries, value, now_ms);
     if (entry != NULL) {
         entry->expires_ms = max(entry->expires_ms, expires_ms);
         return;
@@ -27,12 +28,12 @@ void entries_keep(struct entries *entries, unsigned value, int64_t expires_ms, i
         }
     }
     assert(entries->count < ENTRIES_MAX);
-    entries->items[entries->count++] = (struct entry){value, expires_ms};
+    entries->items[entries->count++] = (struct expiring){value, expires_ms};
 }
 
 bool entries_remove(struct entries *entries, unsigned value, int64_t now_ms)
 {
-    struct entry *entry = entries_find(entries, value, now_ms);
+    struct expiring *entry = entries_find(entries, value, now_ms);
     if (entry != NULL) {
         *entry = entries->items[--entries->count];
     }

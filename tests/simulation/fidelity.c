@@ -78,17 +78,16 @@ static void propose(struct command *command, int64_t clock_us)
 static redisReply *ask_node(redisContext *node, struct command *command, struct result *result)
 {
     static union result_storage storage;
-    struct slot slot = {.command = command};
-    struct slot_queue ready = {&slot, &slot};
-    struct slot_queue batch = {0};
-    char *bytes = NULL;
+    struct entry entry = {.command = command};
+    struct entry_queue ready = {&entry, &entry};
+    struct entry_queue batch = {0};
+    struct words words = {0};
     void *reply = NULL;
-    const size_t size =
-        redlock__encode(&ready, &batch, (struct dialect){.plain_set = below(2)}, &bytes);
-    ck_assert_int_eq(redisAppendFormattedCommand(node, bytes, size), REDIS_OK);
+    ck_assert(redlock__encode(&ready, &batch, (struct dialect){.plain_set = below(2)}, &words));
+    ck_assert_int_eq(redisAppendFormattedCommand(node, words.bytes, words.size), REDIS_OK);
     ck_assert_int_eq(redisGetReply(node, &reply), REDIS_OK);
-    free(bytes);
-    *result = redlock__decode(&(struct delivery){{.slot = &slot}, .reply = reply}, &storage);
+    free(words.bytes);
+    *result = redlock__decode(&(struct delivery){{.entry = &entry}, .reply = reply}, &storage);
     return reply;
 }
 

@@ -6,7 +6,6 @@
 
 #include "engine/engine.h"
 #include "engine/state.h"
-#include "redis/batch.h"
 #include "simulation/world.h"
 
 /* ---- Effects ---- */
@@ -15,9 +14,9 @@ static void hand_over(struct host *host, struct effects *effects, enum connectio
 {
     NODES_EACH (node, effects->sending[kind]) {
         struct connection *connection = &host->links[node].connections[kind];
-        for (struct slot *slot = effects->sends[kind][node].first; slot != NULL;
-             slot = slot->next) {
-            safety_sending(host->world, host, slot->command);
+        for (struct entry *entry = effects->sends[kind][node].first; entry != NULL;
+             entry = entry->next) {
+            safety_sending(host->world, host, entry->command);
         }
         queue_splice(&connection->inbox, &effects->sends[kind][node]);
         connection->sequence = effects->sequence;

@@ -33,7 +33,7 @@ static bool exists(const struct lock_key *key, int64_t now_ms)
     return entries_left_ms(&key->holds, now_ms) != KEY_ABSENT;
 }
 
-static struct entry *hold_on(struct lock_key *key, const struct target *target, int64_t now_ms)
+static struct expiring *hold_on(struct lock_key *key, const struct target *target, int64_t now_ms)
 {
     return key->shared == target->shared ? entries_find(&key->holds, value_of(target), now_ms)
                                          : NULL;
@@ -48,7 +48,7 @@ int64_t store_expiry_ms(struct store *store, const struct target *target, int64_
 {
     int64_t expires_ms = NEVER;
     KEYS_EACH (name, target) {
-        const struct entry *hold = hold_on(key_at(store, name, target), target, now_ms);
+        const struct expiring *hold = hold_on(key_at(store, name, target), target, now_ms);
         expires_ms = min(expires_ms, hold != NULL ? hold->expires_ms : 0);
     }
     return expires_ms;
@@ -110,35 +110,19 @@ static struct result extend(struct store *store, const struct command *command, 
     bool ours = true;
     KEYS_EACH (name, target) {
         struct lock_key *key = key_at(store, name, target);
-        struct entry *hold = hold_on(key, target, now_ms);
-        if (hold != NULL) {
-            hold->expires_ms = max(hold->expires_ms, now_ms + command->ttl_ms);
-        } else if (entries_find(&key->broken, value_of(target), now_ms) != NULL) {
+        struct expiring *hold = hold_on(key, target, now_ms);
+        const bool has_room = !exists(key, now_ms) || (key->shared && target->shared);
+        if (hold == NULL && entries_find(&key->broken, value_of(target), now_ms) != NULL) {
             return vote(false, KEY_BROKEN);
         }
-        ours = ours && hold != NULL;
+        if (hold != NULL || (has_room && command->verb == VERB_REFILL)) {
+            key->shared = target->shared;
+            entries_keep(&key->holds, value_of(target), now_ms + command->ttl_ms, now_ms);
+        } else {
+            ours = false;
+        }
     }
     return vote(ours, ours);
-}
-
-static struct result refill(struct store *store, const struct command *command, int64_t now_ms)
-{
-    const struct target *target = &command->target;
-    KEYS_EACH (name, target) {
-        if (entries_find(&key_at(store, name, target)->broken, value_of(target), now_ms) != NULL) {
-            return vote(false, KEY_BROKEN);
-        }
-    }
-    KEYS_EACH (name, target) {
-        struct lock_key *key = key_at(store, name, target);
-        const bool has_room = !exists(key, now_ms) || (key->shared && target->shared);
-        if (!has_room && hold_on(key, target, now_ms) == NULL) {
-            return vote(false, 0);
-        }
-        key->shared = target->shared;
-        entries_keep(&key->holds, value_of(target), now_ms + command->ttl_ms, now_ms);
-    }
-    return vote(true, 1);
 }
 
 /* ---- Deleting ---- */
@@ -191,7 +175,7 @@ static struct result release(struct store *store, const struct target *target, s
 static struct result break_hold(struct store *store, const struct target *target, int64_t now_ms)
 {
     struct lock_key *key = key_at(store, target->keys, target);
-    const struct entry *hold = entries_find(&key->holds, value_of(target), now_ms);
+    const struct expiring *hold = entries_find(&key->holds, value_of(target), now_ms);
     if (hold == NULL) {
         return vote(true, BREAK_NOTHING);
     }
@@ -231,9 +215,8 @@ struct result store_run(struct store *store, const struct command *command, stru
     case VERB_RAISE:
         return raise_counter(store, command, run->now_ms);
     case VERB_EXTEND:
-        return extend(store, command, run->now_ms);
     case VERB_REFILL:
-        return refill(store, command, run->now_ms);
+        return extend(store, command, run->now_ms);
     case VERB_TIME_LEFT:
         return time_left(store, target, run->now_ms);
     case VERB_UNDO:

@@ -16,7 +16,7 @@ enum { NAME_COUNT = 2, SLOT_COUNT = 3, ENTRIES_MAX = 24, IDS_MAX = 48 };
 /* Numbers that each expire: the holds on a key, or its break markers. */
 struct entries {
     unsigned count;
-    struct entry {
+    struct expiring {
         unsigned value;
         int64_t expires_ms; /* the last millisecond in which it is there */
     } items[ENTRIES_MAX];
@@ -103,7 +103,7 @@ bool record_is_outdated(const struct record *record, const struct marks *marks);
 /* ---- entries.c ---- */
 
 /* Returns the value's entry if it has not expired, or NULL. */
-struct entry *entries_find(struct entries *entries, unsigned value, int64_t now_ms);
+struct expiring *entries_find(struct entries *entries, unsigned value, int64_t now_ms);
 
 /* Adds the entry, or makes it last at least this long. */
 void entries_keep(struct entries *entries, unsigned value, int64_t expires_ms, int64_t now_ms);

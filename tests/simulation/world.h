@@ -109,7 +109,7 @@ struct connection {
     /* connection.c: as a node's thread has it. Moments are on the host's clock. */
     enum { NOT_STARTED, CLOSED, OPENING, OPEN, STOPPED } state;
     struct node_status status;
-    struct slot_queue inbox, waiting, flying, parked;
+    struct entry_queue inbox, waiting, flying, parked;
     uint64_t sequence; /* of the inbox, or 0 */
     int64_t connect_ns, tried_ns, quiet_since_ns, stop_ns;
     unsigned failures;

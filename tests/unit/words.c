@@ -16,12 +16,12 @@ static void check_as_hiredis(struct words *words, int count, const char **texts,
                              const size_t *sizes)
 {
     char *expected = NULL;
-    char *actual = NULL;
     const size_t size = (size_t)redisFormatCommandArgv(&expected, count, texts, sizes);
-    ck_assert_uint_eq(redlock__words_format(words, &actual), size);
-    ck_assert_mem_eq(actual, expected, size);
+    ck_assert(redlock__words_end(words));
+    ck_assert_uint_eq(words->size, size);
+    ck_assert_mem_eq(words->bytes, expected, size);
     redisFreeCommand(expected);
-    free(actual);
+    free(words->bytes);
 }
 
 static const int counts[] = {1, 9, 10, 99, 100, COUNT_MAX};

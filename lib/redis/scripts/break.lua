@@ -1,21 +1,42 @@
 -- Deletes someone's hold. It leaves a marker for as long as the hold would have lasted, or a renewing
--- holder could take the gap for a restart and refill it. Helper: the marker.
+-- holder could take the gap for a loss of data and refill it. Helper: the marker.
 -- Argument: the value, which inspect.lua may have cut short. Returns an enum break_result.
-local function run(k, a)
+local MARK = ':redlock-shared'
+local function break_hold(k, a)
     local key, value, left = KEYS[k + 1], ARGV[a + 1]
-    local found = get(key)
-    if found == true then
-        if not is_shared(key) then
-            return -1
+    local found = redis.pcall('get', key)
+    if type(found) == 'table' then
+        local mark = found.err:find('WRONGTYPE') and redis.pcall('zscore', key, MARK) or found
+        if type(mark) == 'table' then
+            return mark.err:find('WRONGTYPE') and -1 or mark
         end
-        left = left_of(key, value)
-        remove(key, value)
+        local time, deadline = redis.call('time'), tonumber(redis.call('zscore', key, value)) or -1
+        local now = time[1] * 1000 + math.floor(time[2] / 1000)
+        left = deadline >= now and deadline - now
+        if left then
+            redis.call('zrem', key, value)
+        end
+        local last_left = redis.call('zrevrange', key, 0, 0, 'WITHSCORES')[2] - now
+        redis.call('pexpire', key, string.format('%.0f', math.max(last_left + 1, 0)))
     elseif found and found:sub(1, 512) == value then
         left = redis.call('pttl', key)
         redis.call('del', key)
     end
     if left and left > 0 then
-        redis.pcall('set', KEYS[k + 2], '', 'PX', digits(left))
+        redis.pcall('set', KEYS[k + 2], '', 'PX', string.format('%.0f', left))
     end
     return left and 1 or 0
+end
+
+-- Returns the values of up to 1000 readers, each followed by a NUL.
+local function readers()
+    local values = {}
+    if tonumber(redis.pcall('zscore', KEYS[1], MARK) or '') then
+        values = redis.call('zrevrange', KEYS[1], 0, 999)
+    end
+    if values[#values] == MARK then
+        values[#values] = nil
+    end
+    values[#values + 1] = ''
+    return table.concat(values, '\0')
 end

@@ -64,7 +64,7 @@ local function loss_since_start()
     return START, uptime and counts_commands and math.max(uptime - 1, 0) * 1000 or 0
 end
 
-local function run()
+local function check()
     if not run_id and not uptime then
         return {0, 0, 0, 0, 0, ''}
     end

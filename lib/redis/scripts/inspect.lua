@@ -3,14 +3,18 @@
 -- exists, even empty, so that a lock that nobody watches costs nothing more to release.
 -- Returns the fields of enum key_field, and the first 512 bytes of the value.
 local FREE, HELD, OTHER_TYPE, SHARED = 1, 2, 3, 4
-local function run(k, a)
+local function inspect(k, a)
     local key, queue = KEYS[k + 1], KEYS[k + 2]
-    local value, left = get(key), redis.call('pttl', key)
-    local state, readers = value == true and OTHER_TYPE or value and HELD or FREE, 0
+    local value, left = redis.pcall('get', key), redis.call('pttl', key)
+    local state, readers = type(value) == 'table' and OTHER_TYPE or value and HELD or FREE, 0
+    if state == OTHER_TYPE and not value.err:find('WRONGTYPE') then
+        return value
+    end
     -- A user who may not run ZSCORE still learns that the name is taken.
-    if value == true and type(redis.pcall('zscore', key, MARK)) == 'string' then
-        state = SHARED
-        readers = redis.call('zcount', key, digits(now()), '+inf')
+    if state == OTHER_TYPE and tonumber(redis.pcall('zscore', key, ':redlock-shared') or '') then
+        local time = redis.call('time')
+        local now = time[1] * 1000 + math.floor(time[2] / 1000)
+        state, readers = SHARED, redis.call('zcount', key, string.format('%.0f', now), '+inf')
         value = redis.call('zrevrange', key, 0, 0)[1]
     end
     local ids, cooldown = redis.pcall('get', queue), redis.pcall('pttl', KEYS[k + 3])

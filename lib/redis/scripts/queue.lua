@@ -13,6 +13,24 @@ local LEAVE, STAY, ANNOUNCE, FRONT_SIZE = '0', '2', '3', 8 * 16
 local lock, queue, alive, front, bar
 local id, step, kept, spare = ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5])
 
+-- As GET, but returns true for a key that is not a string.
+local function get(key)
+    local value = redis.pcall('get', key)
+    if type(value) ~= 'table' then
+        return value
+    end
+    return value.err:find('WRONGTYPE') ~= nil or redis.call('get', key)
+end
+
+-- Calls the first waiter; or, if that is a reader, all the readers at the head.
+local function wake(ids)
+    local at = 1
+    repeat
+        redis.pcall('publish', queue .. ids:sub(at, at + 15), '')
+        at = at + 16
+    until ids:sub(1, 1) ~= 'r' or ids:sub(at, at) ~= 'r'
+end
+
 local function without_the_dead(ids)
     local declared, at = {}, 1
     for i = 6, #KEYS do
@@ -57,8 +75,8 @@ local function wake_for_spare_slots(ids)
     end
 end
 
-local function run()
-    -- Only now are they all there, if run_narrow.lua adds some.
+local function check_in()
+    -- Only now are they all there, if some are not declared: see encode.c.
     lock, queue, alive, front, bar = unpack(KEYS)
     local left = redis.call('pttl', lock)
     local is_string = left ~= -2 and get(lock) ~= true and 1 or 0
@@ -99,7 +117,7 @@ local function run()
     if spare > 0 and new:find('^s') then
         wake_for_spare_slots(ids)
     elseif new ~= '' and new ~= old and new ~= id and may_win and not was_called then
-        wake(queue, ids)
+        wake(ids)
     end
     return {at and place_of(ids, at) or 0, left, is_string, pruned, ids:sub(1, FRONT_SIZE)}
 end

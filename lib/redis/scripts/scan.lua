@@ -17,10 +17,10 @@ local function may_be_ours(key)
     if not start.err:find('WRONGTYPE') then
         redis.call('getrange', key, 0, 40)
     end
-    return type(redis.pcall('zscore', key, ':redlock-shared')) == 'string'
+    return tonumber(redis.pcall('zscore', key, ':redlock-shared') or '')
 end
 
-local function run()
+local function scan()
     local found, steps = {ARGV[2]}, 0
     repeat
         local page = redis.call('scan', found[1], 'MATCH', ARGV[3], 'COUNT', 200)
