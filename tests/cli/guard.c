@@ -104,8 +104,8 @@ START_TEST(doctor_and_status_give_each_node_its_age_and_last_loss)
 
     read_json(REDLOCK("doctor", "--json"), 1);
     ck_assert_str_eq(codes("problems"), "no_quorum");
-    ck_assert_str_eq(field("warnings.0.code"), "young");
-    ck_assert_contains(field("warnings.0.remedy"), "redlock trust");
+    ck_assert_contains(codes("warnings"), "young");
+    ck_assert_contains(field("warnings"), "redlock trust");
     ck_assert_str_eq(field("nodes.0.last_loss"), "start");
     ck_assert_int_gt(strtol(field("nodes.0.age_ms"), NULL, 10), 3500000);
     ck_assert_str_eq(field("nodes.1.last_loss"), "flush");

@@ -38,6 +38,7 @@ static const struct {
 START_TEST(reentrant_shares_an_ancestors_lock_and_otherwise_acquires)
 {
     cli_nodes(3);
+    nodes_trust(cluster_nodes(cluster), "prefix=p:");
     for (int i = 0; i < COUNT_OF(lines); i++) {
         const struct outcome outcome = shell(lines[i].line);
         ck_assert_msg(outcome.status == lines[i].status && strcmp(outcome.out, lines[i].out) == 0,

@@ -240,6 +240,7 @@ static void tell_every_node(const char *part)
 START_TEST(a_password_is_rotated_under_a_job)
 {
     cli_nodes(3);
+    nodes_trust(cluster_nodes(cluster), "prefix=locks:");
     tell_every_node(" on ");
     scratch_file("redlock.password", "PASSWORD\n");
     scratch_file("new-password", "NEW-PASSWORD\n");
@@ -259,18 +260,18 @@ END_TEST
 
 /* ---- Restarts ---- */
 
-START_TEST(restarting_faster_than_the_ttl_gives_an_unrenewed_lock_a_second_holder)
+START_TEST(restarting_faster_than_the_ttl_gives_an_unrenewed_lock_no_second_holder)
 {
     cli_nodes(3);
     cli_acquire("job", "1h");
     cluster_start_empty(cluster, 0);
     cluster_start_empty(cluster, 1);
-    ck_assert_int_ne(REDLOCK("acquire", "-n", "--set", "timeout=500ms", "job").status, 0);
+    ck_assert_exit(REDLOCK("acquire", "-w0", "job"), 69);
     cluster_start_empty(cluster, 2);
     ck_assert_exit(REDLOCK("acquire", "-n", "--ttl", "1h", "--set", "restart_guard=strict", "--set",
                            "max_ttl=1h", "job"),
                    69);
-    ck_assert_exit(REDLOCK("acquire", "-n", "--ttl", "1h", "job"), 0);
+    ck_assert_exit(REDLOCK("acquire", "-n", "--ttl", "1h", "job"), 69);
 }
 END_TEST
 
@@ -305,7 +306,7 @@ Suite *test_suite(void)
     suite_add(suite, a_dead_node_is_removed_first_and_a_live_one_last);
     suite_add(suite, a_node_is_replaced_under_a_job);
     suite_add(suite, a_password_is_rotated_under_a_job);
-    suite_add(suite, restarting_faster_than_the_ttl_gives_an_unrenewed_lock_a_second_holder);
+    suite_add(suite, restarting_faster_than_the_ttl_gives_an_unrenewed_lock_no_second_holder);
     suite_add(suite, an_adopted_handle_has_no_token_and_is_valid_beside_the_first);
     return suite;
 }

@@ -186,7 +186,7 @@ START_TEST(doctor_tries_its_keys_beside_a_name_that_the_acl_allows)
 {
     cli_nodes(1);
     const char *value = cli_acquire("jobs:nightly", "1m");
-    nodes_do(0, 0, "ACL SETUSER default resetkeys ~jobs:*");
+    nodes_do(0, 0, "ACL SETUSER default resetkeys ~jobs:* ~" RECORD_KEY);
     ck_assert_contains(assert_diagnosis("no_quorum denied", "single_node"), "doctor NAME");
     ck_assert_exit(REDLOCK("doctor", "jobs:nightly"), 0);
     ck_assert(node_holds(0, "jobs:nightly", value));
@@ -199,13 +199,14 @@ static const struct {
     const char *warnings;
 } clocks[] = {
     {"ahead of", HOUR_S, "clock_offset same_host"},
-    {"behind", -HOUR_S, "young clock_offset same_host"},
+    {"behind", -HOUR_S, "clock_offset young same_host"},
 };
 
 START_TEST(doctor_warns_of_a_clock_that_is_ahead_or_behind)
 {
     nodes_start_aged(3, 0);
     cli_use_nodes();
+    nodes_trust(cluster_nodes(cluster), "");
     assert_diagnosis("", "same_host");
     node_set_clock(1, clocks[_i].offset_s);
     ck_assert_contains(assert_diagnosis("", clocks[_i].warnings),
@@ -306,7 +307,7 @@ END_TEST
 
 static void assert_names_the_guard(const char *text)
 {
-    ck_assert_contains(text, "restart_guard");
+    ck_assert_contains(text, "are young and may have forgotten");
     ck_assert_contains(text, cluster_address(cluster, 0));
     ck_assert_contains(text, "release --force");
 }
@@ -317,6 +318,10 @@ START_TEST(a_key_from_a_snapshot_is_explained_alike_by_run_status_and_doctor)
     cli_use_nodes();
     nodes_do(0, 0, "SET job released PX %d", LONG_MS);
     nodes_each(cluster_start_empty, 1, 2);
+    node_set_clock(1, 4 * HOUR_S);
+    node_set_clock(2, 4 * HOUR_S);
+    WAIT_UNTIL(node_info(1, "uptime_in_seconds") > HOUR_S &&
+               node_info(2, "uptime_in_seconds") > HOUR_S);
 
     const struct outcome run = REDLOCK("run", "-n", "--ttl=1h", "--set=timeout=500ms", "job", ":");
     ck_assert_exit(run, 75);

@@ -37,7 +37,8 @@ static struct outcome finish(struct program program)
 START_TEST(a_full_stderr_hinders_neither_renewal_nor_the_watchdogs_replacement_nor_term)
 {
     cli_nodes(3);
-    const struct program run = start_stalled("run -v --ttl 2s job -c " SLEEPER " 2>full");
+    const struct program run =
+        start_stalled("run -v --ttl 2s --set timeout=500ms job -c " SLEEPER " 2>full");
     const pid_t command = command_await();
     const char *flags = strstr(file_text(format("/proc/%d/fdinfo/2", command)), "flags:");
     ck_assert_ptr_nonnull(flags);

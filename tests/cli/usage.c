@@ -120,6 +120,9 @@ END_TEST
 START_TEST(flags_beat_the_environment_which_beats_the_file)
 {
     cli_nodes(3);
+    for (int node = 0; node < 3; node++) {
+        ck_assert(cluster_trust(cluster, node, format("%c:", 'a' + node)));
+    }
     setenv("REDLOCK_CONFIG",
            scratch_file("a", format("%s\nprefix = a:\ntimeout = 9s", cluster_address(cluster, 0))),
            1);
@@ -132,9 +135,9 @@ START_TEST(flags_beat_the_environment_which_beats_the_file)
     setenv("REDLOCK_NODES", "not even a list", 1);
     ck_assert_exit(REDLOCK("--nodes", third, "acquire", "--ttl=1h", "--set", "prefix=c:", "flag"),
                    0);
-    ck_assert_str_eq(node_says(0, "KEYS *"), "a:file\n");
-    ck_assert_str_eq(node_says(1, "KEYS *"), "b:variable\n");
-    ck_assert_str_eq(node_says(2, "KEYS *"), "c:flag\n");
+    ck_assert_str_eq(node_says(0, "KEYS ?:[^:]*"), "a:file\n");
+    ck_assert_str_eq(node_says(1, "KEYS ?:[^:]*"), "b:variable\n");
+    ck_assert_str_eq(node_says(2, "KEYS ?:[^:]*"), "c:flag\n");
 }
 END_TEST
 

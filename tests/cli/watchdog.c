@@ -239,6 +239,7 @@ END_TEST
 START_TEST(a_command_lives_on_through_a_rolling_restart_and_a_stopped_watchdog)
 {
     cli_nodes(3);
+    unsetenv("REDLOCK_CONFIG"); /* a restarted node helps only if the ttl is over twice `timeout` */
     const struct program run = start_ignoring_term("2s", cluster_nodes(cluster));
     const pid_t watchdog = watchdog_of(run);
     ck_assert_int_gt(watchdog, 0);

@@ -16,6 +16,7 @@ owner_of() {
     README.md:python:* | python.md:python:*) echo bindings/python/tests/test_manual.py ;;
     python.md:sh:*) echo tests/packaging/python.sh ;;
     cpp.md:cpp:*) echo tests/cpp/run.sh ;;
+    guarantees.md:sql:*) echo docs/examples/fencing.c ;;
     installing.md:*) echo "the stages dist and debian of .ci/run" ;;
     operating.md:redis:* | operating.md:sh:*) echo "tests/cli/recipes.c and tests/nodes/access.c" ;;
     recipes.md:crontab:* | recipes.md:sh:*) echo tests/cli/recipes.c ;;
