@@ -1,7 +1,6 @@
 /* guard.c: the command on nodes that are new, or have lost data. */
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "cli.h"
 #include "json.h"
@@ -190,7 +189,7 @@ START_TEST(the_leader_works_on_through_a_loss_of_data)
     WAIT_UNTIL(nodes_with_value("job", value) == losses[_i].nodes);
     await_message(standby, "may have lost data");
     ck_assert(command_lives());
-    ck_assert_int_ne(access("ran", F_OK), 0);
+    ck_assert(!file_exists("ran"));
 
     scratch_file("go", "");
     const struct outcome outcome = program_finish(leader);
@@ -260,13 +259,27 @@ START_TEST(the_watchdog_keeps_a_deadline_that_has_dropped)
                                              WATCHED "trap 'touch warned' TERM; " READY UNTIL_GO);
     command_await();
     block_reclaim();
-    WAIT_UNTIL(access("warned", F_OK) == 0);
+    WAIT_UNTIL(file_exists("warned"));
     kill(run.pid, SIGSTOP);
     nodes_do(0, 2, "DEL job");
     ck_assert_exit(REDLOCK("acquire", "job"), 0);
     ck_assert_msg(!command_lives(), "a rival has the lock and the command lives");
     kill(run.pid, SIGCONT);
     ck_assert_exit(program_finish(run), 76);
+}
+END_TEST
+
+START_TEST(a_lost_lock_does_not_get_the_grace_of_a_long_ttl)
+{
+    cli_nodes(1);
+    const struct program run =
+        START_REDLOCK("run", "--ttl=1h", "job", "-c", WATCHED "trap '' TERM; " READY UNTIL_GO);
+    command_await();
+    ck_assert_exit(REDLOCK("release", "--force", "job"), 0);
+    nodes_do(0, 0, "SAVE");
+    cluster_start_with_data(cluster, 0);
+    ck_assert_exit(program_finish(run), 76);
+    ck_assert(!command_lives());
 }
 END_TEST
 
@@ -284,5 +297,6 @@ Suite *test_suite(void)
     suite_add(suite, a_step_of_every_clock_never_runs_both_jobs);
     suite_add(suite, hold_tells_of_a_drop_and_of_the_recovery);
     suite_add(suite, the_watchdog_keeps_a_deadline_that_has_dropped);
+    suite_add(suite, a_lost_lock_does_not_get_the_grace_of_a_long_ttl);
     return suite;
 }

@@ -196,10 +196,9 @@ END_TEST
 static const struct {
     const char *name;
     int offset_s;
-    const char *warnings;
 } clocks[] = {
-    {"ahead of", HOUR_S, "clock_offset same_host"},
-    {"behind", -HOUR_S, "clock_offset young same_host"},
+    {"ahead of", HOUR_S},
+    {"behind", -HOUR_S},
 };
 
 START_TEST(doctor_warns_of_a_clock_that_is_ahead_or_behind)
@@ -209,7 +208,7 @@ START_TEST(doctor_warns_of_a_clock_that_is_ahead_or_behind)
     nodes_trust(cluster_nodes(cluster), "");
     assert_diagnosis("", "same_host");
     node_set_clock(1, clocks[_i].offset_s);
-    ck_assert_contains(assert_diagnosis("", clocks[_i].warnings),
+    ck_assert_contains(assert_diagnosis("", "clock_offset same_host"),
                        format("%s this machine's", clocks[_i].name));
     ck_assert_str_eq(field("warnings.0.nodes.0"), cluster_address(cluster, 1));
     const long long offset_s = strtoll(field("nodes.1.clock_offset_ms"), NULL, 10) / 1000;
