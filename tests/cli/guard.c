@@ -180,7 +180,7 @@ START_TEST(the_leader_works_on_through_a_loss_of_data)
     const char *ttl = losses[_i].ttl;
     const struct program leader =
         START_REDLOCK("run", "--ttl", ttl, "job", "-c",
-                      WATCHED READY UNTIL_GO "redlock run -n --reentrant job true");
+                      (WATCHED READY UNTIL_GO "redlock run -n --reentrant job true"));
     command_await();
     const struct program standby = start_standby(ttl);
     const char *value = node_says(0, "GET job");
@@ -205,7 +205,7 @@ START_TEST(a_step_of_every_clock_never_runs_both_jobs)
     nodes_start_aged(3, HOUR_S);
     use_nodes();
     const struct program leader = START_REDLOCK("run", "--set=max_ttl=2s", "--ttl=2s", "job", "-c",
-                                                WATCHED READY "exec sleep 60");
+                                                (WATCHED READY "exec sleep 60"));
     const pid_t job = command_await();
     const struct program standby = START_REDLOCK("run", "-v", "--set=max_ttl=2s", "--ttl=2s", "job",
                                                  "-c", format("! kill -0 %d", (int)job));
@@ -256,7 +256,7 @@ START_TEST(the_watchdog_keeps_a_deadline_that_has_dropped)
     nodes_start(3);
     use_nodes();
     const struct program run = START_REDLOCK("run", "--ttl=1h", "job", "-c",
-                                             WATCHED "trap 'touch warned' TERM; " READY UNTIL_GO);
+                                             (WATCHED "trap 'touch warned' TERM; " READY UNTIL_GO));
     command_await();
     block_reclaim();
     WAIT_UNTIL(file_exists("warned"));
@@ -273,7 +273,7 @@ START_TEST(a_lost_lock_does_not_get_the_grace_of_a_long_ttl)
 {
     cli_nodes(1);
     const struct program run =
-        START_REDLOCK("run", "--ttl=1h", "job", "-c", WATCHED "trap '' TERM; " READY UNTIL_GO);
+        START_REDLOCK("run", "--ttl=1h", "job", "-c", (WATCHED "trap '' TERM; " READY UNTIL_GO));
     command_await();
     ck_assert_exit(REDLOCK("release", "--force", "job"), 0);
     nodes_do(0, 0, "SAVE");
