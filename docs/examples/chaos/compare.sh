@@ -15,7 +15,8 @@ mkdir -p compare
 chaos() {
     fault=$1 log=compare/$seed-$1-$2.txt
     shift 2
-    ./redlock-lab chaos --seed "$seed" --duration 15s --faults "$fault" "$@" >"$log" 2>&1 || true
+    ./redlock-lab chaos --seed "$seed" --duration 15s --faults "$fault" --set max_ttl=1s "$@" \
+        >"$log" 2>&1 || true
 }
 
 # Prints the rules that the run broke, or else its verdict.
@@ -26,7 +27,7 @@ result() {
 
 printf '%-14s %-18s %-18s %s\n' fault libredlock 'npm redlock' redis-py
 for each; do
-    chaos "$each" ours -- "$here/redlock-run.sh" &
+    chaos "$each" ours -- "$here/redlock-run.sh" --set max_ttl=1s &
     chaos "$each" npm -- node "$here/npm-redlock.js" &
     chaos "$each" py -N 1 -- /usr/bin/python3 "$here/redis-py.py" &
     wait
