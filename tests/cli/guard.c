@@ -1,7 +1,6 @@
 /* guard.c: the command on nodes that are new, or have lost data. */
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "cli.h"
 #include "json.h"
@@ -104,8 +103,8 @@ START_TEST(doctor_and_status_give_each_node_its_age_and_last_loss)
 
     read_json(REDLOCK("doctor", "--json"), 1);
     ck_assert_str_eq(codes("problems"), "no_quorum");
-    ck_assert_str_eq(field("warnings.0.code"), "young");
-    ck_assert_contains(field("warnings.0.remedy"), "redlock trust");
+    ck_assert_contains(codes("warnings"), "young");
+    ck_assert_contains(field("warnings"), "redlock trust");
     ck_assert_str_eq(field("nodes.0.last_loss"), "start");
     ck_assert_int_gt(strtol(field("nodes.0.age_ms"), NULL, 10), 3500000);
     ck_assert_str_eq(field("nodes.1.last_loss"), "flush");
@@ -181,7 +180,7 @@ START_TEST(the_leader_works_on_through_a_loss_of_data)
     const char *ttl = losses[_i].ttl;
     const struct program leader =
         START_REDLOCK("run", "--ttl", ttl, "job", "-c",
-                      WATCHED READY UNTIL_GO "redlock run -n --reentrant job true");
+                      (WATCHED READY UNTIL_GO "redlock run -n --reentrant job true"));
     command_await();
     const struct program standby = start_standby(ttl);
     const char *value = node_says(0, "GET job");
@@ -190,7 +189,7 @@ START_TEST(the_leader_works_on_through_a_loss_of_data)
     WAIT_UNTIL(nodes_with_value("job", value) == losses[_i].nodes);
     await_message(standby, "may have lost data");
     ck_assert(command_lives());
-    ck_assert_int_ne(access("ran", F_OK), 0);
+    ck_assert(!file_exists("ran"));
 
     scratch_file("go", "");
     const struct outcome outcome = program_finish(leader);
@@ -206,7 +205,7 @@ START_TEST(a_step_of_every_clock_never_runs_both_jobs)
     nodes_start_aged(3, HOUR_S);
     use_nodes();
     const struct program leader = START_REDLOCK("run", "--set=max_ttl=2s", "--ttl=2s", "job", "-c",
-                                                WATCHED READY "exec sleep 60");
+                                                (WATCHED READY "exec sleep 60"));
     const pid_t job = command_await();
     const struct program standby = START_REDLOCK("run", "-v", "--set=max_ttl=2s", "--ttl=2s", "job",
                                                  "-c", format("! kill -0 %d", (int)job));
@@ -257,16 +256,30 @@ START_TEST(the_watchdog_keeps_a_deadline_that_has_dropped)
     nodes_start(3);
     use_nodes();
     const struct program run = START_REDLOCK("run", "--ttl=1h", "job", "-c",
-                                             WATCHED "trap 'touch warned' TERM; " READY UNTIL_GO);
+                                             (WATCHED "trap 'touch warned' TERM; " READY UNTIL_GO));
     command_await();
     block_reclaim();
-    WAIT_UNTIL(access("warned", F_OK) == 0);
+    WAIT_UNTIL(file_exists("warned"));
     kill(run.pid, SIGSTOP);
     nodes_do(0, 2, "DEL job");
     ck_assert_exit(REDLOCK("acquire", "job"), 0);
     ck_assert_msg(!command_lives(), "a rival has the lock and the command lives");
     kill(run.pid, SIGCONT);
     ck_assert_exit(program_finish(run), 76);
+}
+END_TEST
+
+START_TEST(a_lost_lock_does_not_get_the_grace_of_a_long_ttl)
+{
+    cli_nodes(1);
+    const struct program run =
+        START_REDLOCK("run", "--ttl=1h", "job", "-c", (WATCHED "trap '' TERM; " READY UNTIL_GO));
+    command_await();
+    ck_assert_exit(REDLOCK("release", "--force", "job"), 0);
+    nodes_do(0, 0, "SAVE");
+    cluster_start_with_data(cluster, 0);
+    ck_assert_exit(program_finish(run), 76);
+    ck_assert(!command_lives());
 }
 END_TEST
 
@@ -284,5 +297,6 @@ Suite *test_suite(void)
     suite_add(suite, a_step_of_every_clock_never_runs_both_jobs);
     suite_add(suite, hold_tells_of_a_drop_and_of_the_recovery);
     suite_add(suite, the_watchdog_keeps_a_deadline_that_has_dropped);
+    suite_add(suite, a_lost_lock_does_not_get_the_grace_of_a_long_ttl);
     return suite;
 }

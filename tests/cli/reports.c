@@ -186,7 +186,7 @@ START_TEST(doctor_tries_its_keys_beside_a_name_that_the_acl_allows)
 {
     cli_nodes(1);
     const char *value = cli_acquire("jobs:nightly", "1m");
-    nodes_do(0, 0, "ACL SETUSER default resetkeys ~jobs:*");
+    nodes_do(0, 0, "ACL SETUSER default resetkeys ~jobs:* ~" RECORD_KEY);
     ck_assert_contains(assert_diagnosis("no_quorum denied", "single_node"), "doctor NAME");
     ck_assert_exit(REDLOCK("doctor", "jobs:nightly"), 0);
     ck_assert(node_holds(0, "jobs:nightly", value));
@@ -196,19 +196,19 @@ END_TEST
 static const struct {
     const char *name;
     int offset_s;
-    const char *warnings;
 } clocks[] = {
-    {"ahead of", HOUR_S, "clock_offset same_host"},
-    {"behind", -HOUR_S, "young clock_offset same_host"},
+    {"ahead of", HOUR_S},
+    {"behind", -HOUR_S},
 };
 
 START_TEST(doctor_warns_of_a_clock_that_is_ahead_or_behind)
 {
     nodes_start_aged(3, 0);
     cli_use_nodes();
+    nodes_trust(cluster_nodes(cluster), "");
     assert_diagnosis("", "same_host");
     node_set_clock(1, clocks[_i].offset_s);
-    ck_assert_contains(assert_diagnosis("", clocks[_i].warnings),
+    ck_assert_contains(assert_diagnosis("", "clock_offset same_host"),
                        format("%s this machine's", clocks[_i].name));
     ck_assert_str_eq(field("warnings.0.nodes.0"), cluster_address(cluster, 1));
     const long long offset_s = strtoll(field("nodes.1.clock_offset_ms"), NULL, 10) / 1000;
@@ -306,7 +306,7 @@ END_TEST
 
 static void assert_names_the_guard(const char *text)
 {
-    ck_assert_contains(text, "restart_guard");
+    ck_assert_contains(text, "are young and may have forgotten");
     ck_assert_contains(text, cluster_address(cluster, 0));
     ck_assert_contains(text, "release --force");
 }
@@ -317,6 +317,10 @@ START_TEST(a_key_from_a_snapshot_is_explained_alike_by_run_status_and_doctor)
     cli_use_nodes();
     nodes_do(0, 0, "SET job released PX %d", LONG_MS);
     nodes_each(cluster_start_empty, 1, 2);
+    node_set_clock(1, 4 * HOUR_S);
+    node_set_clock(2, 4 * HOUR_S);
+    WAIT_UNTIL(node_info(1, "uptime_in_seconds") > HOUR_S &&
+               node_info(2, "uptime_in_seconds") > HOUR_S);
 
     const struct outcome run = REDLOCK("run", "-n", "--ttl=1h", "--set=timeout=500ms", "job", ":");
     ck_assert_exit(run, 75);
