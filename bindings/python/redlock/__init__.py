@@ -1,4 +1,4 @@
-"""A lock held on a majority of independent Redis nodes, over the C library libredlock.
+"""A lock held on a majority of independent Redis nodes.
 
     client = redlock.Client("db1:6379,db2:6379,db3:6379")
     with client.lock("report", ttl=10, wait=5):
@@ -8,6 +8,8 @@ Times are seconds or timedeltas. `async with` works in the same way.
 """
 
 from ._client import Client
+from ._core import version as __version__
+from ._election import Election
 from ._errors import (
     BusyError,
     CancelledError,
@@ -18,18 +20,27 @@ from ._errors import (
     ResourceError,
 )
 from ._lock import Lock
-from ._view import State, View
+from ._view import Ability, Counters, Health, Key, NodeHealth, NodeState, Risk, State, View
 
 __all__ = [
+    "Ability",
     "BusyError",
     "CancelledError",
     "Client",
+    "Counters",
+    "Election",
     "Error",
+    "Health",
     "InvalidError",
+    "Key",
     "Lock",
     "LostError",
     "NoQuorumError",
+    "NodeHealth",
+    "NodeState",
     "ResourceError",
+    "Risk",
     "State",
     "View",
+    "__version__",
 ]

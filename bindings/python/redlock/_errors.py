@@ -1,8 +1,10 @@
-"""An exception for each status of the C library."""
+"""How the C library's statuses and log lines reach the program."""
 
 from __future__ import annotations
 
-from ._c import OK, lib
+import logging
+
+logger = logging.getLogger("redlock")
 
 
 class Error(Exception):
@@ -10,7 +12,9 @@ class Error(Exception):
 
 
 class BusyError(Error):
-    """Someone else holds the lock."""
+    """Someone else holds the lock. `holder` is their `owner` setting, or "" if it is not known."""
+
+    holder = ""
 
 
 class NoQuorumError(Error):
@@ -33,21 +37,13 @@ class ResourceError(Error):
     """The process is out of memory, threads or descriptors."""
 
 
-BY_STATUS: dict[int, type[Error]] = {
-    1: BusyError,
-    2: NoQuorumError,
-    3: LostError,
-    4: CancelledError,
-    5: InvalidError,
-    6: ResourceError,
-}
+_BY_STATUS = (BusyError, NoQuorumError, LostError, CancelledError, InvalidError, ResourceError)
+_BY_LEVEL = (logging.ERROR, logging.WARNING, logging.INFO)
 
 
-def last_error(status: int) -> Error:
-    """Returns the exception for the failure that this thread has just had."""
-    return BY_STATUS.get(status, Error)(lib.redlock_last_error().decode(errors="replace"))
+def from_status(status: int, message: bytes) -> Error:
+    return _BY_STATUS[status - 1](message.decode(errors="replace"))
 
 
-def check(status: int) -> None:
-    if status != OK:
-        raise last_error(status)
+def log(level: int, message: bytes) -> None:
+    logger.log(_BY_LEVEL[level], "%s", message.decode(errors="replace"))

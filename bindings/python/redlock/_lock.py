@@ -3,150 +3,228 @@
 from __future__ import annotations
 
 import asyncio
+import functools
+import inspect
 import math
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from ctypes import c_char_p, c_void_p
-from functools import partial
-from types import TracebackType
+import weakref
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
-from ._arguments import Duration, c_string, milliseconds
-from ._c import OK, Callback, Options, lib
-from ._dispatch import Dispatcher, LoopDispatcher, Request, canceller
-from ._errors import CancelledError, Error, InvalidError, LostError, NoQuorumError, check
-from ._handle import ClientHandle, Handle
-from ._threads import logger
+from . import _arguments
+from ._arguments import FOREVER, SHARED, Duration, Options, c_string, milliseconds
+from ._core import Holder, Request, holders
+from ._errors import (
+    BusyError,
+    CancelledError,
+    Error,
+    InvalidError,
+    LostError,
+    NoQuorumError,
+    logger,
+)
+from ._loop import Hub
+from ._process import sweep_holders
+from ._view import read_views
 
+if TYPE_CHECKING:
+    from ._client import Client
 
-class _Grant(Handle):
-    """A redlock_lock. Ending it releases the lock without waiting for the nodes."""
+F = TypeVar("F", bound=Callable[..., Any])
 
-    def __init__(self, names: tuple[str, ...], address: int | None = None) -> None:
-        self._names = names
-        super().__init__(partial(_release_forgotten, names), address)
-
-    def end(self) -> None:
-        self.end_with(lib.redlock_release_async, None, self, Callback(0), None)
-
-    def release(self, dispatcher: Dispatcher, *callback: object) -> int:
-        status: int | None = self.end_with(lib.redlock_release_async, dispatcher, self, *callback)
-        if status is None:
-            raise LostError(f"another thread has released {_quoted(self._names)}")
-        return status
-
-
-def _release_forgotten(names: tuple[str, ...], pointer: c_void_p) -> None:
-    if lib.redlock_release_async(None, pointer, Callback(0), None) == OK:
-        logger.warning("released %s: its Lock was garbage-collected", _quoted(names))
+_LONG_WAIT_S = 0.25  # after which a waiter looks whether it is waiting for itself
+_ASKING_S = 0.5  # the longest that a BusyError is put off to learn who the holder is
 
 
-def _quoted(names: tuple[str, ...]) -> str:
-    return ", ".join(map(repr, names))
-
-
-def _nothing(_pointer: int) -> None:
-    return None
-
-
-class Lock:
+class Lock(Holder):
     """What Client.lock returns. It stands for one holder: make one for each thread or task.
 
     Once it has been taken, `value` is what the nodes store, `fence` is its fencing token or 0,
     and `slot` is the slot that it has, from 0.
     """
 
-    def __init__(self, client: ClientHandle, names: tuple[str, ...], options: Options) -> None:
+    _taker: tuple[int, object] = (0, None)  # the thread or greenlet, and weakly the task
+    _loss_requests: dict[tuple[Hub, int], Request] = {}
+
+    def __init__(self, client: Client, names: tuple[str, ...], options: Options) -> None:
         self.names = names
-        self.value = ""
-        self.fence = 0
-        self.slot = 0
+        self._c_names = tuple([c_string("a name", name) for name in names])
         self._client = client
-        self._c_names = (c_char_p * len(names))(*(c_string("a name", name) for name in names))
         self._options = options
-        self._grant = _Grant(names)
-        self._taking_mutex = threading.Lock()
 
     def __repr__(self) -> str:
-        return f"<redlock.Lock {_quoted(self.names)}, {'held' if self.held else 'not held'}>"
+        return f"<redlock.Lock {self._quoted()}, {'held' if self.held else 'not held'}>"
 
-    # Taking it
+    def _quoted(self) -> str:
+        return ", ".join(map(repr, self.names))
 
-    def acquire(self) -> Lock:
-        """Takes the lock, and returns self. Raises BusyError or NoQuorumError if the wait ends."""
-        with (
-            self._taking(),
-            closing(Dispatcher(self._client)) as dispatcher,
-            self._request(dispatcher, self._options) as request,
-        ):
-            self._keep(dispatcher.result(request))
-        return self
+    # Taking it. An interrupt can fall after any call, so the whole of each way back to the caller
+    # is inside a `try` that cancels the request.
 
-    async def acquire_async(self) -> Lock:
-        """As acquire. If the task is cancelled, no lock is left behind."""
-        with self._taking(), LoopDispatcher.shared(self._client) as dispatcher, canceller() as stop:
-            options = Options.from_buffer_copy(self._options)
-            options.canceller = stop.pointer
-            with self._request(dispatcher, options) as request:
-                self._keep(await dispatcher.result_async(request))
-        return self
+    @overload
+    def acquire(self) -> Lock: ...
+    @overload
+    def acquire(self, blocking: bool, timeout: Duration | None = None) -> bool: ...
+    @overload
+    def acquire(self, *, timeout: Duration | None) -> bool: ...
+    def acquire(self, blocking: Any = ..., timeout: Any = ...) -> Any:
+        """Takes the lock, and returns self. Raises BusyError or NoQuorumError if the wait ends.
+
+        With `blocking` or `timeout` it returns True, or False if the lock is busy.
+        """
+        is_plain = blocking is ... and timeout is ...
+        options = self._begin(is_plain, blocking, timeout)
+        request = Request(self._client._connection())
+        try:
+            request.acquire(self, self._c_names, options)
+            if not request.wait(_LONG_WAIT_S):
+                self._warn_of_deadlock(options, None)
+                request.wait(math.inf)
+            request.result()
+            self._taker = (threading.get_ident(), None)
+            return self if is_plain else True
+        except BusyError as error:
+            if not is_plain:
+                return False
+            self._name_holder(error)
+            raise
+        except BaseException:
+            request.cancel()
+            raise
+
+    @overload
+    async def acquire_async(self) -> Lock: ...
+    @overload
+    async def acquire_async(self, blocking: bool, timeout: Duration | None = None) -> bool: ...
+    @overload
+    async def acquire_async(self, *, timeout: Duration | None) -> bool: ...
+    async def acquire_async(self, blocking: Any = ..., timeout: Any = ...) -> Any:
+        """As acquire. If the task is cancelled, no lock and no cooldown is left behind."""
+        is_plain = blocking is ... and timeout is ...
+        options = self._begin(is_plain, blocking, timeout)
+        connection = self._client._connection()
+        hub = Hub.of(connection)
+        task = weakref.ref(asyncio.current_task() or self)
+        # Collecting a grant makes its cooldown final, so only the task itself may do that.
+        request = Request(connection) if options.cooldown_ms else hub.request()
+        try:
+            request.acquire(self, self._c_names, options)
+            if not await hub.wait(request, _LONG_WAIT_S):
+                self._warn_of_deadlock(options, task)
+                await hub.wait(request)
+            request.result()
+            self._taker = (threading.get_ident(), task)
+            return self if is_plain else True
+        except BusyError as error:
+            if not is_plain:
+                return False
+            await self._name_holder_async(error, hub)
+            raise
+        except BaseException:
+            request.cancel()
+            raise
+
+    if TYPE_CHECKING:
+
+        def __enter__(self) -> Lock: ...
+        async def __aenter__(self) -> Lock: ...
+
+    else:
+        __enter__ = acquire
+        __aenter__ = acquire_async
 
     def adopt(self, value: str) -> Lock:
         """Takes over a lock that was detached, perhaps by another process, and returns self."""
-        with self._taking():
-            grant = _Grant(self.names)
-            self._client.call(
-                lib.redlock_adopt_all,
-                self._c_names,
-                len(self._c_names),
-                c_string("the value", value),
-                self._options,
-                grant.pointer,
-            )
-            self._keep(grant)
-        return self
-
-    @contextmanager
-    def _taking(self) -> Iterator[None]:
-        """Keeps other takers off this object, and holds nothing if the taking is interrupted."""
-        with ExitStack() as stack:
-            if is_only_taker := self._taking_mutex.acquire(blocking=False):
-                stack.callback(self._taking_mutex.release)
-            if not is_only_taker or self._grant.is_open:
-                raise InvalidError(f"{self!r} is in use: call client.lock() for each holder")
-            try:
-                yield
-            except BaseException:
-                self._grant.end()
-                raise
-
-    @contextmanager
-    def _request(self, dispatcher: Dispatcher, options: Options) -> Iterator[Request[_Grant]]:
-        names, read = self._c_names, partial(_Grant, self.names)
-        request = dispatcher.submit(
-            lib.redlock_acquire_async, names, len(names), options, read=read
-        )
+        call = ("adopt", self._begin(True), c_string("the value", value), *self._c_names)
+        request = Request(self._client._connection())
         try:
-            yield request
-        finally:
-            for grant in request.results:  # one that came just as the wait was given up
-                grant.end()
+            request.start(call, self)
+            request.wait(math.inf)
+            request.result()
+            return self
+        except BaseException:
+            request.cancel()
+            raise
 
-    def _keep(self, grant: _Grant) -> None:
-        self._grant = grant
-        with grant.in_use():
-            self.value = lib.redlock_value(grant).decode(errors="surrogateescape")
-            self.fence = lib.redlock_fence(grant)
-            self.slot = lib.redlock_slot(grant)
+    def _begin(self, is_plain: bool, blocking: Any = ..., timeout: Any = ...) -> Options:
+        sweep_holders()
+        if is_plain:
+            if self._grant:
+                raise InvalidError(f"{self!r} is in use: call client.lock() for each holder")
+            return self._options
+        has_timeout = timeout not in (..., None, -1)
+        if blocking is not ... and not _arguments.flag("blocking", blocking):
+            if has_timeout:
+                raise InvalidError("an acquire that does not block takes no timeout")
+            return self._options._replace(wait_ms=0)
+        if has_timeout:
+            return self._options._replace(wait_ms=milliseconds("timeout", timeout))
+        return self._options
+
+    def _warn_of_deadlock(self, options: Options, task: object) -> None:
+        """It is no error, since another thread may release the lock, as with threading.Lock."""
+        if options.wait_ms != FOREVER:
+            return
+        own = [
+            lock
+            for lock in holders.copy()
+            if lock._taker[0] == threading.get_ident()
+            and task in (None, lock._taker[1])
+            and lock._client._settings == self._client._settings
+            and not lock._options.flags & options.flags & SHARED
+            and not set(lock.names).isdisjoint(self.names)
+            and lock.held
+        ]
+        if len(own) >= max(options.slots, 1):
+            logger.error(
+                "deadlock: this %s waits for ever for %s, which it holds itself; "
+                "give both acquires the same reentry= to nest them",
+                "thread" if task is None else "task",
+                self._quoted(),
+            )
+
+    # A watch tells who the holder is as soon as a quorum has said, where inspect waits for all.
+
+    def _name_holder(self, error: BusyError) -> None:
+        with suppress(Error):
+            for name in self._c_names:
+                with Request(self._client._connection()) as request:
+                    request.watch(name)
+                    if not request.wait(_ASKING_S) or _add_holder(error, request):
+                        return
+
+    async def _name_holder_async(self, error: BusyError, hub: Hub) -> None:
+        with suppress(Error):
+            for name in self._c_names:
+                with hub.request() as request:
+                    request.watch(name)
+                    if not await hub.wait(request, _ASKING_S) or _add_holder(error, request):
+                        return
+
+    def __call__(self, function: F) -> F:
+        """As a decorator, holds a new lock like this one during each call of the function."""
+        if not callable(function):
+            raise TypeError(f"a Lock decorates a function, not {type(function).__name__}")
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise _would_run_unlocked(function)
+
+        async def locked_async(*arguments: object, **keywords: object) -> object:
+            async with Lock(self._client, self.names, self._options):
+                return await function(*arguments, **keywords)
+
+        def locked(*arguments: object, **keywords: object) -> object:
+            with Lock(self._client, self.names, self._options):
+                result = function(*arguments, **keywords)
+            if inspect.iscoroutine(result):
+                result.close()
+                raise _would_run_unlocked(function)
+            return result
+
+        wrapper = locked_async if inspect.iscoroutinefunction(function) else locked
+        return cast(F, functools.update_wrapper(wrapper, function))
 
     # Holding it
-
-    @property
-    def validity(self) -> float:
-        """For how many more seconds the lock is certain to be ours; 0 if it is not ours."""
-        grant = self._grant
-        with grant.in_use():
-            return float(lib.redlock_validity_ms(grant) / 1000)
 
     @property
     def held(self) -> bool:
@@ -155,111 +233,114 @@ class Lock:
     def check(self) -> None:
         """Raises LostError unless the lock is held. It does not ask the nodes."""
         if not self.held:
-            raise LostError(f"the lock {_quoted(self.names)} is not held")
+            raise LostError(f"the lock {self._quoted()} is not held")
 
     def extend(self, ttl: Duration) -> None:
         """Makes the lock last at least `ttl` from now. Raises LostError or NoQuorumError."""
-        with self._held_grant() as grant:
-            check(lib.redlock_extend(grant, milliseconds("ttl", ttl)))
+        ttl_ms = milliseconds("ttl", ttl)
+        self.check()
+        with Request(self._client._connection()) as request:
+            request.extend(self, ttl_ms)
+            request.wait(math.inf)
+            self._check_extension(request)
 
     async def extend_async(self, ttl: Duration) -> None:
+        ttl_ms = milliseconds("ttl", ttl)
         self.check()
-        with LoopDispatcher.shared(self._client) as dispatcher:
-            with self._held_grant() as grant:
-                ttl_ms = milliseconds("ttl", ttl)
-                request = dispatcher.submit(lib.redlock_extend_async, grant, ttl_ms, read=_nothing)
-            await dispatcher.result_async(request)
+        hub = Hub.of(self._client._connection())
+        request = hub.request()
+        request.extend(self, ttl_ms)
+        await hub.wait(request)
+        self._check_extension(request)
+
+    def _check_extension(self, request: Request) -> None:
+        try:
+            request.result()
+        except CancelledError:
+            raise LostError(f"the lock {self._quoted()} has been released") from None
 
     def wait_lost(self, timeout: Duration | None = None) -> bool:
         """Blocks until the lock is lost or released, or returns False after `timeout`."""
-        timeout_s = math.inf if timeout is None else milliseconds("timeout", timeout) / 1000
-        with suppress(LostError, CancelledError), closing(Dispatcher(self._client)) as dispatcher:
-            return dispatcher.wait(self._on_loss(dispatcher), timeout_s)
+        seconds = _arguments.seconds_or_forever("timeout", timeout)
+        with suppress(LostError, CancelledError), Request(self._client._connection()) as request:
+            request.on_loss(self)
+            return request.wait(seconds)
         return True
 
     async def wait_lost_async(self, timeout: Duration | None = None) -> bool:
-        timeout_s = None if timeout is None else milliseconds("timeout", timeout) / 1000
-        endings = (LostError, CancelledError, asyncio.TimeoutError)
-        with suppress(*endings), LoopDispatcher.shared(self._client) as dispatcher:
-            await asyncio.wait_for(dispatcher.result_async(self._on_loss(dispatcher)), timeout_s)
-        return not self.held
+        seconds = _arguments.seconds_or_forever("timeout", timeout)
+        with suppress(LostError, CancelledError):
+            hub = Hub.of(self._client._connection())
+            return await hub.wait(self._loss_request(hub), seconds)
+        return True
 
-    def _on_loss(self, dispatcher: Dispatcher) -> Request[None]:
-        with self._held_grant() as grant:
-            return dispatcher.submit(lib.redlock_on_loss, grant, read=_nothing)
+    def _loss_request(self, hub: Hub) -> Request:
+        """It stays with the library until the lock ends, so all waits of one loop share it."""
+        key = (hub, self._grant)
+        pending = {key: each for key, each in self._loss_requests.items() if not each.wait(0)}
+        if key not in pending:
+            pending[key] = hub.request()
+            pending[key].on_loss(self)
+            self._loss_requests = pending
+        return pending[key]
 
-    @contextmanager
-    def _held_grant(self) -> Iterator[_Grant]:
-        grant = self._grant
-        with grant.in_use():
-            if not grant.is_open:
-                self.check()
-            yield grant
-
-    # Giving it up
-
-    def release(self) -> None:
-        """Gives the lock up, if this object has it.
-
-        Raises LostError if it had been lost, or NoQuorumError if it may have to expire by itself.
-        """
-        grant = self._grant
-        status = grant.end_with(lib.redlock_release, grant)
-        if status and not grant.is_inherited:  # in a forked child, the lock stays the parent's
-            check(status)
+    # Giving it up. Holder has release, detach and the ends of the blocks.
 
     async def release_async(self) -> None:
         """As release. Once this has started, the release goes out even if the task is cancelled."""
-        grant = self._grant
-        with ExitStack() as stack:
-            try:
-                dispatcher = stack.enter_context(LoopDispatcher.shared(self._client))
-            except Error:  # such as a closed client, with which a release does not block
-                return self.release()
-            if grant.is_open and not grant.is_inherited:
-                await dispatcher.result_async(dispatcher.submit(grant.release, read=_nothing))
-        return None
+        await _conclude(*self._submit_release())
 
-    def detach(self) -> str:
-        """Stops renewing, and leaves the lock to expire or be adopted. Returns its value."""
-        grant = self._grant
-        grant.end_with(lib.redlock_detach, grant)
-        return self.value
+    def _submit_release(self) -> tuple[Hub | None, Request]:
+        connection = self._client._connection()
+        try:
+            hub = Hub.of(connection)
+            request = hub.request()
+        except Error:  # such as a closed client, with which a release does not block
+            hub, request = None, Request(connection)
+        request.release(self)
+        return hub, request
 
-    # As a context manager
-
-    def __enter__(self) -> Lock:
-        return self.acquire()
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        with _leaving_block(error):
-            self.release()
-
-    async def __aenter__(self) -> Lock:
-        return await self.acquire_async()
-
-    async def __aexit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        with _leaving_block(error):
-            await self.release_async()
+    def _leave_async(self, kind: object, *_: object) -> Coroutine[Any, Any, None]:
+        if kind is GeneratorExit:  # a task that has outlived its loop may not wait
+            return _nothing()
+        return _conclude_block(*self._submit_release(), raised=kind is not None)
 
 
-@contextmanager
-def _leaving_block(block_error: BaseException | None) -> Iterator[None]:
-    """Decides which failures of the release at the end of a `with` block are raised."""
+async def _nothing() -> None:
+    pass
+
+
+async def _conclude(hub: Hub | None, request: Request) -> None:
+    if hub is not None:
+        await hub.wait(request)
+        request.result()
+    else:
+        with request:
+            request.wait(math.inf)
+            request.result()
+
+
+async def _conclude_block(hub: Hub | None, request: Request, raised: bool) -> None:
+    """The work of a block stands if the lock was held throughout. Its own exception goes first."""
     try:
-        yield
-    except NoQuorumError as error:  # the lock was held throughout, so the block's work stands
+        await _conclude(hub, request)
+    except NoQuorumError as error:
         logger.warning("%s", error)
     except LostError:  # which the library has logged
-        if block_error is None:
+        if not raised:
             raise
+
+
+def _add_holder(error: BusyError, watch: Request) -> bool:
+    view = read_views(watch.result())[-1]
+    if view.value:
+        error.holder = view.owner or view.value
+        error.args = (f"{error}; held by {error.holder!r}",)
+    return bool(view.value)
+
+
+def _would_run_unlocked(function: object) -> TypeError:
+    return TypeError(
+        f"the body of {function!r} runs after the call has returned, and so without the lock: "
+        "use a `with` block inside it"
+    )

@@ -1,17 +1,19 @@
-"""Who holds a lock."""
+"""What the nodes say about locks and about themselves. Times are in seconds."""
 
 from __future__ import annotations
 
-import ctypes
+import dataclasses
 import enum
+import json
 import math
 from dataclasses import dataclass
+from typing import Any
 
-from . import _c
+_UNKNOWN = -(2**63)
 
 
 class State(enum.Enum):
-    UNKNOWN = 0  # no quorum of the nodes agrees: see View.problem
+    UNKNOWN = 0  # no quorum of the nodes agrees, or this node did not say: see `problem`
     FREE = 1
     HELD = 2
     OTHER_TYPE = 3  # the key is someone's data, which keeps acquirers out
@@ -19,8 +21,19 @@ class State(enum.Enum):
 
 
 @dataclass(frozen=True)
+class Key:
+    """What one node has under a name."""
+
+    address: str
+    state: State
+    value: str
+    ttl: float
+    problem: str
+
+
+@dataclass(frozen=True)
 class View:
-    """What a quorum of the nodes said about one name. Times are in seconds."""
+    """What a quorum of the nodes said about one name."""
 
     state: State
     value: str  # the holder's Lock.value, or ""
@@ -29,17 +42,114 @@ class View:
     waiters: int  # clients in the queue
     cooldown: float  # what is left of a running cooldown
     problem: str  # why the state is unknown, or ""
+    name: str = ""
+    slot: int = 0
+    nodes: tuple[Key, ...] = dataclasses.field(default=(), repr=False)
+
+    @property
+    def owner(self) -> str:
+        """The holder's `owner` setting; "" if there is none, or it uses another library."""
+        return self.value.partition("@")[2]
 
 
-def read_view(address: int) -> View:
-    view = _c.View.from_address(address)
-    key = view.verdict.contents
-    return View(
-        state=State(key.state),
-        value=ctypes.string_at(key.value, key.value_size).decode(errors="surrogateescape"),
-        ttl=math.inf if key.ttl_ms < 0 else key.ttl_ms / 1000,
-        readers=view.readers,
-        waiters=view.waiters,
-        cooldown=view.cooldown_ms / 1000,
-        problem=key.problem.decode(errors="replace"),
-    )
+class NodeState(enum.Enum):
+    READY = 0
+    UNREACHABLE = 1
+    UNAVAILABLE = 2  # it refuses for now: loading, out of memory, full
+    DENIED = 3  # it rejects our credentials, or the user lacks a permission
+    UNFIT = 4  # a replica, a cluster member, a sentinel, a duplicate, bad TLS, not Redis
+
+
+class Ability(enum.IntFlag):
+    ACQUIRE = 1
+    EXTEND = 2
+    RELEASE = 4
+    FENCE = 8
+    WAKE = 16
+
+
+class Risk(enum.IntFlag):
+    REPLICAS = 1
+    PROMOTED = 2
+    NOT_DURABLE = 4
+    EVICTION = 8
+    NO_RUN_ID = 16
+    UPTIME = 32
+
+
+@dataclass(frozen=True)
+class NodeHealth:
+    """The fields of redlock_node_health in redlock.h. What is not known is "" or None."""
+
+    address: str
+    state: NodeState
+    problem: str
+    server: str
+    version: str
+    role: str
+    persistence: str
+    eviction: str
+    abilities: Ability
+    risks: Risk
+    round_trip: float | None
+    uptime: float | None
+    clock_offset: float | None
+    barred: float | None
+
+
+@dataclass(frozen=True)
+class Health:
+    quorum: int
+    nodes: tuple[NodeHealth, ...]
+
+
+@dataclass(frozen=True)
+class Counters:
+    """Counts since the client was opened in this process, in the order of redlock_counter."""
+
+    attempts: int
+    acquired: int
+    busy: int
+    no_quorum: int
+    extended: int
+    refilled: int
+    lost: int
+    connects: int
+    held_now: int
+    connected_now: int
+
+
+def _in_seconds(row: dict[str, Any]) -> dict[str, Any]:
+    for field in list(row):
+        name, _, unit = field.rpartition("_")
+        if per_second := {"s": 1, "ms": 10**3, "us": 10**6}.get(unit):
+            number = row.pop(field)
+            row[name] = None if number == _UNKNOWN else number / per_second
+    return row
+
+
+def _rows(result: bytes) -> list[dict[str, Any]]:
+    lines = (line.decode(errors="surrogateescape") for line in result.splitlines())
+    return [json.loads(line, object_hook=_in_seconds) for line in lines]
+
+
+def _key(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {"state": State(row["state"]), "ttl": math.inf if row["ttl"] < 0 else row["ttl"]}
+
+
+def read_views(result: bytes, name: str = "") -> list[View]:
+    views = []
+    for row in map(_key, _rows(result)):
+        del row["address"]
+        row["name"] = row["name"] or name
+        row["nodes"] = tuple(Key(**_key(node)) for node in row["nodes"])
+        views.append(View(**row))
+    return views
+
+
+def read_health(result: bytes) -> Health:
+    (row,) = _rows(result)
+    for node in row["nodes"]:
+        for field, kind in (("state", NodeState), ("abilities", Ability), ("risks", Risk)):
+            node[field] = kind(node[field])
+    return Health(row["quorum"], tuple(NodeHealth(**node) for node in row["nodes"]))

@@ -1,5 +1,6 @@
 """The tests run inside `redlock-lab sandbox`, which sets REDLOCK_NODES."""
 
+import contextlib
 import subprocess
 import sys
 import textwrap
@@ -35,13 +36,28 @@ def is_free(client, name):
     return client.inspect(name).state is redlock.State.FREE
 
 
+@contextlib.contextmanager
+def frozen(*nodes):
+    def tell(action):
+        for node in nodes:
+            subprocess.run(["redlock-lab", "node", action, str(node)], check=True)
+
+    tell("stop")
+    try:
+        yield
+    finally:
+        tell("cont")
+
+
 @pytest.fixture
 def start_script(name):
     """Starts Python on a script, which finds `client` and `name` ready."""
     started = []
 
-    def start(script):
-        prelude = f"import redlock; client = redlock.Client(timeout='5s'); name = {name!r}\n"
+    def start(script, first=""):
+        prelude = (
+            f"{first}\nimport redlock; client = redlock.Client(timeout='5s'); name = {name!r}\n"
+        )
         command = [sys.executable, "-u", "-c", prelude + textwrap.dedent(script)]
         pipe = subprocess.PIPE
         started.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True))

@@ -1,8 +1,10 @@
 """Locks from tasks."""
 
 import asyncio
+import gc
 import os
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,6 +15,12 @@ import redlock
 
 def run(coroutine):
     return asyncio.run(asyncio.wait_for(coroutine, PATIENCE_S))
+
+
+def new_loop():
+    loop = asyncio.new_event_loop()
+    loop.set_exception_handler(lambda *_: None)  # about tasks that are destroyed unfinished
+    return loop
 
 
 def test_many_tasks_wait_without_a_thread_or_a_descriptor_each(client, name):
@@ -65,7 +73,7 @@ def test_each_failure_of_a_batch_has_its_own_message(client, name):
 
 
 @pytest.mark.parametrize("others_wait", [False, True], ids=["alone", "beside another waiter"])
-def test_a_task_cancelled_at_any_moment_leaves_no_lock(client, name, others_wait, caplog):
+def test_a_task_cancelled_at_any_moment_leaves_no_lock(client, name, others_wait):
     generator = random.Random(1)
     locks = [client.lock(f"{name}-{index}", ttl=3600) for index in range(150)]
 
@@ -89,7 +97,6 @@ def test_a_task_cancelled_at_any_moment_leaves_no_lock(client, name, others_wait
         await other
 
     run(main())
-    assert not any("garbage" in message for message in caplog.messages)
 
 
 def test_a_cancelled_waiter_leaves_the_queue(client, name):
@@ -143,3 +150,116 @@ def test_a_watch_follows_the_holder(client, name):
         await views.aclose()
 
     run(main())
+
+
+def test_a_task_cancelled_before_its_body_starts_no_cooldown(client, name):
+    generator = random.Random(1)
+    cancelled = [f"{name}-{index}" for index in range(100)]
+
+    async def work(each):
+        async with client.lock(each, cooldown=3600):
+            cancelled.remove(each)
+
+    async def main():
+        for each in cancelled.copy():
+            task = asyncio.create_task(work(each))
+            for _ in range(generator.randrange(1, 12)):
+                await asyncio.sleep(0)
+                time.sleep(generator.choice([0, 0.0005]))  # so that a grant comes between turns
+            task.cancel()
+            await asyncio.wait([task])
+
+    run(main())
+    assert cancelled
+    wait_until(lambda: not any(client.inspect(each).cooldown for each in cancelled))
+
+
+@pytest.mark.parametrize("cooldown", [0, 3600], ids=["plain", "with a cooldown"])
+@pytest.mark.parametrize("is_granted", [False, True], ids=["waiting", "granted as it stood still"])
+def test_a_waiter_whose_loop_has_closed_takes_no_lock(client, name, cooldown, is_granted):
+    loop = new_loop()
+    with client.lock(name) as holder:
+        task = loop.create_task(client.lock(name, cooldown=cooldown).acquire_async())
+        loop.run_until_complete(asyncio.sleep(0))
+        wait_until(lambda: client.inspect(name).waiters == 1)
+        if is_granted:
+            holder.release()
+            wait_until(lambda: client.counters().held_now == 1)
+        loop.close()
+    assert client.lock(name, cooldown=3600).acquire(timeout=PATIENCE_S)
+    assert not task.done()
+
+
+def test_a_task_that_is_destroyed_inside_its_block_releases(client, name):
+    async def work():
+        async with client.lock(name, ttl=3600):
+            loop.stop()
+            await loop.create_future()
+
+    loop = new_loop()
+    loop.create_task(work())
+    loop.run_forever()
+    loop.close()
+    gc.collect()
+    wait_until(lambda: is_free(client, name))
+
+
+def test_waits_for_a_loss_that_time_out_leave_nothing(client, name):
+    def requests():
+        return sum(hub._dispatcher.pending for hub in redlock._loop.Hub._open.values())
+
+    async def main():
+        async with client.lock(name) as lock:
+            before = requests()
+            for _ in range(50):
+                assert await asyncio.gather(*map(lock.wait_lost_async, (0, 0.001))) == [False] * 2
+            assert requests() == before + 1
+        assert await lock.wait_lost_async()
+        async with lock:
+            assert not await lock.wait_lost_async(0.001)
+
+    run(main())
+
+
+def test_a_decorator_holds_the_lock_while_a_coroutine_runs(client, name):
+    @client.lock(name)
+    async def work(number):
+        await asyncio.sleep(0)
+        assert await client.lock(name).acquire_async(blocking=False) is False
+        with pytest.raises(redlock.BusyError, match=f"held by .*:{os.getpid()}"):
+            await client.lock(name, wait=0).acquire_async()
+        return number
+
+    async def main():
+        return await asyncio.gather(work(1), work(2))
+
+    assert run(main()) == [1, 2]
+
+
+def test_a_task_is_told_when_it_waits_for_itself_but_not_for_another(client, name, caplog):
+    async def nest():
+        async with client.lock(f"{name}-own"), client.lock(f"{name}-own"):
+            pass
+
+    async def main():
+        async with client.lock(name):
+            tasks = [
+                asyncio.create_task(each) for each in (client.lock(name).acquire_async(), nest())
+            ]
+            while not any("-own" in message for message in caplog.messages):
+                await asyncio.sleep(0.01)
+            for task in tasks:
+                task.cancel()
+
+    run(main())
+    assert len([m for m in caplog.messages if m.startswith("deadlock: this task")]) == 1
+
+
+def test_the_loop_delivers_the_log_of_a_task_that_makes_no_call(client, name, caplog):
+    async def main():
+        async with client.lock(name, max_hold=0.3):
+            while not any(name in message for message in caplog.messages):
+                await asyncio.sleep(0.01)
+
+    with pytest.raises(redlock.LostError):
+        run(main())

@@ -1,16 +1,18 @@
 """Each kind of lock, from threads."""
 
 import gc
+import inspect
 import math
 import os
-import subprocess
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import timedelta
 
 import pytest
-from conftest import PATIENCE_S, is_free, wait_until
+from conftest import PATIENCE_S, frozen, is_free, wait_until
 
 import redlock
 
@@ -52,8 +54,8 @@ def test_threads_take_turns_with_rising_tokens(client, name):
 
 
 def test_a_lock_is_renewed_unless_asked_otherwise(client, name):
-    renewed = client.lock(name, ttl=2).acquire()
-    plain = client.lock(f"{name}-plain", ttl=2.5, renew=False).acquire()
+    renewed = client.lock(name, ttl=1.5).acquire()
+    plain = client.lock(f"{name}-plain", ttl=1.8, renew=False).acquire()
     assert plain.wait_lost(PATIENCE_S)
     assert not renewed.wait_lost(0.01)
     renewed.extend(timedelta(hours=1))
@@ -109,7 +111,7 @@ def test_a_lost_lock_raises_on_leaving_the_block(client, name, caplog):
         lock.check()
     with pytest.raises(redlock.LostError):
         lock.extend(1)
-    wait_until(lambda: any(r.levelname == "ERROR" and name in r.message for r in caplog.records))
+    assert any(r.levelname == "ERROR" and name in r.message for r in caplog.records)
 
 
 def test_a_loss_does_not_hide_the_blocks_own_exception(client, name):
@@ -119,16 +121,8 @@ def test_a_loss_does_not_hide_the_blocks_own_exception(client, name):
 
 
 def test_a_release_that_reaches_no_quorum_does_not_fail_the_block(name, caplog):
-    def set_nodes(action):
-        for index in ("1", "2"):
-            subprocess.run(["redlock-lab", "node", action, index], check=True)
-
-    with redlock.Client(timeout="1s") as client:
-        try:
-            with client.lock(name, ttl=60):
-                set_nodes("stop")
-        finally:
-            set_nodes("cont")
+    with redlock.Client(timeout=1) as client, ExitStack() as stack, client.lock(name, ttl=60):
+        stack.enter_context(frozen(1, 2))
     assert any(r.levelname == "WARNING" and name in r.message for r in caplog.records)
 
 
@@ -175,13 +169,116 @@ def test_a_release_may_race_with_other_calls_on_the_lock(client, name):
                 other.result(PATIENCE_S)
 
 
-def test_a_lock_keeps_its_client_and_a_forgotten_lock_is_released(client, name, caplog):
-    lock = redlock.Client(timeout="5s").lock(name, ttl=3600).acquire()
+def test_the_garbage_collector_releases_nothing(client, name):
+    forgotten = weakref.ref(redlock.Client(timeout=5).lock(name, ttl=3600).acquire())
     gc.collect()
-    lock.extend(3600)
-    del lock
+    assert_busy(client.lock(name, wait=0))
+    forgotten().release()
+
+
+def test_locks_that_were_left_to_expire_are_collected(client, name):
+    first = weakref.ref(client.lock(name, max_hold=0.1).acquire())
+    assert first().wait_lost(PATIENCE_S)
+    for index in range(max(2 * len(redlock._core.holders), 300)):
+        client.lock(f"{name}-{index}", renew=False).acquire()
+        if first() is None:
+            break
+    assert first() is None
+
+
+def test_acquire_takes_the_arguments_of_a_threading_lock(client, name):
+    lock = client.lock(name)
+    assert lock.acquire(blocking=False) is True
+    for rival in (lock, client.lock(name)):
+        assert rival.acquire(False) is False
+        assert rival.acquire(timeout=0.02) is False
+    assert lock.held
+    lock.release()
+    assert lock.acquire(True, -1) is True
+    with pytest.raises(ValueError):
+        client.lock(name).acquire(blocking=False, timeout=1)
+
+
+def test_a_second_grant_does_not_replace_the_first(client, name):
+    with client.lock(name, shared=True) as lock:
+        with pytest.raises(redlock.InvalidError, match="for each holder"):
+            lock.acquire(blocking=False)
+        assert lock.held
     wait_until(lambda: is_free(client, name))
-    assert f"released '{name}': its Lock was garbage-collected" in caplog.messages
+
+
+def test_a_decorator_takes_a_new_hold_for_each_call(client, name):
+    both_inside = threading.Barrier(2, timeout=PATIENCE_S)
+
+    @client.lock(name, slots=2)
+    def work(number):
+        both_inside.wait()
+        assert_busy(client.lock(name, slots=2, wait=0))
+        both_inside.wait()
+        return number
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(work, range(4))) == [0, 1, 2, 3]
+    assert (work.__name__, str(inspect.signature(work))) == ("work", "(number)")
+
+
+def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
+    def generator():
+        yield
+
+    async def coroutine():
+        pass
+
+    with pytest.raises(TypeError, match="without the lock"):
+        client.lock(name)(generator)
+    with pytest.raises(TypeError, match="without the lock"):
+        client.lock(name)(lambda: coroutine())()
+
+
+def test_a_busy_error_names_the_holder(client, name):
+    with redlock.Client(owner="worker-7", timeout=5) as other, other.lock(name):
+        with pytest.raises(redlock.BusyError, match="worker-7") as caught:
+            client.lock(f"{name}-free", name, wait=0).acquire()
+        assert caught.value.holder == "worker-7"
+
+
+def test_a_thread_that_waits_for_itself_is_told(client, name, caplog):
+    outer = client.lock(name).acquire()
+
+    def rescue():
+        try:
+            wait_until(lambda: any("deadlock" in m and name in m for m in caplog.messages))
+        finally:
+            outer.release()
+
+    with ThreadPoolExecutor() as pool:
+        rescued = pool.submit(rescue)
+        with client.lock(name):
+            rescued.result()
+
+
+def test_an_election_has_one_leader_and_then_the_next(client, name):
+    with redlock.Client(timeout=5) as other:
+        first, second = client.election(name, ttl=1.5), other.election(name, ttl=1.5)
+        assert client.election(name, ttl=1.5) is first
+        wait_until(lambda: first.is_leader)
+        with frozen(1, 2, 3):
+            assert (first.is_leader, second.is_leader) == (True, False)
+        wait_until(lambda: client.inspect(name).waiters == 1)
+        first.resign()
+        wait_until(lambda: second.is_leader)
+        assert not first.is_leader
+        assert second.fence > first.fence > 0
+    assert not second.is_leader
+    wait_until(lambda: first.is_leader)
+
+
+def test_a_leader_that_lost_its_lock_stands_again(client, name):
+    election = client.election(name, ttl=1)
+    wait_until(lambda: election.is_leader)
+    term = election.fence
+    client.break_lock(name)
+    wait_until(lambda: election.is_leader and election.fence > term)
 
 
 def test_one_lock_object_is_one_holder(client, name):
@@ -192,28 +289,11 @@ def test_one_lock_object_is_one_holder(client, name):
 
 
 def test_too_few_nodes_are_named_in_the_error_and_the_log(name, caplog):
-    with redlock.Client([DEAD_NODE]) as client:
-        with pytest.raises(redlock.NoQuorumError, match="/nonexistent/redis.sock"):
-            client.lock(name, wait=0).acquire()
-        wait_until(lambda: any("/nonexistent" in message for message in caplog.messages))
+    error = pytest.raises(redlock.NoQuorumError, match="/nonexistent/redis.sock")
+    with redlock.Client([DEAD_NODE]) as client, error:
+        client.lock(name, wait=0).acquire()
+    assert any("/nonexistent" in message for message in caplog.messages)
     assert {record.name for record in caplog.records} == {"redlock"}
-
-
-def test_settings_come_from_a_file_and_from_keywords(client, name, tmp_path):
-    path = tmp_path / "redlock.conf"
-    path.write_text(f"nodes = {os.environ['REDLOCK_NODES']}\nprefix = file:\n")
-    with redlock.Client(config=path, timeout="5s") as prefixed, prefixed.lock(name):
-        assert client.inspect(f"file:{name}").state is redlock.State.HELD
-    with pytest.raises(redlock.InvalidError, match="colour"):
-        redlock.Client(colour="red")
-
-
-def test_a_node_is_added_under_a_holder(name):
-    nodes = os.environ["REDLOCK_NODES"].split(",")
-    with redlock.Client(nodes[:2], timeout="5s") as client, client.lock(name):
-        client.reconfigure(nodes)
-        with pytest.raises(redlock.InvalidError):
-            client.reconfigure(nodes[:1])
 
 
 REFUSED = {
@@ -225,6 +305,9 @@ REFUSED = {
     "a ttl as text": (TypeError, {"ttl": "10s"}),
     "an endless ttl": (redlock.InvalidError, {"ttl": math.inf}),
     "slots that would wrap round to 0": (redlock.InvalidError, {"slots": 2**64}),
+    "a ttl of True": (TypeError, {"ttl": True}),
+    "a flag as text": (TypeError, {"shared": "false"}),
+    "a fraction of a slot": (TypeError, {"slots": 1.5}),
     "a token for a reader": (redlock.InvalidError, {"shared": True, "fence": True}),
 }
 

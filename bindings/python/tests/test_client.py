@@ -1,0 +1,146 @@
+"""A client's settings, and what it tells about locks and nodes."""
+
+import os
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from conftest import PATIENCE_S, frozen, wait_until
+
+import redlock
+
+NODES = os.environ["REDLOCK_NODES"].split(",")
+
+
+@pytest.fixture
+def settings_file(tmp_path):
+    path = tmp_path / "redlock.conf"
+    path.write_text(f"nodes = {','.join(NODES)}\nprefix = file:\ntimeout = 5s\n")
+    return path
+
+
+def addresses(client):
+    return [node.address for node in client.inspect("any").nodes]
+
+
+def test_the_environment_is_read_as_the_command_reads_it(client, name, settings_file, monkeypatch):
+    monkeypatch.setenv("REDLOCK_CONFIG", str(settings_file))
+    monkeypatch.setenv("REDLOCK_NODES", "")
+    with redlock.Client() as prefixed, prefixed.lock(name):
+        assert client.inspect(f"file:{name}").state is redlock.State.HELD
+    monkeypatch.setenv("REDLOCK_NODES", NODES[0])
+    assert addresses(redlock.Client()) == NODES[:1]
+    assert addresses(redlock.Client(config=settings_file)) == NODES[:1]
+    with redlock.Client(NODES, prefix="keyword:") as prefixed, prefixed.lock(name):
+        assert client.inspect(f"keyword:{name}").state is redlock.State.HELD
+
+
+@pytest.mark.parametrize("max_ttl", ["2500ms", 2.5, timedelta(seconds=2.5)], ids=repr)
+def test_a_duration_is_text_or_seconds_or_a_timedelta(name, max_ttl):
+    with redlock.Client(max_ttl=max_ttl, timeout=2, drift_factor=0.02) as client:
+        client.lock(name, ttl=2.5).acquire().release()
+        with pytest.raises(redlock.InvalidError, match="max_ttl"):
+            client.lock(name, ttl=2.501).acquire()
+
+
+REFUSED = {
+    "a prefix of bytes": (TypeError, {"prefix": b"app:"}),
+    "a prefix that is a path": (TypeError, {"prefix": Path("app")}),
+    "a password that is a number": (TypeError, {"password": 1234}),
+    "a password that is missing": (TypeError, {"password": None}),
+    "a timeout of True": (TypeError, {"timeout": True}),
+    "a file as bytes": (TypeError, {"config": b"redlock.conf"}),
+    "nodes as bytes": (TypeError, {"nodes": NODES[0].encode()}),
+    "nodes as pairs": (TypeError, {"nodes": [tuple(NODES[0].split(":"))]}),
+    "an unknown setting": (redlock.InvalidError, {"colour": "red"}),
+    "a URL for a file": (redlock.InvalidError, {"config": f"redis://:1234@{NODES[0]}/x"}),
+}
+
+
+@pytest.mark.parametrize("error, settings", REFUSED.values(), ids=REFUSED)
+def test_a_bad_setting_is_refused(error, settings):
+    with pytest.raises(error) as caught:
+        redlock.Client(**settings)
+    assert "1234" not in str(caught.value)
+
+
+def test_a_pickle_has_the_settings_but_no_password_from_a_file(name, settings_file, monkeypatch):
+    monkeypatch.chdir(settings_file.parent)
+    Path("secret").write_text("sesame")
+    with redlock.Client(config="redlock.conf", password_file="secret") as client:
+        assert b"sesame" not in pickle.dumps(client)
+    with redlock.Client(config="redlock.conf") as client, client.lock(name) as lock:
+        pickled = pickle.dumps(client)
+        monkeypatch.chdir("/")
+        monkeypatch.delenv("REDLOCK_NODES")
+        assert pickle.loads(pickled).inspect(name).value == lock.value
+        with pytest.raises(TypeError):
+            pickle.dumps(lock)
+
+
+def test_reconfigure_keeps_what_is_not_given(name):
+    with redlock.Client(NODES[:2], prefix="app:", timeout=5) as client, client.lock(name) as lock:
+        client.reconfigure(NODES)
+        client.reconfigure(username="default", password="the default user takes any")
+        assert addresses(client) == addresses(pickle.loads(pickle.dumps(client))) == NODES
+        with pytest.raises(redlock.InvalidError):
+            client.reconfigure(NODES[:1])
+        client.reconfigure()
+        lock.extend(10)
+
+
+def test_locks_are_listed_with_their_names_as_given(client, name):
+    odd = f'{name} "é\\\n\u2028\udcff'
+    with client.lock(odd) as lock, client.lock(name, slots=2), client.lock(name, slots=2):
+        views = client.locks(name)
+    assert [(view.name, view.slot) for view in views] == [(name, 0), (name, 1), (odd, 0)]
+    assert views[2].value == lock.value
+    assert views[2].owner.endswith(f":{os.getpid()}")
+
+
+def test_health_tells_a_dead_node_from_the_others():
+    with redlock.Client([*NODES[:2], "unix:///nonexistent/redis.sock"], timeout=5) as client:
+        health = client.health()
+    good, _, dead = health.nodes
+    assert (health.quorum, good.address, good.state) == (2, NODES[0], redlock.NodeState.READY)
+    assert redlock.Ability.FENCE in good.abilities
+    assert 0 < good.round_trip < 5
+    assert (dead.state, dead.uptime) == (redlock.NodeState.UNREACHABLE, None)
+
+
+def test_counters_count(client, name):
+    with client.lock(name) as lock:
+        lock.extend(20)
+        lock.extend(30)
+        assert not client.lock(name).acquire(blocking=False)
+        wait_until(lambda: client.counters().connected_now == 3)
+        counters = client.counters()
+    assert (counters.acquired, counters.busy, counters.extended) == (1, 1, 2)
+    assert (counters.held_now, client.counters().held_now) == (1, 0)
+
+
+def test_closing_ends_calls_that_the_nodes_do_not_answer(name):
+    with redlock.Client(timeout=3600) as client, ThreadPoolExecutor() as pool:
+        client.inspect(name)
+        with frozen(1, 2, 3):
+            calls = [pool.submit(client.inspect, name), pool.submit(client.locks)]
+            wait_until(lambda: all(call.running() for call in calls))
+            closed = pool.submit(client.close)
+            for call in calls:
+                assert isinstance(call.exception(PATIENCE_S), redlock.CancelledError)
+        closed.result(PATIENCE_S)
+
+
+def test_a_client_that_is_dropped_leaves_nothing(name):
+    def usage():
+        return len(os.listdir("/proc/self/fd")) + len(os.listdir("/proc/self/task"))
+
+    before = usage()
+    for _ in range(10):
+        with redlock.Client(timeout=5).lock(name) as lock:
+            lock.extend(20)
+        redlock.Client(timeout=5).inspect(name)
+    del lock
+    wait_until(lambda: usage() <= before)
