@@ -81,6 +81,7 @@ struct request {
 /* ---- module.c ---- */
 
 extern PyTypeObject *connection_type, *dispatcher_type, *holder_type, *request_type;
+extern pid_t this_pid; /* getpid, without its system call */
 
 /* Py_RETURN_NONE of later Pythons' headers leaves out a reference that earlier Pythons need. */
 PyObject *none(void);

@@ -5,8 +5,14 @@
 #include <poll.h>
 
 PyTypeObject *connection_type, *dispatcher_type, *holder_type, *request_type;
+pid_t this_pid;
 
 static PyObject *time_module, *sleep_name;
+
+static void note_pid(void)
+{
+    this_pid = getpid();
+}
 
 PyObject *none(void)
 {
@@ -94,6 +100,10 @@ PyMODINIT_FUNC PyInit__core(void)
     if (Py_AtExit(connections_close) != 0) {
         PyErr_SetString(PyExc_ImportError, "redlock: the interpreter has too many exit functions");
         return NULL;
+    }
+    note_pid();
+    if (pthread_atfork(NULL, NULL, note_pid) != 0) {
+        return PyErr_NoMemory();
     }
     time_module = PyImport_ImportModule("time");
     sleep_name = time_module != NULL ? PyUnicode_InternFromString("sleep") : NULL;
