@@ -126,7 +126,7 @@ static int raises_for_a_token(redlock_client *client, uint64_t *token)
 {
     redisContext *monitor = monitor_start(0);
     *token = token_above(client, *token);
-    return strstr(monitor_finish(monitor, 0), "largest") != NULL;
+    return strstr(monitor_finish(monitor, 0), "return raise(") != NULL;
 }
 
 START_TEST(a_token_takes_one_round_once_the_client_knows_the_clocks)
