@@ -1,14 +1,20 @@
-/* connection.c: a model of a node's thread, after lib/node/connection.c and pipeline.c. */
+/* connection.c: a model of a node's thread, after lib/node/connection.c. It drives the real
+ * pipeline and the real batching. The model nodes read no bytes, so each command also travels as a
+ * packet. */
 
 #include <stdio.h>
+#include <string.h>
 
+#include "redis/encode.h"
 #include "simulation/world.h"
 
 #define BACKOFF_FIRST_NS (25 * MILLISECOND)
 
 static const struct fault ended = {REDLOCK_NODE_UNREACHABLE, "the connection ended"};
 static const struct fault silent = {REDLOCK_NODE_UNREACHABLE, "it has stopped answering"};
-static const struct fault too_late = {REDLOCK_NODE_UNREACHABLE, "too late to send"};
+
+/* Stand-ins for the replies, whose place here is that of the result among the wire's. */
+static redisReply parts[BATCH_MAX];
 
 /* ---- Telling the engine ---- */
 
@@ -23,6 +29,7 @@ static void announce(struct connection *connection, enum node_phase phase,
                      const struct fault *fault)
 {
     static const char *const phases[] = {"connecting", "up", "stalled", "down"};
+    redlock__pipeline_deliver(&connection->wire->pipeline);
     if (phase != connection->status.phase) {
         TRACE(connection->host->world, "h%u finds n%u %s%s", connection->host->id, connection->node,
               phases[phase], connection->kind == PUBSUB_CONNECTION ? " (pub/sub)" : "");
@@ -33,50 +40,85 @@ static void announce(struct connection *connection, enum node_phase phase,
     tell(connection, (struct event){.type = EVENT_CHANGED, .status = &connection->status});
 }
 
-static void report(struct connection *connection, struct entry *entry, bool is_last,
-                   struct result result)
+static void deliver(struct pipeline *pipeline, const struct delivery *deliveries, size_t count)
 {
-    const struct world *world = connection->host->world;
-    const struct command *command = entry->command;
-    const struct node_reply reply = {{entry, .is_verdict = !entry->reported, .is_last = is_last},
-                                     result};
-    entry->reported = true;
-    if (reply.outcome.is_verdict) {
-        TRACE(world, "  h%u hears from n%u of %s: %s", connection->host->id, connection->node,
-              trace_command(command).text, trace_result(command, &result).text);
-    }
-    if (reply.outcome.is_verdict || is_last) {
-        tell(connection, (struct event){.type = EVENT_REPLIES, .replies = {&reply, 1}});
-    }
-}
-
-/* Fails every vote in `entries`, and moves those that are owed to `kept`. */
-static void refuse(struct connection *connection, struct entry_queue *entries,
-                   struct entry_queue *kept)
-{
-    struct entry_queue refused = {0};
-    queue_splice(&refused, entries);
-    for (struct entry *entry; (entry = queue_pop(&refused)) != NULL;) {
-        if (entry->owed) {
-            queue_push(kept, entry);
+    const struct wire *wire = CONTAINER_OF(pipeline, struct wire, pipeline);
+    struct connection *connection = wire->connection;
+    struct world *world = connection->host->world;
+    struct node_reply replies[DELIVERIES_MAX];
+    for (size_t i = 0; i < count; i++) {
+        const struct delivery *delivery = &deliveries[i];
+        const struct entry *entry = delivery->outcome.entry;
+        replies[i].outcome = delivery->outcome;
+        replies[i].result = delivery->reply != NULL ? wire->results[delivery->reply - parts]
+                                                    : result_of_fault(delivery->fault);
+        if (delivery->outcome.is_verdict) {
+            TRACE(world, "  h%u hears from n%u of %s: %s", connection->host->id, connection->node,
+                  trace_command(entry->command).text,
+                  trace_result(entry->command, &replies[i].result).text);
         }
-        report(connection, entry, !entry->owed, result_of_fault(&connection->status.fault));
-    }
-}
-
-/* Gives up on the deletions that no longer matter at `now_ns`. */
-static void forgive(struct world *world, struct connection *connection, int64_t now_ns)
-{
-    struct entry_queue parked = {0};
-    queue_splice(&parked, &connection->parked);
-    for (struct entry *entry; (entry = queue_pop(&parked)) != NULL;) {
-        if (now_ns < entry->command->send_by_ns) {
-            queue_push(&connection->parked, entry);
-        } else {
+        if (entry->owed && delivery->outcome.is_last && delivery->reply == NULL) {
             safety_value(world, &entry->command->target)->strayed |= nodeset_of(connection->node);
-            report(connection, entry, true, result_of_fault(&too_late));
         }
     }
+    tell(connection, (struct event){.type = EVENT_REPLIES, .replies = {replies, count}});
+}
+
+/* ---- The wire ---- */
+
+static bool encode(struct entry_queue *ready, struct entry_queue *batch, struct dialect dialect,
+                   struct words *words)
+{
+    struct connection *connection = CONTAINER_OF(words, struct wire, pipeline.out)->connection;
+    struct world *world = connection->host->world;
+    const bool is_encoded = redlock__encode(ready, batch, dialect, words);
+    world->corners[CORNER_BATCH] += batch->first != batch->last;
+    for (const struct entry *entry = batch->first; entry != NULL; entry = entry->next) {
+        network_send(world, connection, entry->command);
+    }
+    words->size = 0; /* so that the pipeline has nothing to write to a link */
+    return is_encoded;
+}
+
+static void take_reply(struct world *world, struct wire *wire, const struct packet *packet)
+{
+    struct pipeline *pipeline = &wire->pipeline;
+    const unsigned index = world_take(world, &wire->reply_count, BATCH_MAX);
+    wire->results[index] = packet->result;
+    if (packet->result.text != NULL) {
+        wire->results[index].text = memcpy(wire->texts[index], packet->text, TEXT_MAX);
+    }
+    if (!pipeline->flying.first->reported) {
+        safety_heard(world, packet);
+    }
+    if (wire->reply_count < pipeline->flying.first->batched) {
+        return;
+    }
+    redisReply *elements[BATCH_MAX];
+    for (unsigned i = 0; i <= index; i++) {
+        elements[i] = &parts[i];
+    }
+    const redisReply all = {.type = REDIS_REPLY_ARRAY, .elements = index + 1, .element = elements};
+    struct fault unused;
+    wire->reply_count = 0;
+    redlock__pipeline_answer(pipeline, index > 0 ? &all : parts, host_now(wire->connection->host),
+                             &unused);
+    redlock__pipeline_deliver(pipeline);
+}
+
+/* It keeps its buffer from one schedule to the next. */
+static struct wire *new_wire(struct world *world, struct connection *connection)
+{
+    struct wire *wire = &world->wires[world_take(world, &world->wire_count, WIRES_MAX)];
+    wire->connection = connection;
+    wire->reply_count = 0;
+    wire->pipeline.encode = encode;
+    wire->pipeline.deliver = deliver;
+    wire->pipeline.dialect.plain_set = true;
+    wire->pipeline.waiting = wire->pipeline.flying = wire->pipeline.parked =
+        (struct entry_queue){0};
+    wire->pipeline.delivery_count = 0;
+    return wire;
 }
 
 /* ---- Trouble ---- */
@@ -96,12 +138,14 @@ static void disconnect(struct world *world, struct connection *connection)
     network_close(connection, odds(world, 128));
 
     announce(connection, at_once ? NODE_CONNECTING : NODE_DOWN, &ended);
-    refuse(connection, &connection->flying, &connection->parked);
+    struct pipeline *pipeline = &connection->wire->pipeline;
+    connection->wire->reply_count = 0;
+    redlock__pipeline_break(pipeline, &ended);
     if (!at_once) {
-        refuse(connection, &connection->waiting, &connection->parked);
+        redlock__pipeline_park(pipeline, &ended);
     }
     if (!connection->may_run_late) {
-        forgive(world, connection, now_ns);
+        redlock__pipeline_drop_expired(pipeline, now_ns);
     }
 }
 
@@ -116,8 +160,9 @@ static int64_t patience_ends_ns(const struct world *world, const struct connecti
     const int64_t patience_ms = connection->status.phase == NODE_UP
                                     ? config->timeout_ms
                                     : 4 * config->timeout_ms + config->connect_timeout_ms;
-    return connection->flying.first != NULL ? connection->quiet_since_ns + patience_ms * MILLISECOND
-                                            : NEVER;
+    const struct pipeline *pipeline = &connection->wire->pipeline;
+    return pipeline->flying.first != NULL ? pipeline->quiet_since_ns + patience_ms * MILLISECOND
+                                          : NEVER;
 }
 
 static void lose_patience(struct world *world, struct connection *connection)
@@ -129,10 +174,7 @@ static void lose_patience(struct world *world, struct connection *connection)
     } else if (connection->status.phase == NODE_UP) {
         REACHED(world, STALL);
         announce(connection, NODE_STALLED, &silent);
-        for (struct entry *entry = connection->flying.first; entry != NULL; entry = entry->next) {
-            report(connection, entry, false, result_of_fault(&silent));
-        }
-        refuse(connection, &connection->waiting, &connection->waiting);
+        redlock__pipeline_stall(&connection->wire->pipeline, &silent);
     } else {
         connection->may_run_late = connection->may_run_late || connection->state == OPEN;
         disconnect(world, connection);
@@ -153,37 +195,21 @@ static void hurry(struct world *world, struct connection *connection)
 
 /* ---- Sending ---- */
 
-static void send_waiting(struct world *world, struct connection *connection)
+static void take_inbox(struct connection *connection)
 {
-    const int64_t now_ns = host_now(connection->host);
-    for (struct entry *entry; (entry = queue_pop(&connection->waiting)) != NULL;) {
-        if (now_ns >= entry->command->send_by_ns && !entry->owed) {
-            report(connection, entry, true, result_of_fault(&too_late));
-        } else {
-            if (connection->flying.first == NULL) {
-                connection->quiet_since_ns = now_ns;
-            }
-            queue_push(&connection->flying, entry);
-            network_send(world, connection, entry->command);
-        }
-    }
-}
-
-static void take_inbox(struct world *world, struct connection *connection)
-{
+    struct pipeline *pipeline = &connection->wire->pipeline;
+    const enum node_phase phase = connection->status.phase;
     const uint64_t sequence = connection->sequence;
+    struct fault unused;
     connection->sequence = 0;
-    if (connection->status.phase == NODE_STALLED) {
-        refuse(connection, &connection->inbox, &connection->waiting);
-    } else {
-        queue_splice(&connection->waiting, &connection->inbox);
-    }
-    if (connection->status.phase == NODE_DOWN) {
-        refuse(connection, &connection->waiting, &connection->parked);
+    redlock__pipeline_add(pipeline, &connection->inbox, phase == NODE_STALLED ? &silent : NULL);
+    if (phase == NODE_DOWN) {
+        redlock__pipeline_park(pipeline, &ended);
     }
     if (connection->state == OPEN) {
-        send_waiting(world, connection);
+        redlock__pipeline_send(pipeline, NULL, host_now(connection->host), &unused);
     }
+    redlock__pipeline_deliver(pipeline);
     if (sequence != 0 && connection->kind == COMMAND_CONNECTION) {
         tell(connection, (struct event){.type = EVENT_WRITTEN, .sequence = sequence});
     }
@@ -193,19 +219,21 @@ static void take_inbox(struct world *world, struct connection *connection)
 
 static bool is_drained(const struct connection *connection)
 {
-    return connection->inbox.first == NULL && connection->waiting.first == NULL &&
-           connection->flying.first == NULL && connection->parked.first == NULL;
+    const struct pipeline *pipeline = &connection->wire->pipeline;
+    return connection->inbox.first == NULL && pipeline->waiting.first == NULL &&
+           pipeline->flying.first == NULL && pipeline->parked.first == NULL;
 }
 
-static void stop(struct world *world, struct connection *connection)
+static void stop(struct connection *connection)
 {
+    struct pipeline *pipeline = &connection->wire->pipeline;
     connection->state = STOPPED;
-    connection->status.fault = ended;
     network_close(connection, true);
-    refuse(connection, &connection->flying, &connection->parked);
-    refuse(connection, &connection->waiting, &connection->parked);
-    refuse(connection, &connection->inbox, &connection->parked);
-    forgive(world, connection, INT64_MAX);
+    redlock__pipeline_add(pipeline, &connection->inbox, NULL);
+    redlock__pipeline_break(pipeline, &ended);
+    redlock__pipeline_park(pipeline, &ended);
+    redlock__pipeline_drop_expired(pipeline, INT64_MAX);
+    redlock__pipeline_deliver(pipeline);
 }
 
 static happen_fn wake;
@@ -228,10 +256,10 @@ static void take_turn(struct world *world, struct connection *connection)
     if (connection->hurry) {
         hurry(world, connection);
     }
-    take_inbox(world, connection);
+    take_inbox(connection);
 
     if (connection->stop_ns != NEVER && (now_ns >= connection->stop_ns || is_drained(connection))) {
-        stop(world, connection);
+        stop(connection);
         return;
     }
     if (connection->state == OPEN && is_drained(connection)) {
@@ -255,6 +283,7 @@ void connection_wake(struct world *world, struct connection *connection)
 {
     if (connection->state == NOT_STARTED) {
         connection->state = CLOSED;
+        connection->wire = new_wire(world, connection);
         connection->wake_ns = NEVER;
         connection->stop_ns = NEVER;
     }
@@ -284,8 +313,7 @@ static void take_handshake(struct world *world, struct connection *connection,
     status->round_trip_ns = now_ns - connection->tried_ns;
     status->connections++;
     announce(connection, NODE_UP, &fault);
-    queue_splice(&connection->parked, &connection->waiting);
-    queue_splice(&connection->waiting, &connection->parked);
+    redlock__pipeline_unpark(&connection->wire->pipeline);
 }
 
 static void take_message(struct world *world, struct connection *connection,
@@ -313,12 +341,7 @@ void connection_receive(struct world *world, const struct packet *packet)
             announce(connection, NODE_UP, &(struct fault){REDLOCK_NODE_READY, ""});
         }
         connection->failures = 0;
-        connection->quiet_since_ns = host_now(connection->host);
-        struct entry *entry = queue_pop(&connection->flying);
-        if (!entry->reported) {
-            safety_heard(world, packet);
-        }
-        report(connection, entry, true, packet->result);
+        take_reply(world, connection->wire, packet);
     }
     take_turn(world, connection);
 }

@@ -25,6 +25,7 @@
     X(ADOPTION, "adoptions", 200)                                                                  \
     X(CALLED, "wake-ups heard", 2000)                                                              \
     X(STRAY, "commands run after their connection ended", 500)                                     \
+    X(BATCH, "scripts that carried several commands", 100)                                         \
     X(STALL, "connections that stalled", 20000)                                                    \
     X(REPLACED, "connections replaced early for a lease", 700)                                     \
     X(PAUSE, "hosts paused", 800)                                                                  \

@@ -189,7 +189,7 @@ static bool read_entropy(struct entropy *entropy, unsigned char *bytes, size_t s
 void host_begin(struct world *world, struct host *host)
 {
     for (unsigned node = 0; node < world->server_count; node++) {
-        struct link *link = &host->links[node];
+        struct route *link = &host->links[node];
         link->delay_ns = plan_delay(world, host, node);
         for (enum connection_kind kind = COMMAND_CONNECTION; kind < CONNECTION_KINDS; kind++) {
             link->connections[kind].host = host;

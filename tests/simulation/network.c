@@ -30,7 +30,7 @@ static int64_t arrival_ns(struct world *world, const struct connection *connecti
                           int64_t *last_ns)
 {
     const struct plan *plan = &world->plan;
-    const struct link *link = &connection->host->links[connection->node];
+    const struct route *link = &connection->host->links[connection->node];
     int64_t delay_ns =
         link->delay_ns - up_to(world, link->delay_ns / (plan->scene == SCENE_STORM ? 1 : 8));
     if (is_stormy(world) && odds(world, plan->slow_odds)) {

@@ -210,7 +210,7 @@ void plan_draw(struct world *world)
     world->list = plan->first_list;
     draw_servers(world);
     HOSTS_EACH (host, world) {
-        memset(host, 0, offsetof(struct host, links) + world->server_count * sizeof(struct link));
+        memset(host, 0, offsetof(struct host, links) + world->server_count * sizeof(struct route));
         host->world = world;
         host->id = (unsigned)(host - world->hosts);
         host->clock = draw_clock(world);

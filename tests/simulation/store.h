@@ -11,7 +11,13 @@
 #include "core/guard.h"
 #include "core/retry.h"
 
-enum { NAME_COUNT = 2, SLOT_COUNT = 3, ENTRIES_MAX = 24, IDS_MAX = 48 };
+enum {
+    NAME_COUNT = 2,
+    SLOT_COUNT = 3,
+    ENTRIES_MAX = 24,
+    IDS_MAX = 48,
+    TEXT_MAX = QUEUE_FRONT * WAITER_ID_SIZE
+};
 
 /* Numbers that each expire: the holds on a key, or its break markers. */
 struct entries {
@@ -76,7 +82,7 @@ struct run {
         unsigned name;
         char id[WAITER_ID_SIZE];
     } wakes[IDS_MAX];
-    char text[QUEUE_FRONT * WAITER_ID_SIZE]; /* that the result points to */
+    char text[TEXT_MAX]; /* that the result points to */
 };
 
 static inline unsigned name_of(const char *key)

@@ -12,10 +12,13 @@
 #include "engine/lock/acquire.h"
 #include "engine/lock/extend.h"
 #include "engine/lock/release.h"
+#include "node/pipeline.h"
 #include "simulation/corners.h"
 #include "simulation/store.h"
 
-enum { SERVERS_MAX = 9, HOSTS_MAX = 6, ACTORS_MAX = 8, CHANNELS_MAX = 32 };
+enum { SERVERS_MAX = 9, HOSTS_MAX = 6, ACTORS_MAX = 8, CHANNELS_MAX = 32, BATCH_MAX = 32 };
+
+enum { WIRES_MAX = HOSTS_MAX * SERVERS_MAX * CONNECTION_KINDS + 1 };
 
 /* Far above what a schedule needs: running out means that something spins. */
 enum { VALUES_MAX = 1 << 14, PACKETS_MAX = 1 << 13, AGENDA_MAX = 1 << 15, STEPS_MAX = 1 << 22 };
@@ -100,6 +103,15 @@ struct server {
     bool has_snapshot;
 };
 
+/* The real pipeline of a connection. It is large, so only those that are started get one. */
+struct wire {
+    struct pipeline pipeline;
+    struct connection *connection;
+    unsigned reply_count; /* so far, to the batch that is oldest on the wire */
+    struct result results[BATCH_MAX];
+    char texts[BATCH_MAX][TEXT_MAX];
+};
+
 /* A host's connection to a server. */
 struct connection {
     struct host *host;
@@ -109,9 +121,10 @@ struct connection {
     /* connection.c: as a node's thread has it. Moments are on the host's clock. */
     enum { NOT_STARTED, CLOSED, OPENING, OPEN, STOPPED } state;
     struct node_status status;
-    struct entry_queue inbox, waiting, flying, parked;
+    struct entry_queue inbox;
+    struct wire *wire;
     uint64_t sequence; /* of the inbox, or 0 */
-    int64_t connect_ns, tried_ns, quiet_since_ns, stop_ns;
+    int64_t connect_ns, tried_ns, stop_ns;
     unsigned failures;
     bool hurry, replace, may_run_late;
     int64_t wake_ns; /* in true time */
@@ -131,7 +144,7 @@ struct connection {
     struct channel channels[CHANNELS_MAX];
 };
 
-struct link {
+struct route {
     int64_t delay_ns;
     int64_t slow_until_ns;
     struct connection connections[CONNECTION_KINDS];
@@ -149,7 +162,7 @@ struct packet {
     int64_t ran_ns;
     struct channel channel; /* of a message */
     char strings[(QUEUE_FRONT + 2) * WAITER_ID_SIZE];
-    char text[QUEUE_FRONT * WAITER_ID_SIZE];
+    char text[TEXT_MAX];
 };
 
 /* ---- Hosts and actors ---- */
@@ -189,7 +202,7 @@ struct host {
     struct task closer;
     struct task breaker;
     struct value *victim; /* of the breaker */
-    struct link links[SERVERS_MAX];
+    struct route links[SERVERS_MAX];
 };
 
 /* What an actor does, again and again. */
@@ -283,7 +296,7 @@ struct world {
     struct actor actors[ACTORS_MAX];
     int64_t finished_ns; /* when the last of them had had its turns */
     struct value *detached;
-    unsigned happening_count, rank, packet_count, value_count, granted_count;
+    unsigned happening_count, rank, packet_count, value_count, granted_count, wire_count;
     struct packet *free_packets;
 
     /* A new schedule clears only as much of the rest as it uses. */
@@ -291,6 +304,7 @@ struct world {
     struct store stores[SERVERS_MAX];
     struct store snapshots[SERVERS_MAX];
     struct store swapped[SERVERS_MAX];
+    struct wire wires[WIRES_MAX];
     struct happening agenda[AGENDA_MAX];
     struct packet packets[PACKETS_MAX];
     struct value values[VALUES_MAX];
