@@ -206,7 +206,8 @@ endif
 
 # The slowest come first, so that the rest fill in beside them.
 TESTS = tests/released/run.sh $(SUITES) tests/bench/npm.sh tests/interop/npm-redlock.sh tests/interop/redis-py.sh \
-	tests/manual/run.sh tests/packaging/abi.sh tests/packaging/version.sh tests/structure/calls.sh
+	tests/manual/run.sh tests/packaging/abi.sh tests/packaging/version.sh tests/structure/calls.sh \
+	tests/structure/layout.sh
 check_PROGRAMS = $(SUITES) tests/interop/contender docs/examples/poll docs/examples/worker
 EXTRA_DIST += tests/bench/npm.sh tests/manual/run.sh tests/mutants/faults.sh tests/mutants/run \
 	tests/packaging/abi.sh tests/packaging/install.sh tests/packaging/promised.c \
@@ -215,7 +216,8 @@ EXTRA_DIST += tests/bench/npm.sh tests/manual/run.sh tests/mutants/faults.sh tes
 	tests/interop/npm-redlock.sh tests/interop/package.json tests/interop/redis-py.sh \
 	tests/interop/kinds.sh tests/interop/share.sh tests/released/program.c \
 	tests/nodes/kvrocks.sh tests/released/kinds.sh \
-	tests/released/run.sh tests/released/turns.sh tests/structure/calls.sh
+	tests/released/run.sh tests/released/turns.sh tests/structure/calls.sh \
+	tests/structure/layout.sh
 
 clean-local:
 	rm -rf released

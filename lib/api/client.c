@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "api/wait.h"
+#include "config/settings.h"
 #include "engine/engine.h"
 #include "runtime/client.h"
 

@@ -74,10 +74,4 @@ struct redlock_config {
     void *log_context;
 };
 
-/* Makes a client's own copy of `config`, with `nodes` in place of its list; either may be
- * NULL. The copy is checked as a whole, has 1 to NODES_MAX nodes, each with the credentials
- * that it is to use, and has a prefix and an owner. Free it with redlock_config_free. */
-redlock_status redlock__config_settle(const redlock_config *config, const char *nodes,
-                                      redlock_config **out);
-
 #endif

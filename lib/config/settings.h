@@ -37,4 +37,10 @@ const struct setting *redlock__settings_rival(const struct setting *setting);
 /* Makes a deep copy. Free it with redlock_config_free. */
 redlock_status redlock__settings_copy(const redlock_config *config, redlock_config **out);
 
+/* Makes a client's own copy of `config`, with `nodes` in place of its list; either may be
+ * NULL. The copy is checked as a whole, has 1 to NODES_MAX nodes, each with the credentials
+ * that it is to use, and has a prefix and an owner. Free it with redlock_config_free. */
+redlock_status redlock__config_settle(const redlock_config *config, const char *nodes,
+                                      redlock_config **out);
+
 #endif

@@ -3,8 +3,38 @@
 #ifndef REDLOCK_NODE_CONNECTION_H
 #define REDLOCK_NODE_CONNECTION_H
 
+#include "base/duration.h"
 #include "node/handshake.h"
-#include "node/node.h"
+#include "node/pipeline.h"
+
+struct node_owner; /* the layer above's record of it, passed back to the hooks */
+
+/* They run on the node's thread, which holds no mutex then. */
+struct node_hooks {
+    encode_fn *encode;
+    void (*changed)(struct node_owner *owner, const struct node_status *status);
+    void (*answered)(struct node_owner *owner, const struct delivery *deliveries, size_t count);
+    /* Optional: has the last word on a handshake. */
+    bool (*admits)(struct node_owner *owner, const struct info *info, struct fault *fault);
+    /* Optional: the kernel has all that it will take of the submissions up to `sequence`. */
+    void (*written)(struct node_owner *owner, uint64_t sequence);
+    /* Optional: something was published on a channel. */
+    void (*published)(struct node_owner *owner, const char *channel, size_t size);
+};
+
+struct node_settings {
+    struct endpoint *endpoint; /* the node takes it over, also if it fails to start */
+    int64_t timeout_ns;
+    int64_t connect_timeout_ns;
+};
+
+struct node_setup {
+    const struct node_hooks *hooks;
+    struct node_owner *owner;
+    struct node_settings settings;
+    uint64_t seed;
+    int wake_fd; /* nodes may share one, so that a single system call wakes them all */
+};
 
 /* Its node's thread owns it. */
 struct connection {

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/os.h"
-#include "node/connection.h"
 
 struct inbox {
     struct entry_queue entries;

@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "config/nodes.h"
+#include "config/settings.h"
 #include "describe.h"
 
 void check_printable(const char *text, size_t capacity)

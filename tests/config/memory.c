@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "config/settings.h"
 #include "fixture.h"
 
 static int until_failure = -1; /* how many more allocations succeed; below 0, all do */

@@ -16,40 +16,39 @@ fault "drift is not subtracted" lib/core/rules.c \
     'ttl_ns - redlock__rules_drift_ns(rules, ttl_ns)' 'ttl_ns' \
     $simulation $story:validity_counts_from_the_send_less_drift
 fault "validity is counted from the reply" lib/core/acquire.c \
-    'round->start_ns, round->valid_until_ns,' \
-    'now_ns, round->valid_until_ns + now_ns - round->start_ns,' \
+    'tally->start_ns, tally->valid_until_ns,' \
+    'now_ns, tally->valid_until_ns + now_ns - tally->start_ns,' \
     $simulation $story:validity_counts_from_the_send_less_drift
 fault "a quorum wins with no validity left" lib/core/acquire.c \
-    'now_ns + MILLISECOND > round->valid_until_ns' 'false' \
+    'now_ns + MILLISECOND > tally->valid_until_ns' 'false' \
     $story:a_quorum_with_no_validity_left_is_undone
-fault "a reply after the deadline is counted" lib/core/round.c \
-    'return redlock__round_tick(round, now_ns);' '' \
+fault "a reply after the deadline is counted" lib/core/vote.c \
+    'return redlock__tally_tick(tally, now_ns);' '' \
     $story:a_vote_after_the_deadline_does_not_count
 fault "a late reply is counted for a later request" lib/node/pipeline.c \
-    'struct slot *slot = queue_pop(&pipeline->flying);' \
-    'for (struct slot *newest = pipeline->flying.last; pipeline->flying.first != newest;) {
+    'struct entry *entry = queue_pop(&pipeline->flying);' \
+    'for (struct entry *newest = pipeline->flying.last; pipeline->flying.first != newest;) {
          queue_push(&pipeline->flying, queue_pop(&pipeline->flying));
      }
-     struct slot *slot = queue_pop(&pipeline->flying);' \
+     struct entry *entry = queue_pop(&pipeline->flying);' \
     nodes/cleanup:a_late_grant_does_not_count_for_the_next_request
 fault "a silent node is not undone" lib/core/acquire.c \
-    'round->undone ? 0 : round->rules->all' 'round->undone ? 0 : round->yes' \
+    'tally->undone ? 0 : tally->rules->all' 'tally->undone ? 0 : tally->yes' \
     $simulation $story:a_failed_attempt_is_undone_on_a_silent_node_too
 fault "busy is said without a quorum of answers" lib/core/acquire.c \
-    'round->no != 0 && is_quorum(rules, voters)' 'round->no != 0' \
+    'tally->no != 0 && is_quorum(rules, voters)' 'tally->no != 0' \
     $story:held_by_a_lone_reachable_node_is_not_busy
 
 # ---- Release
 
-fault "releases together delete without the compare" lib/redis/scripts/exclusive_remove.lua \
-    'get(key) == value' 'get(key)' $scripts
-fault "a lone release deletes without the compare" lib/redis/scripts/release_one.lua \
-    'value == ARGV[2]' 'value' \
+fault "a release deletes without the compare" lib/redis/scripts/release.lua \
+    'value ~= ARGV[a + 1]' 'not value' \
     $scripts nodes/validity:a_holder_whose_keys_went_early_cannot_touch_its_successor
-fault "undo deletes without the compare" lib/redis/scripts/undo.lua \
-    'remove(KEYS[i], ARGV[a + 1])' "redis.call('del', KEYS[i]) == 1" $scripts
+fault "undo deletes without the compare" lib/redis/scripts/exclusive.lua \
+    'found == ARGV[a + 1]' 'found' \
+    $scripts
 fault "a release after the validity succeeds" lib/core/release.c \
-    '!redlock__lease_finish(round->lease, round->start_ns)' 'false' \
+    '!redlock__lease_finish(tally->lease, tally->start_ns)' 'false' \
     $story:a_release_after_the_validity_is_lost_and_still_deletes
 
 # ---- Extension, refill and adoption
@@ -59,10 +58,12 @@ fault "a lease is extended after its validity" lib/core/lease.c \
     $story:an_extension_after_the_validity_is_not_sent
 fault "a short extension puts off the renewal" lib/core/lease.c \
     'ttl_ns >= lease->ttl_ns' 'true' $story:a_short_extension_does_not_put_off_a_renewal
-fault "extend runs without the compare" lib/redis/scripts/exclusive_extend.lua \
-    'get(key) ~= value' 'not get(key)' $scripts
-fault "an extension shortens the key's life" lib/redis/scripts/exclusive_extend.lua \
-    "ttl, 'GT')" 'ttl)' $scripts
+fault "extend runs without the compare" lib/redis/scripts/exclusive.lua \
+    'elseif found ~= value then' 'elseif not found then' \
+    $scripts
+fault "an extension shortens the key's life" lib/redis/scripts/exclusive.lua \
+    "ttl, 'GT')" 'ttl)' \
+    $scripts
 fault "a refill follows a release" lib/core/lease.c \
     'lease->state = LEASE_FINISHED;' 'return true;' \
     $story:a_late_reply_does_not_revive_a_released_lock
@@ -70,31 +71,31 @@ fault "a refill needs no node to confirm the key" lib/core/extend.c \
     'is_confirmed ? rules->all' 'true ? rules->all' \
     $story:nothing_is_refilled_until_some_node_confirms_the_key
 fault "a refill hides that a majority lacked the key" lib/core/extend.c \
-    'round->no & ~round->excused;' 'round->no & ~round->excused & ~round->confirmed;' \
+    'tally->no & ~tally->excused;' 'tally->no & ~tally->excused & ~tally->confirmed;' \
     $story:a_broken_lock_does_not_come_back_when_a_refill_outruns_a_reply
-fault "a broken lock is refilled" lib/core/round.c \
-    'reply->number == KEY_BROKEN' 'false' \
+fault "a broken lock is refilled" lib/core/vote.c \
+    'result->numbers[0] == KEY_BROKEN' 'false' \
     $story:one_node_where_the_lock_was_broken_ends_the_lease_however_late_it_says_so
 fault "a break leaves no marker" lib/redis/scripts/break.lua 'left > 0' 'false' $scripts
-fault "adoption refills" lib/core/round.c \
-    'redlock__adopt_judge(round, now_ns);' \
-    'redlock__adopt_judge(round, now_ns);
-     order = order_for(round, VERB_REFILL, round->yes ? round->no & ~round->second_sent : 0);
+fault "adoption refills" lib/core/vote.c \
+    'redlock__adopt_judge(tally, now_ns);' \
+    'redlock__adopt_judge(tally, now_ns);
+     order = order_for(tally, VERB_REFILL, tally->yes ? tally->no & ~tally->second_sent : 0);
      order.ttl_ns = SECOND;
-     round->second_sent |= order.nodes;' \
+     tally->second_sent |= order.nodes;' \
     $story:adoption_does_not_revive_a_released_lock
 fault "adoption takes the longest PTTL" lib/core/adopt.c \
-    'redlock__rules_quorum_reaches(rules, votes, round->number)' \
-    'redlock__rules_quorum_reaches(&(struct rules){.all = votes, .quorum = 1}, votes, round->number)' \
+    'redlock__rules_quorum_reaches(rules, votes, tally->number)' \
+    'redlock__rules_quorum_reaches(&(struct rules){.all = votes, .quorum = 1}, votes, tally->number)' \
     $simulation $story:an_adopted_lease_is_what_a_majority_has_left
 
 # ---- The restart guard
 
-fault "guard: a young node's vote is counted" lib/core/round.c \
-    'round->old |= is_old ? node : 0;' 'round->old |= node;' \
+fault "guard: a young node's vote is counted" lib/core/vote.c \
+    'is_old ? it : 0' 'it' \
     $simulation $story:a_young_nodes_vote_does_not_make_a_second_holder
-fault "guard: age is judged at the reply" lib/core/round.c \
-    'ttl_ns) <= round->start_ns' 'ttl_ns) <= now_ns' \
+fault "guard: age is judged at the reply" lib/core/vote.c \
+    'ttl_ns) <= tally->start_ns' 'ttl_ns) <= now_ns' \
     $story:a_nodes_age_is_judged_at_the_start_of_the_round
 fault "guard: max_ttl is ignored" lib/core/guard.c \
     'rules->max_ttl_ns > 0 ? rules->max_ttl_ns :' 'false ? 0 :' \
@@ -102,7 +103,7 @@ fault "guard: max_ttl is ignored" lib/core/guard.c \
 fault "guard: a short ttl has a short horizon" lib/core/guard.c \
     'max(ttl_ns, LEAST_HORIZON_NS)' '(ttl_ns > 0 ? ttl_ns : LEAST_HORIZON_NS)' \
     $simulation $story:the_horizon_is_max_ttl_or_else_the_ttl_and_ten_seconds_at_least
-fault "guard: a reply is believed before the read behind it" lib/engine/exchange.c \
+fault "guard: a reply is believed before the read behind it" lib/engine/send.c \
     'if (hold_back(engine, node, reply)) {' 'if (false && hold_back(engine, node, reply)) {' $simulation
 fault "guard: any time left is the same record" lib/engine/records.c \
     '!redlock__guard_matches(rules, node, &reading)' 'false' $simulation
@@ -112,8 +113,8 @@ fault "guard: a read leaves out evictions" lib/engine/records.c \
     'is_checked && entry->evictions >= 0' 'false' $simulation
 fault "guard: a full check is never repeated" lib/engine/records.c \
     '#define CHECK_EVERY_NS SECOND' '#define CHECK_EVERY_NS (100 * SECOND)' $simulation
-fault "guard: a yes from before a loss is counted" lib/core/round.c \
-    'round->old &= ~changed;' 'return;' $story:a_yes_from_before_a_loss_does_not_count
+fault "guard: a yes from before a loss is counted" lib/core/vote.c \
+    'tally->old &= ~changed;' 'return;' $story:a_yes_from_before_a_loss_does_not_count
 fault "guard: a step of the clock is ignored" lib/core/guard.c \
     'is_same && !ends_early(rules, age, reading)' 'is_same' \
     $simulation $story:a_clock_that_steps_forward_makes_the_node_young_for_those_who_saw_it
@@ -121,7 +122,7 @@ fault "guard: another server's age is believed" lib/core/guard.c \
     'is_too_old && reading->loss != LOSS_TRUST' 'false && is_too_old' \
     $story:an_old_record_in_the_place_of_another_is_young
 fault "guard: young nodes make a lock busy" lib/core/acquire.c \
-    'voters = answered & round->old' 'voters = answered' \
+    'voters = answered & tally->old' 'voters = answered' \
     $story:without_a_quorum_that_is_old_enough_a_held_lock_is_not_busy
 fault "guard: a swap leaves the record" lib/redis/scripts/check_record.lua \
     'swaps ~= tonumber(marks[8])' 'false' $record
@@ -130,30 +131,37 @@ fault "guard: a change of role leaves the record" lib/redis/scripts/check_record
 fault "guard: a flushed server gets credit" lib/redis/scripts/check_record.lua \
     "calls('flushall') + calls('flushdb') > 0" 'false' $record
 
+fault "guard: a key on a node whose record cannot be read is not heard" lib/engine/send.c \
+    'fault != NULL && !is_warning' 'fault != NULL' \
+    nodes/guard:a_node_that_hides_info_is_still_heard_when_it_has_a_key
+fault "guard: a key is set on nodes that are known to be young" lib/engine/lock/attempt.c \
+    'return young != 0 &&' 'return false &&' \
+    nodes/ages:a_client_that_knows_the_nodes_to_be_young_sets_no_key
+
 # ---- Leases of different lengths
 
 fault "guard: a quorum of any age outvotes a key" lib/core/acquire.c \
-    'has_heard_all && round->no == 0' 'has_heard_all' \
+    'has_heard_all && tally->no == 0' 'has_heard_all' \
     $simulation $story:a_key_on_any_node_refuses_a_quorum_that_is_younger_than_a_day
 fault "guard: a young quorum does not wait for the other nodes" lib/core/acquire.c \
-    'has_heard_all && round->no == 0' 'round->no == 0' \
+    'has_heard_all && tally->no == 0' 'tally->no == 0' \
     $story:such_a_quorum_waits_for_a_silent_node_for_half_a_round
 fault "guard: a node with a key is not asked again" lib/core/acquire.c \
-    'return ask_again(round, now_ns);' 'return NO_ORDER;' \
+    'return ask_again(tally, now_ns);' 'return NO_COMMAND;' \
     $story:of_two_who_race_on_nodes_younger_than_a_day_one_wins
 
 # ---- Reclaiming
 
 fault "guard: holders are not told of a loss" lib/engine/records.c \
     'redlock__renewal_reclaim(engine, node);' '' $simulation
-fault "guard: a lock that is not renewed does not reclaim" lib/engine/renewal.c \
-    'hold->lease.doubted != 0 && !hold->withdrawn' 'false' $simulation
+fault "guard: a lock that is not renewed does not reclaim" lib/engine/lock/renewal.c \
+    'hold->renews || hold->lease.doubted != 0' 'hold->renews' \
+    nodes/reclaim:reclaiming_adds_nothing_to_a_lease_that_is_not_renewed
 fault "guard: a node that lost data has a veto" lib/core/extend.c \
-    'round->no & ~round->excused;' 'round->no;' \
+    'tally->no & ~tally->excused;' 'tally->no;' \
     $simulation $story:a_holder_reclaims_nodes_that_have_all_lost_its_key
 fault "guard: a key is put back for less than the lease" lib/core/extend.c \
-    'max(order.ttl_ns, left_ns + redlock__rules_drift_ns(round->rules, left_ns))' \
-    'max(order.ttl_ns, left_ns / 2)' \
+    'left_ns + redlock__rules_drift_ns(tally->rules, left_ns)' 'left_ns / 2' \
     $story:a_reclaim_alone_covers_the_lease_and_adds_nothing_to_it
 fault "guard: a node counts while a rival's round may be open" lib/core/lease.c \
     ' && redlock__guard_rivals_are_over(rules, node, lease->valid_until_ns)' '' \
@@ -171,63 +179,99 @@ fault "guard: an unchanged record does not show the key" lib/core/lease.c \
 fault "guard: nodes whose clocks stepped are reclaimed" lib/core/guard.c \
     'rules->ages->of[node].loss == LOSS_CLOCK' 'false' \
     $story:nodes_whose_clocks_all_seem_to_have_stepped_are_not_reclaimed
-fault "guard: a reclaim passes a break's marker" lib/redis/scripts/refill.lua \
-    "peek(KEYS[i + n]) == ''" 'false' $scripts
+fault "guard: a reclaim passes a break's marker" lib/redis/scripts/exclusive.lua \
+    'found ~= value and redis.pcall' "found ~= value and ARGV[a + 3] ~= '1' and redis.pcall" \
+    $scripts
+fault "guard: a yes from before the loss that its read finds is counted" lib/core/vote.c \
+    'changed_ns > result->command->queued_ns' 'changed_ns > result->command->queued_ns + NEVER' \
+    $simulation $story:a_yes_that_a_loss_follows_before_its_read_is_reclaimed_too
 fault "guard: an adoption counts young nodes" lib/core/adopt.c \
-    'votes = round->yes & round->old' 'votes = round->yes' \
+    'votes = tally->yes & tally->old' 'votes = tally->yes' \
     $story:a_released_lock_that_a_snapshot_brought_back_is_not_adopted
 fault "guard: a release after a flush reports a loss" lib/core/release.c \
-    'is_protected ? round->excused : 0' 'is_protected ? 0 : 0' \
+    'is_protected ? tally->excused : 0' 'is_protected ? 0 : 0' \
     $story:a_release_that_finds_the_nodes_flushed_succeeds_unless_a_rival_had_time
 
 # ---- Fencing
 
-fault "the token is not raised" lib/core/round.c \
-    'redlock__fence_begin(round, now_ns)' \
-    '(redlock__fence_begin(round, now_ns), redlock__acquire_win(round, now_ns))' \
+fault "the token is not raised" lib/core/vote.c \
+    'redlock__fence_begin(tally, now_ns)' \
+    '(redlock__fence_begin(tally, now_ns), redlock__acquire_win(tally, now_ns))' \
     $simulation $story:a_token_stands_only_once_a_majority_has_it
-fault "a raise confirms without our key" lib/redis/scripts/raise.lua \
-    'get(KEYS[i]) == ARGV[a + 1]' 'true' \
+fault "a raise confirms without our key" lib/redis/scripts/fence.lua \
+    'return ours and largest' 'return largest' \
     $scripts nodes/fence:a_node_that_no_longer_holds_our_value_does_not_confirm
 fault "a raise confirms with a counter above the token" lib/core/fence.c \
-    '(uint64_t)reply->number == round->token' 'true' \
+    '(uint64_t)result->numbers[0] == tally->token' 'true' \
     $story:a_counter_above_the_token_does_not_confirm
 fault "a reply to an earlier raise is counted" lib/core/fence.c \
-    'reply->token != round->token' 'false' \
+    '(uint64_t)result->command->number != tally->token' 'false' \
     $story:a_reply_to_an_earlier_raise_is_not_taken_for_the_latest
-fault "the counter ignores the clock" lib/redis/scripts/fenced_set.lua \
+fault "the counter ignores the clock" lib/redis/scripts/fence.lua \
     'time[1] * 1000000 + time[2]' '0' \
     $scripts nodes/fence:tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot
+fault "a proposal that one node took is the token" lib/core/fence.c \
+    'is_quorum(tally->rules, takers)' 'takers != 0' \
+    $simulation
+fault "a proposal below the counter is taken" lib/redis/scripts/fence.lua \
+    'token >= counter and ' '' \
+    $scripts
+fault "a proposal ahead of the clock is taken" lib/redis/scripts/fence.lua \
+    ' and token <= clock' '' \
+    $scripts
+fault "a proposal far behind the clock is taken" lib/redis/scripts/fence.lua \
+    ' and token >= clock - ARGV[a + 5]' '' \
+    $scripts
+fault "a proposal may be a whole horizon behind" lib/core/guard.c \
+    'min(gap_ns, LEAST_HORIZON_NS) / 40' 'gap_ns * 40' \
+    $simulation
+
+# ---- Batches and the scheduler
+
+fault "a command passes another on its own key" lib/redis/encode.c \
+    '(passed_keys.is_empty || !has_any_key(&passed_keys, &command->target))' 'true' \
+    $simulation async/batches:a_command_never_passes_another_on_its_own_key
+fault "each command of a batch gets the first one's reply" lib/node/pipeline.c \
+    'reply->element[index]' 'reply->element[index * 0]' \
+    $simulation
+fault "a batch fetches a key that two commands share" lib/redis/scripts/batch.lua \
+    'if seen[key] then' 'if false then' \
+    async/batches:of_two_releases_of_one_lock_in_a_batch_only_the_first_finds_it
+fault "work is admitted by its count" lib/engine/send.c \
+    '(unsigned)(keys + sent->command.size / BYTES_PER_COST)' 'keys > 0' \
+    nodes/load:work_is_admitted_by_its_weight
 
 # ---- Waiting
 
 fault "the head of the queue waits for a call that was lost" lib/core/retry.c \
     'retry->attempted_ns + jittered(retry->backoff_ns, random)' 'now_ns + 1000 * SECOND' \
     $simulation $story:the_head_backs_off_from_a_lock_that_only_looks_free
-fault "a waiter stays in the other nodes' queues" lib/engine/queue.c \
+fault "a waiter stays in the other nodes' queues" lib/engine/wait/queue.c \
     'entry->joined |= others;' '' $simulation
-fault "a waiter leaves no queue" lib/engine/queue.c \
+fault "a waiter leaves no queue" lib/engine/wait/queue.c \
     '&command, entry->joined);' '&command, 0);' $simulation
-fault "a waiter that found no quorum never tries again" lib/engine/waiting.c \
+fault "a waiter that found no quorum never tries again" lib/engine/wait/waiting.c \
     'waiter->must_step_back = true;' 'waiter->attempting = true;' $simulation
 
 # ---- Requests and holds
 
-fault "a failed acquire is not undone on a node that is down" lib/engine/vote.c \
-    'command, nodes, hold->queued_to, NULL' 'command, nodes, 0, NULL' $simulation
-fault "a cancelled acquire is not undone" lib/core/round.c \
-    'is_acquire(round) ? redlock__acquire_undo(round) : NO_ORDER' 'NO_ORDER' $simulation
-fault "a grant that nobody claims is kept" lib/engine/acquire.c \
-    'redlock__release_unclaimed(engine, acquire->hold);' '' $simulation
-fault "a grant that has lapsed is delivered" lib/engine/acquire.c \
+fault "a failed acquire is not undone on a node that is down" lib/engine/lock/round.c \
+    'deletes ? hold->queued_to : 0' '0' \
+    $simulation
+fault "a cancelled acquire is not undone" lib/core/vote.c \
+    'is_acquire(tally) ? redlock__acquire_undo(tally) : NO_COMMAND' 'NO_COMMAND' $simulation
+fault "a grant that nobody claims is kept" lib/engine/lock/acquire.c \
+    'redlock__release_unheard(engine, acquire->hold, WORK_BLOCKING);' '' \
+    $simulation
+fault "a grant that has lapsed is delivered" lib/engine/lock/acquire.c \
     '} else if (!redlock__hold_check(engine, hold)) {' '} else if (false) {' $simulation
-fault "closing leaves a waiter waiting" lib/engine/close.c \
+fault "closing leaves a waiter waiting" lib/engine/engine.c \
     'redlock__requests_cancel_all(engine);' \
     'if (engine->wait_queues_by_keys.count > 0) {
          return;
      }
      redlock__requests_cancel_all(engine);' $simulation
-fault "a break ignores silent nodes" lib/engine/break.c \
+fault "a break ignores silent nodes" lib/engine/inspect/break.c \
     '} else if (lock_break->silent != 0) {' '} else if (false) {' \
     nodes/inspect:break_is_no_quorum_unless_every_node_answers
 
@@ -236,39 +280,40 @@ fault "a break ignores silent nodes" lib/engine/break.c \
 fault "a split vote is taken for busy" lib/core/split.c \
     'return granted_nothing ||' 'return true ||' \
     $simulation nodes/split:of_simultaneous_single_attempts_exactly_one_wins
-fault "a restarted node is not repaired" lib/engine/engine.c \
-    'redlock__renewal_repair_all(engine); /* it may' '/* it may' $simulation
-fault "a silent connection is not replaced in time" lib/engine/renewal.c \
+fault "a node that comes back is not repaired" lib/engine/engine.c \
+    'may_lack_any ? ~(nodeset)0 : nodeset_of(event->node)' 'may_lack_any & 0' \
+    nodes/load:a_node_that_comes_back_has_only_the_locks_repaired_that_it_may_lack
+fault "a silent connection is not replaced in time" lib/engine/lock/renewal.c \
     'valid_until_ns - engine->now_ns < patience_ns' 'false' \
     $simulation nodes/repair:a_lock_outlives_a_firewall_that_forgets_its_connections
-fault "a lock on a bare quorum is not repaired" lib/engine/renewal.c \
-    'round->status == REDLOCK_OK && vote->hold->renews' 'false' \
+fault "a lock on a bare quorum is not repaired" lib/engine/lock/renewal.c \
+    'wants_rounds(round->hold) &&' 'false &&' \
     nodes/repair:a_lock_on_a_bare_quorum_takes_the_last_node_once_that_is_free
 
 # ---- Kinds of lock
 
-fault "several names are set although one is taken" lib/redis/scripts/set_all.lua \
+fault "several names are set although one is taken" lib/redis/scripts/exclusive.lua \
     'if get(KEYS[i]) then' 'if i == k + 1 and get(KEYS[i]) then' \
     $scripts $chaos
-fault "a token counts only the first name's counter" lib/redis/scripts/fenced_set.lua \
-    'counter_in(KEYS[i + n])' 'counter_in(KEYS[k + 1 + n])' \
+fault "a token counts only the first name's counter" lib/redis/scripts/fence.lua \
+    'counter_in(i + n, batch) + 1' 'counter_in(k + 1 + n, batch) + 1' \
     kinds/names:its_token_is_above_each_names_last_and_below_each_names_next
 fault "a reader's release removes every reader" lib/redis/scripts/shared_remove.lua \
     'if left < 0 then' 'if true then' \
     $scripts $chaos kinds/shared:readers_overlap_and_never_with_a_writer
-fault "a waiting writer bars nobody" lib/redis/scripts/set_shared.lua \
+fault "a waiting writer bars nobody" lib/redis/scripts/shared_add.lua \
     "ARGV[a + 3] == '0'" 'false' \
     $scripts kinds/shared:a_waiting_writer_bars_new_readers_and_a_dead_one_for_under_a_second
-fault "a contender that loses one slot tries no other" lib/engine/attempt.c \
-    'is_held && attempt->terms->target.slots > 1' 'false' $simulation
-fault "a winner calls nobody for the spare slots" lib/engine/queue.c \
+fault "a contender that loses one slot tries no other" lib/engine/lock/attempt.c \
+    'is_held && attempt->parameters->target.slots > 1' 'false' $simulation
+fault "a winner calls nobody for the spare slots" lib/engine/wait/queue.c \
     'entry->target->slots > 1 ? (unsigned)' 'false ? (unsigned)' \
     kinds/slots:a_winner_calls_a_waiter_for_each_slot_that_is_still_free
 fault "every holder is told that it has slot 0" lib/api/handle.c \
     'lock->hold->target.slot : 0' '0 : 0' $chaos
-fault "the first release ends a lock that was entered twice" lib/engine/release.c \
+fault "the first release ends a lock that was entered twice" lib/engine/lock/release.c \
     '--hold->handles == 0 &&' '--hold->handles < 2 &&' $chaos
-fault "a lost hold is entered again" lib/engine/acquire.c \
+fault "a lost hold is entered again" lib/engine/lock/acquire.c \
     '    if (!redlock__hold_check(engine, hold)) {
         end(' '    if (false) {
         end(' \
@@ -276,7 +321,7 @@ fault "a lost hold is entered again" lib/engine/acquire.c \
 
 # ---- Changing the node list
 
-fault "a hold moves without a quorum of the new list" lib/engine/renewal.c \
-    'is_quorum(engine_rules(engine), round->counted)' 'true' $simulation
+fault "a hold moves without a quorum of the new list" lib/engine/lock/renewal.c \
+    'is_quorum(engine_rules(engine), tally->counted)' 'true' $simulation
 fault "a node that is joining votes" lib/core/rules.h \
     'nodeset_count(nodes & rules->all)' 'nodeset_count(nodes)' $simulation

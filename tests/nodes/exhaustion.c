@@ -324,17 +324,18 @@ START_TEST(every_request_from_the_nth_on_fails)
 }
 END_TEST
 
-/* While it holds an idle lock, only a renewal asks for anything. */
-START_TEST(a_renewal_that_finds_no_memory_is_tried_again)
+START_TEST(a_held_lock_is_renewed_with_no_memory_at_all_and_the_client_then_recovers)
 {
-    nodes_start(1);
+    nodes_start(3);
     redlock_client *renewer = testbed_client("");
-    redlock_lock *lock = testbed_lock(renewer, "job", 6000, REDLOCK_RENEW);
-    scarcity_begin(1, false);
-    while (redlock_count(renewer, REDLOCK_COUNT_EXTENDED) == 0 && redlock_validity_ms(lock) > 0) {
+    redlock_lock *lock = testbed_lock(renewer, "job", 3000, REDLOCK_RENEW);
+    ck_assert_ok(redlock_extend(lock, 3000));
+    scarcity_begin(1, true);
+    while (redlock_count(renewer, REDLOCK_COUNT_EXTENDED) < 4 && redlock_validity_ms(lock) > 0) {
         sleep_ms(10);
     }
     ck_assert(scarcity_end());
+    ck_assert_ok(try_acquire(renewer, "other", LONG_MS));
     ck_assert_ok(redlock_release(lock));
 }
 END_TEST
@@ -344,6 +345,6 @@ Suite *test_suite(void)
     Suite *suite = testbed_suite("exhaustion");
     suite_add_loop(suite, the_nth_request_fails, 0, COUNT_OF(operations));
     suite_add_loop(suite, every_request_from_the_nth_on_fails, 0, COUNT_OF(operations));
-    suite_add(suite, a_renewal_that_finds_no_memory_is_tried_again);
+    suite_add(suite, a_held_lock_is_renewed_with_no_memory_at_all_and_the_client_then_recovers);
     return suite;
 }

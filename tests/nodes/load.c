@@ -153,6 +153,80 @@ START_TEST(the_back_of_a_long_queue_seldom_reads_it_and_is_served)
 }
 END_TEST
 
+START_TEST(work_is_admitted_by_its_weight)
+{
+    enum { ATTEMPTS = 200, NAMES = 64 };
+    nodes_start(3);
+    const struct links *links = links_start();
+    redlock_client *client = testbed_client_via(links, "");
+    links_hold(links, RELAY_REPLIES, 0, 2);
+    const int64_t sets_before = node_calls(0, "set");
+    struct batch batch;
+    batch_start_wide(&batch, client, "job", ATTEMPTS, NAMES, (redlock_options){.ttl_ms = LONG_MS});
+    WAIT_UNTIL(node_calls(0, "set") - sets_before >= NAMES);
+    ASSERT_STAYS(node_calls(0, "set") - sets_before < ATTEMPTS * NAMES / 4, 300);
+    links_each(links, relay_heal, 0, 2);
+    batch_await(&batch);
+    batch_end(&batch);
+}
+END_TEST
+
+START_TEST(a_node_that_comes_back_has_only_the_locks_repaired_that_it_may_lack)
+{
+    nodes_start(3);
+    const struct links *links = links_start();
+    redlock_client *client = testbed_client_via(links, "timeout=1s");
+    redlock_lock *everywhere = testbed_lock(client, "early", LONG_MS, REDLOCK_RENEW);
+    ck_assert_ok(redlock_extend(everywhere, LONG_MS));
+    WAIT_UNTIL(node_calls(2, "pexpire") > 0 && try_acquire(client, "other", LONG_MS) == REDLOCK_OK);
+    const uint64_t extended = redlock_count(client, REDLOCK_COUNT_EXTENDED);
+    sleep_ms(200); /* for node 2's answer to that extension */
+
+    links_each(links, relay_cut, 2, 2);
+    client_wait_connected(client, 2);
+    redlock_lock *missed = must_acquire(client, "late", LONG_MS, REDLOCK_RENEW);
+    links_each(links, relay_heal, 2, 2);
+    WAIT_UNTIL(nodes_with_key("late") == 3);
+    ASSERT_STAYS(redlock_count(client, REDLOCK_COUNT_EXTENDED) <= extended + 1, 100);
+    ck_assert_ok(redlock_release(missed));
+    ck_assert_ok(redlock_release(everywhere));
+}
+END_TEST
+
+static void count_view(void *context, redlock_status status, const redlock_view *view)
+{
+    int *counts = context;
+    counts[status == REDLOCK_OK ? view->verdict->state : REDLOCK_KEY_OTHER_TYPE]++;
+}
+
+START_TEST(idle_watches_leave_room_for_a_lock)
+{
+    enum { WATCHES = 3000 };
+    nodes_start(3);
+    const struct links *links = links_start();
+    redlock_client *client = testbed_client_via(links, "");
+    redlock_dispatcher *dispatcher = NULL;
+    ck_assert_ok(redlock_dispatcher_new(client, &dispatcher));
+    int counts[REDLOCK_KEY_SHARED + 1] = {0};
+    links_hold(links, RELAY_REPLIES, 0, 2);
+    for (int i = 0; i < WATCHES; i++) {
+        ck_assert_ok(redlock_watch(dispatcher, format("idle%d", i), NULL, count_view, counts));
+    }
+    struct batch batch;
+    batch_start(&batch, client, "job", 1, (redlock_options){.ttl_ms = LONG_MS});
+    WAIT_UNTIL(nodes_with_key("job0") == 3);
+    ck_assert_int_lt(node_calls(0, "pttl"), WATCHES / 2);
+
+    links_each(links, relay_heal, 0, 2);
+    batch_await(&batch);
+    WAIT_UNTIL((redlock_dispatch(dispatcher, 10), counts[REDLOCK_KEY_FREE] == WATCHES));
+    ck_assert_int_eq(counts[REDLOCK_KEY_UNKNOWN], 0);
+    ck_assert_contains(log_line("watches"), "warning: ");
+    batch_end(&batch);
+    redlock_dispatcher_free(dispatcher);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("load");
@@ -162,5 +236,8 @@ Suite *test_suite(void)
     suite_add(suite, a_hand_over_does_not_go_through_the_one_far_node);
     suite_add(suite, check_ins_cost_neither_a_renewal_nor_a_free_name_its_turn);
     suite_add(suite, the_back_of_a_long_queue_seldom_reads_it_and_is_served);
+    suite_add(suite, work_is_admitted_by_its_weight);
+    suite_add(suite, a_node_that_comes_back_has_only_the_locks_repaired_that_it_may_lack);
+    suite_add(suite, idle_watches_leave_room_for_a_lock);
     return suite;
 }

@@ -37,17 +37,27 @@ static void collect(void *context, redlock_status status, redlock_lock *lock)
     }
 }
 
-void batch_start(struct batch *batch, redlock_client *client, const char *prefix, int count,
-                 redlock_options options)
+void batch_start_wide(struct batch *batch, redlock_client *client, const char *prefix, int count,
+                      size_t width, redlock_options options)
 {
     *batch = (struct batch){.locks = calloc((size_t)count, sizeof(redlock_lock *))};
     ck_assert_ptr_nonnull(batch->locks);
     ck_assert_ok(redlock_dispatcher_new(client, &batch->dispatcher));
     options.size = sizeof options;
     for (; batch->submitted < count; batch->submitted++) {
-        const char *name = format("%s%d", prefix, batch->submitted);
-        ck_assert_ok(redlock_acquire_async(batch->dispatcher, &name, 1, &options, collect, batch));
+        const char *names[64] = {format("%s%d", prefix, batch->submitted)};
+        for (size_t i = 1; i < width; i++) {
+            names[i] = format("%s.%zu", names[0], i);
+        }
+        ck_assert_ok(
+            redlock_acquire_async(batch->dispatcher, names, width, &options, collect, batch));
     }
+}
+
+void batch_start(struct batch *batch, redlock_client *client, const char *prefix, int count,
+                 redlock_options options)
+{
+    batch_start_wide(batch, client, prefix, count, 1, options);
 }
 
 void batch_await(struct batch *batch)

@@ -24,6 +24,10 @@ struct batch {
 void batch_start(struct batch *batch, redlock_client *client, const char *prefix, int count,
                  redlock_options options);
 
+/* The same, for locks on `width` names each. */
+void batch_start_wide(struct batch *batch, redlock_client *client, const char *prefix, int count,
+                      size_t width, redlock_options options);
+
 /* Waits until each acquire has ended, and fails the test unless all were granted. */
 void batch_await(struct batch *batch);
 

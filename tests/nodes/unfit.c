@@ -400,6 +400,33 @@ START_TEST(an_error_that_a_script_wraps_is_understood)
 }
 END_TEST
 
+/* An ACL for the lock's key alone refuses as a sharding proxy does, but in other words. */
+static const char *const refusals_of_several_slots[] = {
+    "-CROSSSLOT Keys don't hash", "-ERR CROSSSLOT keys differ", "-ERR not in the same slot."};
+
+START_TEST(a_proxy_that_refuses_keys_of_several_slots_is_sent_one_at_a_time)
+{
+    nodes_start(1);
+    nodes_do(0, 0, "ACL SETUSER narrow on >secret ~job +@all");
+    redisContext *narrow = cluster_connect(cluster, 0);
+    freeReplyObject(redisCommand(narrow, "AUTH narrow secret"));
+    redisReply *refusal = redisCommand(narrow, "EVAL return 2 job job:redlock-queue");
+    const char *disguise = refusals_of_several_slots[_i];
+    struct impostor impostor;
+    impostor_start_disguised(&impostor, format("-%.*s", (int)strlen(disguise) - 1, refusal->str),
+                             disguise);
+    freeReplyObject(refusal);
+    redisFree(narrow);
+
+    redlock_client *client =
+        client_connect(impostor.address, "restart_guard=off username=narrow password=secret", 1);
+    ck_assert_ok(redlock_release(must_acquire(client, "job", LONG_MS, 0)));
+    ck_assert_int_eq(nodes_with_key("job"), 0);
+    client_close(client);
+    impostor_stop(&impostor);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("unfit");
@@ -418,5 +445,7 @@ Suite *test_suite(void)
     suite_add(suite, a_server_that_refuses_every_write_is_dialled_less_and_less_often);
     suite_add_loop(suite, a_server_of_another_kind_is_refused_by_name, 0, 5);
     suite_add(suite, an_error_that_a_script_wraps_is_understood);
+    suite_add_loop(suite, a_proxy_that_refuses_keys_of_several_slots_is_sent_one_at_a_time, 0,
+                   COUNT_OF(refusals_of_several_slots));
     return suite;
 }

@@ -10,7 +10,7 @@ layers='api runtime engine redis node core config base'
 
 # All that engine/ and core/ may call outside themselves: memory, strings, and pure helpers.
 pure='^(malloc|calloc|free|(__)?(v?snprintf|mem[a-z]*|st[rp](n?cpy|n?len|n?cmp|spn))(_chk)?|bcmp|strtoll'
-pure+='|redlock__(heap|table|target|targets|key|info)_.*|redlock__(sha1|fault_set|fault_not_redis)'
+pure+='|redlock__(heap|table|info)_.*|redlock__(sha1|fault_set|fault_not_redis)'
 pure+='|redlock__text_(append|hash|hex))$'
 
 # What compilers and sanitizers add.
@@ -63,9 +63,9 @@ while read -r file symbol complaint; do
         exit 1
     fi
 done <<'END'
-engine/timer redlock__vote_start circle
+engine/scheduler redlock__round_start circle
 node/node redlock__encode upward
-engine/vote redlock__os_now not pure
-engine/explain strerror_r not pure
-core/round pthread_mutex_lock not pure
+engine/lock/round redlock__os_now not pure
+engine/lock/explain strerror_r not pure
+core/vote pthread_mutex_lock not pure
 END

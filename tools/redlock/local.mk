@@ -35,8 +35,7 @@ CLI_SUITES = \
 tests_cli_stalls_SOURCES = tests/cli/stalls.c tools/redlock/cli/messages.c \
 	tools/redlock/cli/platform.c
 
-TESTS += tests/cli/layout.sh
-EXTRA_DIST += tests/cli/layout.sh tests/cli/examples.sh tests/cli/languages.sh tests/cli/alerts.yml
+EXTRA_DIST += tests/cli/examples.sh tests/cli/languages.sh tests/cli/alerts.yml
 
 nobase_dist_doc_DATA += \
 	docs/examples/hold/hold.go docs/examples/hold/Hold.java docs/examples/hold/hold.js \

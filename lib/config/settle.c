@@ -1,6 +1,4 @@
-/* config.c: settings checked as a whole, and completed, for one client. */
-
-#include "config/config.h"
+/* settle.c: settings checked as a whole, and completed, for one client. */
 
 #include <limits.h>
 #include <stdio.h>
