@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LONG_WAIT_S = 0.25  # after which a waiter looks whether it is waiting for itself
-_ASKING_S = 0.5  # the longest that a BusyError is put off to learn who the holder is
 
 
 class Lock(Holder):
@@ -191,7 +190,7 @@ class Lock(Holder):
             for name in self._c_names:
                 with Request(self._client._connection()) as request:
                     request.watch(name)
-                    if not request.wait(_ASKING_S) or _add_holder(error, request):
+                    if request.wait(math.inf) and _add_holder(error, request):
                         return
 
     async def _name_holder_async(self, error: BusyError, hub: Hub) -> None:
@@ -199,7 +198,7 @@ class Lock(Holder):
             for name in self._c_names:
                 with hub.request() as request:
                     request.watch(name)
-                    if not await hub.wait(request, _ASKING_S) or _add_holder(error, request):
+                    if await hub.wait(request) and _add_holder(error, request):
                         return
 
     def __call__(self, function: F) -> F:

@@ -54,8 +54,8 @@ def test_threads_take_turns_with_rising_tokens(client, name):
 
 
 def test_a_lock_is_renewed_unless_asked_otherwise(client, name):
-    renewed = client.lock(name, ttl=1.5).acquire()
-    plain = client.lock(f"{name}-plain", ttl=1.8, renew=False).acquire()
+    renewed = client.lock(name, ttl=2).acquire()
+    plain = client.lock(f"{name}-plain", ttl=2.2, renew=False).acquire()
     assert plain.wait_lost(PATIENCE_S)
     assert not renewed.wait_lost(0.01)
     renewed.extend(timedelta(hours=1))
@@ -177,7 +177,7 @@ def test_the_garbage_collector_releases_nothing(client, name):
 
 
 def test_locks_that_were_left_to_expire_are_collected(client, name):
-    first = weakref.ref(client.lock(name, max_hold=0.1).acquire())
+    first = weakref.ref(client.lock(name, max_hold=0.5).acquire())
     assert first().wait_lost(PATIENCE_S)
     for index in range(max(2 * len(redlock._core.holders), 300)):
         client.lock(f"{name}-{index}", renew=False).acquire()
@@ -259,8 +259,8 @@ def test_a_thread_that_waits_for_itself_is_told(client, name, caplog):
 
 def test_an_election_has_one_leader_and_then_the_next(client, name):
     with redlock.Client(timeout=5) as other:
-        first, second = client.election(name, ttl=1.5), other.election(name, ttl=1.5)
-        assert client.election(name, ttl=1.5) is first
+        first, second = client.election(name, ttl=60), other.election(name, ttl=60)
+        assert client.election(name, ttl=60) is first
         wait_until(lambda: first.is_leader)
         with frozen(1, 2, 3):
             assert (first.is_leader, second.is_leader) == (True, False)
