@@ -79,6 +79,7 @@ class SdistWithLibrary(sdist):
 
 
 setup(
+    version=VERSION,
     license="MIT",
     ext_modules=[
         Extension(

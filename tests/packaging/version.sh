@@ -15,4 +15,3 @@ agrees() {
 agrees redlock.h "$(cc -E -P -include "$srcdir/include/redlock.h" - \
     <<<'REDLOCK_VERSION_MAJOR REDLOCK_VERSION_MINOR REDLOCK_VERSION_PATCH' | tail -n 1 | tr ' ' .)"
 agrees debian/changelog "$(sed -n '1s/.*(\(.*\)).*/\1/p' "$srcdir/debian/changelog")"
-agrees pyproject.toml "$(sed -n 's/^version = "\(.*\)"/\1/p' "$srcdir/bindings/python/pyproject.toml")"
