@@ -11,7 +11,7 @@ includes() {
 
 # The command's includes need not name a folder, and its files' names are all different.
 library() { includes lib; }
-tool() { includes tools/redlock | sed -E 's|[a-z]+/||g'; }
+tool() { includes tools/redlock | sed -E 's|[a-z.]+/||g'; }
 
 library | tsort >/dev/null
 tool | tsort >/dev/null
