@@ -36,6 +36,7 @@ void redlock__adopt_judge(struct tally *tally, int64_t now_ns)
 {
     const struct rules *rules = tally->rules;
     const nodeset votes = tally->yes & tally->old;
+    tally->again_at_ns = NEVER; /* a loss of data may have taken a quorum away again */
     if (is_quorum(rules, votes)) {
         take_up(tally, votes, now_ns);
     } else if (is_veto(rules, tally->no)) {

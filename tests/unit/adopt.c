@@ -71,6 +71,23 @@ START_TEST(a_released_lock_that_a_snapshot_brought_back_is_not_adopted)
 }
 END_TEST
 
+START_TEST(an_adoption_that_a_loss_robs_of_its_quorum_waits_for_the_rest)
+{
+    story_begin(3, GUARD_AUTO, 0);
+    play(&alice, ROUND_ACQUIRE, 10000, "123");
+    bob.value = alice.value;
+    story.stores[1].expires_ms -= 9700;
+    start(&bob, ROUND_ADOPT, 0);
+    deliver(&bob, "12");
+    restart_empty("1");
+    check(&bob, "1");
+    pass(150);
+    tick(&bob);
+    ck_assert_open(bob);
+    ck_assert_int_gt(bob.tally->wake_ns, story.now_ns);
+}
+END_TEST
+
 void add_adopt_tests(Suite *suite)
 {
     suite_add(suite, an_adopted_lease_is_what_a_majority_has_left);
@@ -78,4 +95,5 @@ void add_adopt_tests(Suite *suite)
     suite_add(suite, adoption_does_not_wait_for_a_silent_node_until_the_lease_is_gone);
     suite_add(suite, adoption_waits_when_the_first_majority_has_a_dying_key);
     suite_add(suite, a_released_lock_that_a_snapshot_brought_back_is_not_adopted);
+    suite_add(suite, an_adoption_that_a_loss_robs_of_its_quorum_waits_for_the_rest);
 }
