@@ -19,7 +19,7 @@ struct redlock_dispatcher {
     struct list waiting; /* for their requests */
     struct list due;
     struct list running; /* those that were due when this dispatch began */
-    bool is_readable;
+    bool is_readable; /* or about to be: the wake follows the release of the mutex */
     bool is_dispatching;
     bool is_ending;
 };
@@ -77,17 +77,15 @@ redlock_status redlock__dispatcher_refuse(void)
                 "cancelled: the client is closed, or the dispatcher is being freed");
 }
 
-/* With the mutex, so that the descriptor is readable exactly while callbacks are due. */
 static void complete(redlock_client *client, struct completion *completion)
 {
-    (void)client;
     struct callback *callback = CONTAINER_OF(completion, struct callback, completion);
     redlock_dispatcher *dispatcher = callback->dispatcher;
     list_remove(&callback->link);
     list_append(&dispatcher->due, &callback->link);
     if (!dispatcher->is_readable) {
         dispatcher->is_readable = true;
-        redlock__os_wake(dispatcher->wake_fd);
+        redlock__client_wake_fd(client, dispatcher->wake_fd);
     }
 }
 
@@ -153,6 +151,9 @@ static bool run_next(redlock_dispatcher *dispatcher)
 
 static void destroy(redlock_dispatcher *dispatcher)
 {
+    while (dispatcher->is_readable && !redlock__os_wake_clear(dispatcher->wake_fd)) {
+        redlock__os_wake_fd_wait(dispatcher->wake_fd, NEVER);
+    }
     close(dispatcher->wake_fd);
     redlock__client_unreference(dispatcher->client);
     free(dispatcher);
@@ -197,8 +198,7 @@ size_t redlock_dispatch(redlock_dispatcher *dispatcher, int64_t wait_ms)
 
     dispatcher->is_dispatching = false;
     if (list_is_empty(&dispatcher->due) && dispatcher->is_readable) {
-        dispatcher->is_readable = false;
-        redlock__os_wake_clear(dispatcher->wake_fd);
+        dispatcher->is_readable = !redlock__os_wake_clear(dispatcher->wake_fd);
     }
     const bool was_freed = dispatcher->is_ending;
     redlock__client_unlock(client);

@@ -126,10 +126,10 @@ void redlock__os_wake(int wake_fd)
     eventfd_write(wake_fd, 1);
 }
 
-void redlock__os_wake_clear(int wake_fd)
+bool redlock__os_wake_clear(int wake_fd)
 {
     eventfd_t wakes = 0;
-    eventfd_read(wake_fd, &wakes);
+    return eventfd_read(wake_fd, &wakes) == 0;
 }
 
 void redlock__os_wake_fd_wait(int wake_fd, int64_t wait_ns)

@@ -40,7 +40,7 @@ void redlock__os_futex_wake(atomic_uint *word, uint32_t bits);
  * poller that watches it. */
 int redlock__os_wake_fd_new(void);
 void redlock__os_wake(int wake_fd);
-void redlock__os_wake_clear(int wake_fd);
+bool redlock__os_wake_clear(int wake_fd); /* false if it had not been woken */
 
 /* Returns once it is readable, after `wait_ns`, which may be NEVER, or at a signal. */
 void redlock__os_wake_fd_wait(int wake_fd, int64_t wait_ns);

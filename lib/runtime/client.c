@@ -76,6 +76,7 @@ redlock_status redlock__client_new(redlock_config *config,
     client->connections.hooks = redlock__node_hooks;
     client->connections.wake_fds[COMMAND_CONNECTION] = -1;
     client->connections.wake_fds[PUBSUB_CONNECTION] = -1;
+    client->woken_fd = -1;
     client->uncork_ns = NEVER;
     client->alarm_ns = NEVER;
     client->entropy.read = read_entropy;

@@ -55,6 +55,7 @@ struct redlock_client {
     struct connections connections;
 
     struct sleeper *woken; /* to be woken once the mutex is let go */
+    int woken_fd;          /* the same, or -1 */
     unsigned next_bit;
     unsigned corks;
     int64_t uncork_ns; /* NEVER while no command is held back */

@@ -58,6 +58,14 @@ void redlock__sleeper_wake(redlock_client *client, struct sleeper *sleeper)
     client->woken = sleeper;
 }
 
+void redlock__client_wake_fd(redlock_client *client, int wake_fd)
+{
+    if (client->woken_fd >= 0) {
+        redlock__os_wake(client->woken_fd);
+    }
+    client->woken_fd = wake_fd;
+}
+
 static void wake_sleepers(struct sleeper *woken)
 {
     while (woken != NULL) {
@@ -143,7 +151,9 @@ void redlock__client_unlock(redlock_client *client)
     const unsigned kinds = carry_out(client, effects);
     const int cancel_state = client->cancel_state;
     struct sleeper *woken = client->woken;
+    const int woken_fd = client->woken_fd;
     client->woken = NULL;
+    client->woken_fd = -1;
     struct list log;
     list_init(&log);
     list_splice(&log, &effects->log);
@@ -157,6 +167,9 @@ void redlock__client_unlock(redlock_client *client)
         if ((kinds >> kind & 1) != 0) {
             redlock__os_wake(client->connections.wake_fds[kind]);
         }
+    }
+    if (woken_fd >= 0) {
+        redlock__os_wake(woken_fd);
     }
     wake_sleepers(woken);
     if (logs) {
