@@ -120,7 +120,7 @@ START_TEST(a_password_is_rotated_under_a_job)
     await_message(run, "reloaded \"");
     for (int node = 0; node < 3; node++) {
         nodes_do(node, node, "ACL SETUSER locks <old");
-        nodes_do(node, node, "DEL job");
+        nodes_do(node, node, "FLUSHALL");
         nodes_do(node, node, "CLIENT KILL USER locks");
         WAIT_UNTIL(nodes_with_key("job") == 3);
     }
