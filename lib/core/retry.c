@@ -27,7 +27,7 @@ void redlock__retry_begin(struct retry *retry, const struct rules *rules, bool c
         .arrived_ns = now_ns,
         .attempted_ns = LONG_AGO,
         .place = -1,
-        .expected = contended,
+        .contended = contended,
     };
 }
 
@@ -74,12 +74,16 @@ void redlock__retry_check_in_now(struct retry *retry, int64_t now_ns)
     }
 }
 
+static int64_t patience_ns(const struct retry *retry)
+{
+    return PATIENCE_CHECK_INS * retry->interval_ns * min(1 + retry->place / QUEUE_FRONT, 1000);
+}
+
 static int64_t next_attempt(const struct retry *retry, int64_t key_left_ms, int64_t now_ns,
                             uint64_t random)
 {
     if (retry->place > 0) {
-        return retry->moved_ns +
-               PATIENCE_CHECK_INS * retry->interval_ns * min(1 + retry->place / QUEUE_FRONT, 1000);
+        return retry->moved_ns + patience_ns(retry);
     }
     if (key_left_ms == KEY_ABSENT) {
         return retry->attempted_ns + jittered(retry->backoff_ns, random);
@@ -111,13 +115,20 @@ void redlock__retry_placed(struct retry *retry, int64_t place, int64_t key_left_
     }
     retry->waited = retry->waited || retry->holds > 0;
     if (place == 0) {
-        /* Expiry and other clients' releases wake nobody: the head has to look. */
-        const int64_t look_ns = now_ns + jittered(retry->delay_ns, random);
-        retry->check_in_at_ns = min(retry->check_in_at_ns, look_ns);
+        /* Expiry and other clients' releases wake nobody: the head has to poll. */
+        const int64_t poll_ns = now_ns + jittered(retry->delay_ns, random);
+        retry->check_in_at_ns = min(retry->check_in_at_ns, poll_ns);
     }
     if (!retry->called) {
         retry->attempt_at_ns = next_attempt(retry, key_left_ms, now_ns, random);
     }
+}
+
+void redlock__retry_parked(struct retry *retry, int64_t now_ns)
+{
+    retry->waited = true;
+    retry->attempt_at_ns = now_ns + patience_ns(retry);
+    retry->check_in_at_ns = retry->attempt_at_ns;
 }
 
 void redlock__retry_unplaced(struct retry *retry, int64_t now_ns, uint64_t random)
@@ -130,7 +141,7 @@ void redlock__retry_unplaced(struct retry *retry, int64_t now_ns, uint64_t rando
 
 static int64_t courtesy_ns(const struct retry *retry, int64_t now_ns, uint64_t random)
 {
-    const bool in_succession = retry->expected || retry->holds > 1;
+    const bool in_succession = retry->contended || retry->holds > 1;
     const int64_t hold_ns = (now_ns - retry->arrived_ns) / max(retry->holds, 1);
     if (!in_succession || hold_ns < COURTESY_FROM_NS || random % COURTESY_ODDS != 0) {
         return 0;

@@ -10,8 +10,8 @@
 #include "core/rules.h"
 #include "redlock.h"
 
-/* A waiter checks in this often, and loses its place after this long without. Their sum is
- * the longest that a dead waiter holds up the next. */
+/* A waiter checks in this often, and loses its place after this long without. The next
+ * waiter notices that at its own check-in. Both times grow when the waiter is slowed down. */
 #define CHECK_IN_NS (200 * MILLISECOND)
 #define PLACE_KEPT_NS (600 * MILLISECOND)
 
@@ -30,10 +30,10 @@ struct retry {
     int64_t arrived_ns;
     int64_t attempted_ns;
     int64_t moved_ns;   /* when its place last changed */
-    int64_t backoff_ns; /* between attempts on a lock that looks free */
+    int64_t backoff_ns; /* between attempts on a lock that seems free */
     int64_t place;      /* 0 is the head; -1 is not known */
     int64_t holds;      /* in a row, that it found ahead of it; 0 is not known */
-    bool expected;      /* it came knowing that others want the lock */
+    bool contended;     /* it came knowing that others want the lock */
     bool called;        /* a release has woken it, and it has yet to try */
 };
 
@@ -60,6 +60,9 @@ void redlock__retry_queue_moved(struct retry *retry, int64_t now_ns);
 /* The queue's answer: how many are ahead, and what is left of the key on that node. */
 void redlock__retry_placed(struct retry *retry, int64_t place, int64_t key_left_ms, int64_t now_ns,
                            uint64_t random);
+
+/* It waits for its turn to join the queue, at the `place` that the driver has set. */
+void redlock__retry_parked(struct retry *retry, int64_t now_ns);
 
 /* There is no queue to be had. */
 void redlock__retry_unplaced(struct retry *retry, int64_t now_ns, uint64_t random);

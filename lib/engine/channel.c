@@ -78,10 +78,10 @@ static uint64_t drops_of(const struct engine *engine, unsigned node)
 
 void redlock__subscription_end(struct engine *engine, struct subscription *subscription)
 {
-    if (!subscription->active) {
+    if (subscription->state == SUBSCRIPTION_NONE) {
         return;
     }
-    subscription->active = false;
+    subscription->state = SUBSCRIPTION_NONE;
     redlock__listener_stop(engine, &subscription->listener);
     redlock__table_remove(&engine->subscriptions, &subscription->by_channel);
 
@@ -102,18 +102,18 @@ static void answered(struct engine *engine, struct listener *listener, unsigned 
 {
     (void)node;
     struct subscription *subscription = CONTAINER_OF(listener, struct subscription, listener);
-    subscription->in_doubt = result->answer != ANSWER_YES;
+    const bool is_confirmed = result->answer == ANSWER_YES;
+    subscription->state = is_confirmed ? SUBSCRIPTION_ACTIVE : SUBSCRIPTION_IN_DOUBT;
     if (result->is_reply) {
         subscription->notify(engine, subscription,
-                             subscription->in_doubt ? SUBSCRIPTION_REFUSED
-                                                    : SUBSCRIPTION_CONFIRMED);
+                             is_confirmed ? SUBSCRIPTION_CONFIRMED : SUBSCRIPTION_REFUSED);
     }
 }
 
 void redlock__subscription_keep(struct engine *engine, struct subscription *subscription,
                                 unsigned node)
 {
-    if (subscription->active && subscription->node == node && !subscription->in_doubt &&
+    if (subscription->state == SUBSCRIPTION_ACTIVE && subscription->node == node &&
         subscription->drops == drops_of(engine, node)) {
         return;
     }
@@ -130,8 +130,7 @@ void redlock__subscription_keep(struct engine *engine, struct subscription *subs
                               command.target.value);
     redlock__table_add(&engine->subscriptions, &subscription->by_channel,
                        redlock__text_hash(name, (size_t)size));
-    subscription->active = true;
-    subscription->in_doubt = false;
+    subscription->state = SUBSCRIPTION_ACTIVE;
     subscription->node = node;
     subscription->drops = drops_of(engine, node);
 }

@@ -17,6 +17,12 @@ enum subscription_news {
     SUBSCRIPTION_MESSAGE,
 };
 
+enum subscription_state {
+    SUBSCRIPTION_NONE,
+    SUBSCRIPTION_ACTIVE,   /* or on its way */
+    SUBSCRIPTION_IN_DOUBT, /* the node has refused it, or has not answered in time */
+};
+
 /* For a message, it must not end any subscription. */
 typedef void subscription_fn(struct engine *engine, struct subscription *subscription,
                              enum subscription_news news);
@@ -30,8 +36,7 @@ struct subscription {
     struct listener listener;
     unsigned node;
     uint64_t drops; /* of that node's connection, at the time */
-    bool active;
-    bool in_doubt;
+    enum subscription_state state;
 };
 
 /* Subscribes on this node, unless it is subscribed there already. */

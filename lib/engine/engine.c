@@ -48,7 +48,7 @@ struct engine *redlock__engine_new(const struct node_plan *plan, struct entropy 
                                   &engine->requests.unwritten,
                                   &engine->holds,
                                   &engine->undeleted,
-                                  &engine->wait_queues};
+                                  &engine->lines};
     for (size_t i = 0; i < sizeof lists / sizeof(struct list *); i++) {
         list_init(lists[i]);
     }

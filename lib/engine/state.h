@@ -170,8 +170,10 @@ struct engine {
     bool shares_holds;            /* lock/: it has adopted one, or left one to expire */
     struct timer reconnect_timer; /* lock/renewal.c */
 
-    struct list wait_queues; /* wait/ */
-    struct table wait_queues_by_keys;
+    struct list lines;            /* wait/waiting.c */
+    struct table lines_by_keys;   /* wait/waiting.c */
+    struct table wanted_keys;     /* wait/waiting.c: of the waiters that have a re-entry id */
+    struct table leading_entries; /* wait/queue.c: those that other lines park behind */
 
     size_t watch_count; /* inspect/watch.c */
 

@@ -1,6 +1,8 @@
 /* names.c: one lock on several names. */
 
+#include "async/loop.h"
 #include "crowd.h"
+#include "nodes/queue.h"
 
 #define PLAIN ((redlock_options){0})
 #define FENCED ((redlock_options){.flags = REDLOCK_FENCE})
@@ -189,6 +191,64 @@ START_TEST(what_no_kind_allows_is_invalid_before_anything_is_sent)
 }
 END_TEST
 
+static void wait_for_job_and(const char *name, struct result *result)
+{
+    const redlock_options options = {sizeof options, LONG_MS, .wait_ms = REDLOCK_FOREVER};
+    const uint64_t refusals = redlock_count(loop_client, REDLOCK_COUNT_BUSY);
+    ck_assert_ok(redlock_acquire_async(loop, ARGV("job", name), 2, &options, record, result));
+    WAIT_UNTIL(redlock_count(loop_client, REDLOCK_COUNT_BUSY) > refusals);
+}
+
+static int served;
+
+static void count_and_release(struct result *result)
+{
+    ck_assert_int_le(queue_length(), 1);
+    ck_assert_ok(redlock_release(result->lock));
+    served++;
+}
+
+/* With a place each, their check-ins would grow as the square of their number. */
+START_TEST(a_clients_waiters_with_a_name_in_common_have_one_place_in_its_queue)
+{
+    static struct result results[40];
+    nodes_start(1);
+    redlock_lock *lock = must_acquire(testbed_client(""), "job", LONG_MS, 0);
+    loop_start(testbed_client(""));
+    for (int i = 0; i < COUNT_OF(results); i++) {
+        results[i].then = count_and_release;
+        wait_for_job_and(format("own%d", i), &results[i]);
+    }
+    WAIT_UNTIL(queue_length() == 1);
+    ck_assert_ok(redlock_release(lock));
+    for (int i = 0; i < COUNT_OF(results); i++) {
+        ck_assert_ok(await(&results[i]));
+    }
+    ck_assert_int_eq(served, COUNT_OF(results));
+    loop_free();
+}
+END_TEST
+
+START_TEST(one_of_them_that_waits_for_its_other_name_lets_the_next_pass)
+{
+    nodes_start(1);
+    nodes_do(0, 0, "MSET job theirs taken theirs");
+    loop_start(testbed_client(""));
+    struct result first = {0};
+    struct result second = {0};
+    wait_for_job_and("taken", &first);
+    WAIT_UNTIL(queue_length() == 1);
+    wait_for_job_and("free", &second);
+    nodes_do(0, 0, "DEL job");
+    ck_assert_ok(await(&second));
+    ck_assert_ok(redlock_release(second.lock));
+    nodes_do(0, 0, "DEL taken");
+    ck_assert_ok(await(&first));
+    ck_assert_ok(redlock_release(first.lock));
+    loop_free();
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("names");
@@ -206,5 +266,7 @@ Suite *test_suite(void)
     suite_add(suite, an_adopted_lock_refills_a_node_that_has_only_some_of_its_keys);
     suite_add(suite, the_most_and_longest_names_work_and_one_more_is_refused);
     suite_add(suite, what_no_kind_allows_is_invalid_before_anything_is_sent);
+    suite_add(suite, a_clients_waiters_with_a_name_in_common_have_one_place_in_its_queue);
+    suite_add(suite, one_of_them_that_waits_for_its_other_name_lets_the_next_pass);
     return suite;
 }

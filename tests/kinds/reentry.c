@@ -1,5 +1,6 @@
 /* reentry.c: more handles on a lock that the client holds under the same id. */
 
+#include "async/loop.h"
 #include "crowd.h"
 #include "nodes/queue.h"
 
@@ -119,6 +120,59 @@ START_TEST(asking_for_more_than_is_held_is_invalid_at_once)
 }
 END_TEST
 
+/* Another client holds `taken`. The hold is on "job": that lock adopted, or else a new one. */
+static const struct latecomer {
+    const char *name;
+    const char *taken;
+    const char *wanted_names[3];
+    redlock_options wanted;
+    bool is_adopted;
+    unsigned held_slots;
+    const char *refusal;
+} latecomers[] = {
+    {"more names", "b", {"job", "b"}, .refusal = "only some of these names"},
+    {"no slots", "job", {"job"}, .held_slots = 2, .refusal = "another number of slots"},
+    {"a reader", "job", {"job"}, {.flags = REDLOCK_SHARED}, .is_adopted = true},
+    {"the same", "job", {"job"}, .is_adopted = true},
+};
+
+/* The first in line has no id and never wins, so the second is never asked to try. */
+START_TEST(one_that_is_waiting_when_its_id_gets_a_hold_joins_or_is_refused_at_once)
+{
+    const struct latecomer *row = &latecomers[_i];
+    nodes_start(1);
+    nodes_do(0, 0, "SET %s theirs PX %d", row->taken, LONG_MS);
+    loop_start(testbed_client(""));
+    redlock_options options = row->wanted;
+    options.size = sizeof options;
+    options.ttl_ms = LONG_MS;
+    options.wait_ms = REDLOCK_FOREVER;
+    const size_t count = row->wanted_names[1] != NULL ? 2 : 1;
+    struct result first = {0};
+    struct result second = {0};
+    ck_assert_ok(redlock_acquire_async(loop, row->wanted_names, count, &options, record, &first));
+    options.reentry = 7;
+    ck_assert_ok(redlock_acquire_async(loop, row->wanted_names, count, &options, record, &second));
+    WAIT_UNTIL(queue_length() == 1);
+
+    const redlock_options held = {sizeof held, LONG_MS, .slots = row->held_slots, .reentry = 7};
+    redlock_lock *lock = NULL;
+    ck_assert_ok(row->is_adopted ? redlock_adopt(loop_client, "job", "theirs", &held, &lock)
+                                 : take(loop_client, JOB, held, &lock));
+    ck_assert_msg(await(&second) == (row->refusal != NULL ? REDLOCK_INVALID : REDLOCK_OK), "%s: %s",
+                  row->name, second.error);
+    if (row->refusal != NULL) {
+        ck_assert_contains(second.error, row->refusal);
+    } else {
+        ck_assert_str_eq(redlock_value(second.lock), "theirs");
+    }
+    loop_free();
+    ck_assert_status(first.status, REDLOCK_CANCELLED);
+    ck_assert_ok(redlock_release(second.lock));
+    ck_assert_ok(redlock_release(lock));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("reentry");
@@ -130,5 +184,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, entering_never_shortens_the_lease_and_a_loss_reaches_every_handle, 0,
                    COUNT_OF(networks));
     suite_add_loop(suite, asking_for_more_than_is_held_is_invalid_at_once, 0, COUNT_OF(excesses));
+    suite_add_loop(suite, one_that_is_waiting_when_its_id_gets_a_hold_joins_or_is_refused_at_once,
+                   0, COUNT_OF(latecomers));
     return suite;
 }

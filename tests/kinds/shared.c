@@ -188,12 +188,13 @@ END_TEST
 static const char *const commands[] = {"zadd", "pexpire", "pttl",
                                        "time", "zscore",  "zremrangebyscore"};
 enum { FIRST_READER_NEEDS = 4 };
+enum arrival { FIRST_READER, SECOND_READER, ARRIVALS };
 
 START_TEST(a_script_that_an_acl_stops_half_way_leaves_no_set_without_an_expiry)
 {
     nodes_start(1);
     redlock_client *client = testbed_client("");
-    const bool has_reader = _i == 1;
+    const bool has_reader = _i == SECOND_READER;
     const redlock_options shorter = {.flags = REDLOCK_SHARED, .ttl_ms = LONG_MS / 2};
     redlock_lock *reader = has_reader ? must_take(client, JOB, shorter) : NULL;
     for (int i = 0; i < COUNT_OF(commands); i++) {
@@ -258,7 +259,7 @@ Suite *test_suite(void)
     suite_add(suite, a_renewal_never_puts_a_reader_back_and_a_break_removes_one_or_all);
     suite_add(suite, a_users_sorted_set_keeps_readers_out_and_is_left_alone);
     suite_add_loop(suite, a_script_that_an_acl_stops_half_way_leaves_no_set_without_an_expiry, 0,
-                   2);
+                   ARRIVALS);
     suite_add(suite, a_reader_that_may_not_read_the_set_is_told_so_and_not_that_it_lost_the_lock);
     suite_add(suite, a_reader_renews_on_a_full_node_beside_a_longer_reader);
     return suite;

@@ -162,6 +162,85 @@ START_TEST(a_slot_has_rising_tokens_and_is_adopted_repaired_and_broken_like_any_
 }
 END_TEST
 
+static int occurrences(const char *text, const char *part)
+{
+    int count = 0;
+    for (; (text = strstr(text, part)) != NULL; text++) {
+        count++;
+    }
+    return count;
+}
+
+static const struct {
+    const char *name;
+    unsigned flags;
+} heads[] = {{"plain", 0}, {"shared", REDLOCK_SHARED}};
+
+/* One that is held up passes the head only after ten check-ins. */
+START_TEST(a_head_that_needs_slot_0_holds_up_no_waiter_for_another_slot)
+{
+    nodes_start(1);
+    redlock_client *client = testbed_client("");
+    redlock_lock *plain = must_acquire(client, "job", LONG_MS, 0);
+    redlock_lock *slot = must_take(client, JOB, SLOTS(2));
+    struct call head = {.options.flags = heads[_i].flags};
+    struct call behind = {.options.slots = 2};
+    queue_join(&head, testbed_client(""));
+    queue_join(&behind, testbed_client(""));
+    redisContext *monitor = monitor_start(0);
+    ck_assert_ok(redlock_release(slot));
+    ck_assert_ok(call_finish(&behind));
+
+    const char *freed = strstr(monitor_finish(monitor, 0), "\"del\" \"job:redlock-slot1\"");
+    ck_assert_ptr_nonnull(freed);
+    const int check_ins = occurrences(freed, "\"set\" \"job:redlock-queues");
+    ck_assert_msg(check_ins < 5, "%d check-ins behind a %s head", check_ins, heads[_i].name);
+    ck_assert_ok(redlock_release(behind.lock));
+    ck_assert_ok(redlock_release(plain));
+    assert_served(&head);
+}
+END_TEST
+
+#define PLAIN_ID "0123456789abcdef"
+#define DEAD_SLOT_ID "s123456789abcdee"
+
+/* Both slots are taken, and the queue has a plain waiter that lives but never tries. */
+static void queue_behind_a_plain_waiter(struct call *call, redlock_client *client, const char *ids)
+{
+    nodes_do(0, 0, "MSET job a job:redlock-slot1 b job:redlock-queue" PLAIN_ID " 1");
+    nodes_do(0, 0, "SET job:redlock-queue %s", ids);
+    *call = (struct call){.client = client, .name = "job", .options.slots = 2};
+    call_wait_for_lock(call);
+    WAIT_UNTIL(*node_says(0, "PUBSUB CHANNELS") != '\0');
+}
+
+START_TEST(a_waiter_that_passes_a_plain_one_leaves_it_slot_0)
+{
+    nodes_start(1);
+    for (int i = 0; i < 8; i++) { /* a free slot is picked at random */
+        struct call call;
+        queue_behind_a_plain_waiter(&call, testbed_client(""), PLAIN_ID);
+        nodes_do(0, 0, "DEL job job:redlock-slot1");
+        ck_assert_ok(call_finish(&call));
+        ck_assert_uint_eq(redlock_slot(call.lock), 1);
+        ck_assert_ok(redlock_release(call.lock));
+        client_close(call.client);
+        WAIT_UNTIL(*node_says(0, "PUBSUB CHANNELS") == '\0');
+    }
+}
+END_TEST
+
+START_TEST(it_drops_the_dead_behind_that_one_and_takes_slot_0_if_that_stays_free)
+{
+    nodes_start(1);
+    struct call call;
+    queue_behind_a_plain_waiter(&call, testbed_client(""), PLAIN_ID DEAD_SLOT_ID);
+    WAIT_UNTIL(strstr(node_says(0, "GET job:redlock-queue"), DEAD_SLOT_ID) == NULL);
+    nodes_do(0, 0, "DEL job");
+    assert_served(&call);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("slots");
@@ -178,5 +257,9 @@ Suite *test_suite(void)
                    0, COUNT_OF(first_holders));
     suite_add_loop(suite, a_slot_has_rising_tokens_and_is_adopted_repaired_and_broken_like_any_lock,
                    0, each);
+    suite_add_loop(suite, a_head_that_needs_slot_0_holds_up_no_waiter_for_another_slot, 0,
+                   COUNT_OF(heads));
+    suite_add(suite, a_waiter_that_passes_a_plain_one_leaves_it_slot_0);
+    suite_add(suite, it_drops_the_dead_behind_that_one_and_takes_slot_0_if_that_stays_free);
     return suite;
 }

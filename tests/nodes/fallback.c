@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "async/loop.h"
 #include "queue.h"
 
 START_TEST(a_waiter_follows_a_holder_that_crashed)
@@ -15,9 +16,10 @@ START_TEST(a_waiter_follows_a_holder_that_crashed)
 }
 END_TEST
 
+enum ending { EXPIRES, IS_DETACHED, IS_BROKEN, ENDINGS };
+
 START_TEST(a_waiter_follows_a_holder_of_its_own_client_that_never_releases)
 {
-    enum { EXPIRES, IS_DETACHED, IS_BROKEN };
     nodes_start(3);
     struct call waiter = {.client = testbed_client(""), .name = "job"};
     redlock_lock *lock =
@@ -156,9 +158,11 @@ static pid_t wait_in_a_child(void)
     return child;
 }
 
+static const int fates[] = {SIGKILL, SIGSTOP};
+
 START_TEST(dead_or_frozen_waiters_lose_their_places_within_a_second)
 {
-    const int fate = _i == 0 ? SIGKILL : SIGSTOP;
+    const int fate = fates[_i];
     nodes_start(3);
     nodes_do(0, 2, "SET job theirs");
     const pid_t children[] = {wait_in_a_child(), wait_in_a_child()};
@@ -180,6 +184,23 @@ START_TEST(dead_or_frozen_waiters_lose_their_places_within_a_second)
         kill(children[i], SIGCONT);
         ck_assert_int_eq(child_finish(children[i]), fate == SIGKILL ? 128 + SIGKILL : 0);
     }
+}
+END_TEST
+
+START_TEST(a_place_outlives_its_waiter_by_600_ms_more_for_each_thousand_locks_awaited)
+{
+    static struct result results[1000];
+    nodes_start(1);
+    nodes_do(0, 0, "EVAL %s 0", "for i = 0, 999 do redis.call('set', 'job' .. i, 1) end");
+    loop_start(testbed_client(""));
+    for (int i = 0; i < COUNT_OF(results); i++) {
+        const redlock_options options = {.wait_ms = REDLOCK_FOREVER};
+        ck_assert_ok(submit(format("job%d", i), options, &results[i]));
+    }
+    int64_t kept_ms = 0;
+    WAIT_UNTIL((kept_ms = node_pttl(0, "job999:redlock-queue")) > 600);
+    ck_assert_int_le(kept_ms, 1200);
+    loop_free();
 }
 END_TEST
 
@@ -234,13 +255,16 @@ Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("fallback");
     suite_add(suite, a_waiter_follows_a_holder_that_crashed);
-    suite_add_loop(suite, a_waiter_follows_a_holder_of_its_own_client_that_never_releases, 0, 3);
+    suite_add_loop(suite, a_waiter_follows_a_holder_of_its_own_client_that_never_releases, 0,
+                   ENDINGS);
     suite_add(suite, a_waiter_follows_another_redlock_client);
     suite_add(suite, a_stray_key_on_the_node_of_the_queue_does_not_keep_a_waiter_waiting);
     suite_add_loop(suite, waiters_are_served_whatever_happens_to_the_queue, 0, COUNT_OF(mishaps));
     suite_add(suite, a_name_whose_helper_keys_are_denied_does_not_cost_other_names_their_queue);
     suite_add(suite, a_false_wake_up_grants_nothing);
-    suite_add_loop(suite, dead_or_frozen_waiters_lose_their_places_within_a_second, 0, 2);
+    suite_add_loop(suite, dead_or_frozen_waiters_lose_their_places_within_a_second, 0,
+                   COUNT_OF(fates));
+    suite_add(suite, a_place_outlives_its_waiter_by_600_ms_more_for_each_thousand_locks_awaited);
     suite_add(suite, every_helper_key_expires);
     suite_add(suite, a_waiter_that_cannot_reach_a_quorum_does_not_hold_up_the_next);
     suite_add(suite, a_waiter_that_lacks_a_quorum_hurries_the_nodes_that_are_down);

@@ -177,13 +177,15 @@ static redlock_status release_and_come_back(struct call *call)
     return redlock_acquire(call->client, "job", LONG_MS, REDLOCK_FOREVER, 0, &call->lock);
 }
 
+enum rival { SAME_CLIENT, OTHER_CLIENT, RIVALS };
+
 START_TEST(the_releaser_does_not_barge_back_in)
 {
     nodes_start(3);
     struct call releaser = {.client = testbed_client("")};
     releaser.lock = testbed_lock(releaser.client, "job", LONG_MS, 0);
     struct call waiter = {.client = releaser.client, .name = "job"};
-    if (_i == 0) {
+    if (_i == SAME_CLIENT) {
         call_wait_for_lock(&waiter);
     } else {
         /* So far away that it would lose any race. */
@@ -206,7 +208,8 @@ START_TEST(a_wait_ends_busy_and_gives_up_its_place)
 {
     nodes_start(3);
     redlock_client *client = testbed_client(NO_RETRIES);
-    redlock_lock *held = testbed_lock(_i == 0 ? client : testbed_client(""), "job", LONG_MS, 0);
+    redlock_lock *held =
+        testbed_lock(_i == SAME_CLIENT ? client : testbed_client(""), "job", LONG_MS, 0);
 
     const int64_t began_ms = now_ms();
     redlock_lock *lock = NULL;
@@ -219,19 +222,20 @@ START_TEST(a_wait_ends_busy_and_gives_up_its_place)
 }
 END_TEST
 
+static const redlock_status reasons[] = {REDLOCK_BUSY, REDLOCK_NO_QUORUM};
+
 START_TEST(a_thread_that_gives_up_behind_another_is_told_the_real_reason)
 {
     nodes_start(1);
     nodes_do(0, 0, "SET job theirs");
     struct call head = {.client = testbed_client(""), .name = "job"};
-    if (_i == 1) {
+    if (reasons[_i] == REDLOCK_NO_QUORUM) {
         nodes_each(cluster_kill, 0, 0);
     }
     call_wait_for_lock(&head);
 
     redlock_lock *lock = NULL;
-    ck_assert_status(redlock_acquire(head.client, "job", LONG_MS, 200, 0, &lock),
-                     _i == 1 ? REDLOCK_NO_QUORUM : REDLOCK_BUSY);
+    ck_assert_status(redlock_acquire(head.client, "job", LONG_MS, 200, 0, &lock), reasons[_i]);
     client_close(head.client);
     ck_assert_status(call_finish(&head), REDLOCK_CANCELLED);
 }
@@ -305,9 +309,10 @@ Suite *test_suite(void)
     suite_add(suite, processes_are_served_in_order_of_arrival_whatever_the_order_of_their_lists);
     suite_add(suite, threads_of_one_client_queue_locally_and_in_order);
     suite_add(suite, a_release_wakes_no_herd);
-    suite_add_loop(suite, the_releaser_does_not_barge_back_in, 0, 2);
-    suite_add_loop(suite, a_wait_ends_busy_and_gives_up_its_place, 0, 2);
-    suite_add_loop(suite, a_thread_that_gives_up_behind_another_is_told_the_real_reason, 0, 2);
+    suite_add_loop(suite, the_releaser_does_not_barge_back_in, 0, RIVALS);
+    suite_add_loop(suite, a_wait_ends_busy_and_gives_up_its_place, 0, RIVALS);
+    suite_add_loop(suite, a_thread_that_gives_up_behind_another_is_told_the_real_reason, 0,
+                   COUNT_OF(reasons));
     suite_add(suite, a_canceller_ends_its_own_waiters_and_the_next_moves_up);
     suite_add(suite, a_cancel_spares_a_granted_lock_and_refuses_later_acquires);
     suite_add(suite, a_wait_runs_out_although_the_first_connection_is_still_being_made);

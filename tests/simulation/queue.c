@@ -45,37 +45,42 @@ bool queue_has_waiters(const struct name_keys *keys, int64_t now_ms)
     return keys->queue.count > 0 && keys->queue.expires_ms >= now_ms;
 }
 
-static void wake_first(const struct name_keys *keys, unsigned name, int64_t count, struct run *run)
+static void wake(const char *id, unsigned name, struct run *run)
 {
-    for (unsigned i = 0; i < count; i++) {
-        assert(run->wake_count < IDS_MAX);
-        run->wakes[run->wake_count].name = name;
-        memcpy(run->wakes[run->wake_count++].id, keys->queue.items[i], WAITER_ID_SIZE);
-    }
+    assert(run->wake_count < IDS_MAX);
+    run->wakes[run->wake_count].name = name;
+    memcpy(run->wakes[run->wake_count++].id, id, WAITER_ID_SIZE);
 }
 
 void queue_wake(const struct name_keys *keys, unsigned name, struct run *run)
 {
-    wake_first(keys, name, max(leading(&keys->queue, READER_ID_MARK), 1), run);
+    for (unsigned i = 0; i < max(leading(&keys->queue, READER_ID_MARK), 1); i++) {
+        wake(keys->queue.items[i], name, run);
+    }
 }
 
-static bool is_declared(const struct target *target, const char *id)
+/* The waiters for a slot, and as many `others`. */
+static struct ids for_slots(const struct ids *ids, int others)
 {
-    for (size_t at = WAITER_ID_SIZE; at < target->value_size; at += WAITER_ID_SIZE) {
-        if (is_same(target->value + at, id)) {
-            return true;
+    struct ids kept = {0};
+    for (unsigned i = 0; i < ids->count; i++) {
+        if (ids->items[i][0] == SLOT_ID_MARK || others-- > 0) {
+            memcpy(kept.items[kept.count++], ids->items[i], WAITER_ID_SIZE);
         }
     }
-    return false;
+    return kept;
 }
 
 static int64_t prune(struct name_keys *keys, const struct target *target, int64_t now_ms)
 {
     int64_t pruned = 0;
-    for (; keys->queue.count > 0 && is_declared(target, keys->queue.items[0]) &&
-           entries_find(&keys->alive, hash_of(keys->queue.items[0]), now_ms) == NULL;
-         pruned++) {
-        remove_at(&keys->queue, 0);
+    for (size_t i = WAITER_ID_SIZE; i < target->value_size; i += WAITER_ID_SIZE) {
+        const unsigned at = index_of(&keys->queue, target->value + i);
+        if (at < keys->queue.count &&
+            entries_find(&keys->alive, hash_of(target->value + i), now_ms) == NULL) {
+            remove_at(&keys->queue, at);
+            pruned++;
+        }
     }
     return pruned;
 }
@@ -133,6 +138,18 @@ static unsigned take_step(struct name_keys *keys, const struct command *command,
     return at;
 }
 
+static unsigned place_of(const struct ids *queue, const char *id, unsigned at)
+{
+    if (id[0] != SLOT_ID_MARK) {
+        return at < leading(queue, READER_ID_MARK) ? 0 : at;
+    }
+    unsigned place = 0;
+    for (unsigned i = 0; i < at; i++) {
+        place += queue->items[i][0] == SLOT_ID_MARK;
+    }
+    return place;
+}
+
 struct result queue_run(struct name_keys *keys, const struct command *command, struct run *run)
 {
     struct ids *queue = &keys->queue;
@@ -147,22 +164,29 @@ struct result queue_run(struct name_keys *keys, const struct command *command, s
         return with_front(result, &keys->front, run);
     }
 
+    const char *id = command->target.value;
+    const unsigned name = name_of(command->target.keys);
+    const struct ids slots_before = for_slots(queue, 0);
     char old[WAITER_ID_SIZE] = "";
     memcpy(old, queue->items[0], queue->count > 0 ? WAITER_ID_SIZE : 0);
     result.numbers[QUEUE_PRUNED] = prune(keys, &command->target, run->now_ms);
     const unsigned at = take_step(keys, command, expires_ms);
-    result.numbers[QUEUE_PLACE] = at < leading(queue, READER_ID_MARK) ? 0 : at;
+    result.numbers[QUEUE_PLACE] = place_of(queue, id, at);
     save(keys, expires_ms);
 
     const char *head = queue->items[0];
     const bool was_called =
         old[0] == READER_ID_MARK && head[0] == READER_ID_MARK && result.numbers[QUEUE_PRUNED] == 0;
-    const int64_t for_spare_slots = min(leading(queue, SLOT_ID_MARK), command->spare);
-    if (for_spare_slots > 0) {
-        wake_first(keys, name_of(command->target.keys), for_spare_slots, run);
-    } else if (queue->count > 0 && !is_same(head, old) && !is_same(head, command->target.value) &&
-               (!is_string || head[0] == SLOT_ID_MARK) && !was_called) {
-        queue_wake(keys, name_of(command->target.keys), run);
+    if (queue->count > 0 && head[0] != SLOT_ID_MARK && !is_same(head, old) && !is_same(head, id) &&
+        !is_string && !was_called) {
+        queue_wake(keys, name, run);
     }
-    return with_front(result, queue, run);
+    const struct ids slots = for_slots(queue, 0);
+    const bool has_moved = !is_same(slots.items[0], id) &&
+                           (!is_same(head, old) || !is_same(slots.items[0], slots_before.items[0]));
+    for (unsigned i = 0; i < min(slots.count, max(command->spare, has_moved)); i++) {
+        wake(slots.items[i], name, run);
+    }
+    const struct ids shown = id[0] == SLOT_ID_MARK ? for_slots(queue, 1) : *queue;
+    return with_front(result, &shown, run);
 }

@@ -115,13 +115,18 @@ START_TEST(a_newcomer_to_a_contended_lock_asks_the_queue_first)
 }
 END_TEST
 
+static const struct {
+    uint64_t random;
+    int64_t gap_ms;
+} draws[] = {{.random = 0, .gap_ms = 20}, {.random = 1}, {.random = 2}, {.random = 3}};
+
 START_TEST(one_in_four_of_a_succession_leaves_a_gap_for_other_clients)
 {
     meet_a_holder();
     check_in(1, 10000);
     pass(100);
-    redlock__retry_called(&retry, story.now_ns, (uint64_t)_i);
-    ck_assert_int_eq(attempt_in_ms(), _i == 0 ? 20 : 0);
+    redlock__retry_called(&retry, story.now_ns, draws[_i].random);
+    ck_assert_int_eq(attempt_in_ms(), draws[_i].gap_ms);
 }
 END_TEST
 
@@ -135,5 +140,6 @@ void add_turn_tests(Suite *suite)
     suite_add(suite, a_call_is_not_lost_behind_an_attempt_or_an_old_answer);
     suite_add(suite, a_waiter_without_a_quorum_gives_up_its_place);
     suite_add(suite, a_newcomer_to_a_contended_lock_asks_the_queue_first);
-    suite_add_loop(suite, one_in_four_of_a_succession_leaves_a_gap_for_other_clients, 0, 4);
+    suite_add_loop(suite, one_in_four_of_a_succession_leaves_a_gap_for_other_clients, 0,
+                   COUNT_OF(draws));
 }

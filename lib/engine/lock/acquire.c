@@ -73,6 +73,15 @@ static bool reenter(struct engine *engine, struct acquire *acquire)
     return true;
 }
 
+/* Those who already wait under this id join the new hold now, or are refused. */
+static void allow_reentry(struct engine *engine, struct hold *hold, uint64_t id)
+{
+    if (id != 0) {
+        redlock__hold_allow_reentry(engine, hold, id);
+        redlock__waiting_note_held(engine, &hold->target, id);
+    }
+}
+
 /* ---- Waiting on ---- */
 
 static timer_fn time_is_up;
@@ -137,8 +146,8 @@ static void drop_grant(struct engine *engine, struct acquire *acquire)
 
 static void succeed(struct engine *engine, struct acquire *acquire, size_t spare)
 {
-    redlock__hold_allow_reentry(engine, acquire->hold, acquire->parameters.reentry);
-    redlock__waiting_win(engine, &acquire->waiter, spare);
+    allow_reentry(engine, acquire->hold, acquire->parameters.reentry);
+    redlock__waiting_win(engine, &acquire->waiter, spare, acquire->attempt.standing);
     end(engine, acquire, REDLOCK_OK, NULL);
 }
 
@@ -153,6 +162,7 @@ static void cooldown_done(struct engine *engine, struct acquire *acquire, redloc
         drop_grant(engine, acquire);
         redlock__timer_set(engine, &acquire->deadline, acquire->attempt.last_from_ns, time_is_up);
         wait_on(engine, acquire, status, failure);
+        reenter(engine, acquire);
     } else {
         end(engine, acquire, status, failure);
     }
@@ -219,12 +229,13 @@ static void attempt_done(struct engine *engine, struct attempt *attempt,
     }
 }
 
-static void invited(struct engine *engine, struct waiter *waiter, enum work work, bool passes_bar)
+static void invited(struct engine *engine, struct waiter *waiter, enum work work,
+                    enum standing standing)
 {
     struct acquire *acquire = CONTAINER_OF(waiter, struct acquire, waiter);
     if (!reenter(engine, acquire)) {
         redlock__attempt_start(engine, &acquire->attempt,
-                               work == WORK_BACKGROUND ? work : work_of(acquire, work), passes_bar);
+                               work == WORK_BACKGROUND ? work : work_of(acquire, work), standing);
     }
 }
 
@@ -241,7 +252,7 @@ static void time_is_up(struct engine *engine, struct timer *timer)
         redlock__attempt_hurry(engine, &acquire->attempt, work_of(acquire, WORK_ACQUIRE));
     } else {
         redlock__waiting_interrupt(engine, &acquire->waiter);
-        invited(engine, &acquire->waiter, WORK_ACQUIRE, false);
+        invited(engine, &acquire->waiter, WORK_ACQUIRE, STANDING_NONE);
     }
 }
 
@@ -259,8 +270,9 @@ static void connected(struct engine *engine, struct request *request)
 {
     struct acquire *acquire = CONTAINER_OF(request, struct acquire, request);
     if (engine->now_ns >= acquire->attempt.last_from_ns) {
-        invited(engine, &acquire->waiter, WORK_ACQUIRE, false);
-    } else if (!redlock__waiting_join(engine, &acquire->waiter, &acquire->parameters.target)) {
+        invited(engine, &acquire->waiter, WORK_ACQUIRE, STANDING_NONE);
+    } else if (!reenter(engine, acquire) &&
+               !redlock__waiting_join(engine, &acquire->waiter, &acquire->parameters.target)) {
         end(engine, acquire, REDLOCK_SYSTEM, NULL);
     }
 }
@@ -307,7 +319,7 @@ static void adoption_decided(struct engine *engine, struct round_listener *liste
         adopt->hold->queued_to = redlock__send_keeping_up(engine);
         redlock__hold_move(engine, adopt->hold, MOVE_WIN);
         redlock__hold_move(engine, adopt->hold, MOVE_CLAIM);
-        redlock__hold_allow_reentry(engine, adopt->hold, adopt->parameters.reentry);
+        allow_reentry(engine, adopt->hold, adopt->parameters.reentry);
         redlock__renewal_review(engine, adopt->hold);
     }
     redlock__request_end(engine, &adopt->request, round->tally.status,

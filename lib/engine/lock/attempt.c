@@ -197,7 +197,7 @@ static void start_round(struct engine *engine, struct attempt *attempt, unsigned
     const struct round_plan plan = {.kind =
                                         parameters->fenced ? ROUND_FENCED_ACQUIRE : ROUND_ACQUIRE,
                                     .ttl_ns = parameters->ttl_ns,
-                                    .passes_bar = attempt->passes_bar,
+                                    .passes_bar = attempt->standing == STANDING_HEAD,
                                     .observe = redlock__renewal_observe_grant};
     struct hold *hold = redlock__hold_new(engine, parameters, &target);
     if (hold == NULL || redlock__round_start(engine, hold, &plan, &attempt->listener) == NULL) {
@@ -268,14 +268,16 @@ static void begin_round(struct engine *engine, struct timer *timer)
                                     redlock__rules_round_ns(rules, parameters->ttl_ns),
                                     slot_found)) {
         fail(engine, attempt, REDLOCK_SYSTEM, NULL);
+    } else if (attempt->standing == STANDING_PASSING && !is_last(engine, attempt)) {
+        redlock__slots_exclude(&attempt->slots, 0);
     }
 }
 
 void redlock__attempt_start(struct engine *engine, struct attempt *attempt, enum work work,
-                            bool passes_bar)
+                            enum standing standing)
 {
     attempt->running = true;
-    attempt->passes_bar = passes_bar;
+    attempt->standing = standing;
     attempt->work = work;
     attempt->give_up_ns = NEVER;
     attempt->listener.changed = round_changed;

@@ -7,6 +7,7 @@
 #include "engine/lock/round.h"
 #include "engine/lock/slots.h"
 #include "engine/send.h"
+#include "engine/wait/waiting.h"
 
 struct attempt;
 
@@ -29,7 +30,7 @@ struct attempt {
     int64_t last_from_ns; /* a round lost before then is simply busy: the caller will wait */
 
     bool running;
-    bool passes_bar;
+    enum standing standing;
     enum work work;
     size_t spare;
     int64_t began_ns; /* its latest round */
@@ -43,7 +44,7 @@ struct attempt {
 
 /* `done` runs once, and never inside this call. */
 void redlock__attempt_start(struct engine *engine, struct attempt *attempt, enum work work,
-                            bool passes_bar);
+                            enum standing standing);
 
 /* Raises the priority of one that is running. */
 void redlock__attempt_hurry(struct engine *engine, struct attempt *attempt, enum work work);

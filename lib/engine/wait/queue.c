@@ -1,4 +1,4 @@
-/* queue.c: a client's entry in the queues that all clients share, one queue for each name. */
+/* queue.c: puts a line of waiters in the queues that all clients share, one queue for each name. */
 
 #include "engine/wait/queue.h"
 
@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "engine/channel.h"
 
 /* A new client gives its slower nodes this long to connect, or it might pick the wrong one. */
@@ -26,345 +27,383 @@ enum { SPARE_CALLS_MAX = 32 };
 
 enum { FRONT_SIZE = QUEUE_FRONT * WAITER_ID_SIZE };
 
-/* How things stand in one name's queue. */
-struct place {
-    struct queue_entry *entry;
+/* A line's entry in one name's queue. */
+struct queue_entry {
+    struct line *line;
     struct listener check_in;
     struct subscription subscription;
-    int64_t ahead;   /* -1 if it is not known */
-    int64_t skipped; /* check-ins since that was last found out */
-    int64_t key_left_ms;
-    bool is_string;
-    bool pruned;
-    char head[WAITER_ID_SIZE];
+    struct table_entry by_key; /* while its line leads */
+    struct list parked;        /* the lines behind it then */
+    int64_t place;             /* -1 if it is not known */
+    int64_t skipped;           /* check-ins since that was last found out */
+    int64_t key_left_ms;       /* absent if this waiter could win, whatever is there */
     size_t ids_size;
     char ids[WAITER_ID_SIZE + FRONT_SIZE]; /* ours, then those last seen ahead */
 };
 
-struct queue_entry {
-    const struct target *target;
-    struct retry *retry;
-    struct timer *timer;
-    timer_fn *changed;
-    char id[WAITER_ID_SIZE + 1];
-
-    unsigned node;        /* of the last check-in */
-    unsigned pending;     /* its answers */
-    bool is_outdated;     /* another fell due before they came */
-    nodeset joined;       /* the nodes whose queues we may be in */
-    int64_t announced_ns; /* when we last told all nodes that we are a head */
-    int64_t reserving_since_ns;
-    unsigned lapses; /* of the present waiter's reservation */
-    int64_t absent_until_ns;
-    struct place places[];
-};
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): `place` is being declared */
-#define PLACES_EACH(place, entry)                                                                  \
-    for (struct place *place = (entry)->places;                                                    \
-         place < (entry)->places + (entry)->target->key_count; place++)
+/* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is being declared */
+#define ENTRIES_EACH(entry, line)                                                                  \
+    for (struct queue_entry *entry = (line)->entries;                                              \
+         entry != NULL && entry < (line)->entries + (line)->target.key_count; entry++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static void tell_owner(struct engine *engine, const struct queue_entry *entry)
+static void advance_soon(struct engine *engine, struct line *line)
 {
-    redlock__timer_set(engine, entry->timer, LONG_AGO, entry->changed);
+    redlock__timer_set(engine, &line->timer, LONG_AGO, line->timer.fire);
 }
 
-static int64_t place_kept_ns(const struct queue_entry *entry)
+static int64_t place_kept_ns(const struct line *line)
 {
-    return entry->retry->interval_ns * (PLACE_KEPT_NS / CHECK_IN_NS);
+    return line->retry.interval_ns * (PLACE_KEPT_NS / CHECK_IN_NS);
 }
 
-static struct command command_for(const struct place *place, enum queue_step step)
+static struct command command_for(const struct queue_entry *entry, enum queue_step step)
 {
     struct command command = {.verb = VERB_QUEUE,
-                              .target = place->subscription.channel,
-                              .ttl_ms = place_kept_ns(place->entry) / MILLISECOND,
+                              .target = entry->subscription.channel,
+                              .ttl_ms = place_kept_ns(entry->line) / MILLISECOND,
                               .number = step};
-    command.target.value = place->ids;
-    command.target.value_size = (uint16_t)place->ids_size;
+    command.target.value = entry->ids;
+    command.target.value_size = (uint16_t)entry->ids_size;
     return command;
 }
 
-static void tell_nodes(struct engine *engine, const struct place *place, enum queue_step step,
+static void tell_nodes(struct engine *engine, const struct queue_entry *entry, enum queue_step step,
                        nodeset nodes)
 {
-    const struct command command = command_for(place, step);
+    const struct command command = command_for(entry, step);
     redlock__tell(engine, &command, nodes);
+}
+
+/* ---- Parking ----
+ *
+ * Any number of lines for several names may have one name in common. If all were in its queue,
+ * their check-ins would crowd out the grants. So one of them is, and the rest park behind it. */
+
+static uint64_t hash_of(const struct queue_entry *entry)
+{
+    const struct target *name = &entry->subscription.channel;
+    return redlock__text_hash(name->keys, name->keys_size);
+}
+
+static void lead(struct engine *engine, struct line *line)
+{
+    line->leads = true;
+    ENTRIES_EACH (entry, line) {
+        list_init(&entry->parked);
+        redlock__table_add(&engine->leading_entries, &entry->by_key, hash_of(entry));
+    }
+}
+
+/* Returns whether the line is parked. Readers never are, since they win together. */
+static bool park(struct engine *engine, struct line *line)
+{
+    if (line->target.key_count == 1 || line->target.shared || line->leads) {
+        return false;
+    }
+    if (!list_is_empty(&line->parked)) {
+        return true;
+    }
+    ENTRIES_EACH (entry, line) {
+        struct table_entry *found =
+            redlock__table_find(&engine->leading_entries, hash_of(entry), NULL);
+        if (found != NULL) {
+            struct list *parked = &CONTAINER_OF(found, struct queue_entry, by_key)->parked;
+            line->retry.place = 1;
+            if (!list_is_empty(parked)) {
+                const struct line *last = CONTAINER_OF(parked->previous, struct line, parked);
+                line->retry.place += max(last->retry.place, 0);
+            }
+            list_append(parked, &line->parked);
+            return true;
+        }
+    }
+    lead(engine, line);
+    return false;
+}
+
+/* The first line behind each entry takes its place. It does not park again for another name, or it
+ * might never get into all its queues at once. */
+static void make_way(struct engine *engine, struct line *line)
+{
+    list_remove(&line->parked);
+    if (!line->leads) {
+        return;
+    }
+    line->leads = false;
+    ENTRIES_EACH (entry, line) {
+        redlock__table_remove(&engine->leading_entries, &entry->by_key);
+        struct list *first = list_pop(&entry->parked);
+        if (first != NULL) {
+            struct line *next = CONTAINER_OF(first, struct line, parked);
+            struct queue_entry *successor = next->entries;
+            while (hash_of(successor) != entry->by_key.hash) {
+                successor++;
+            }
+            lead(engine, next);
+            list_splice(&successor->parked, &entry->parked);
+            redlock__retry_check_in_now(&next->retry, engine->now_ns);
+            advance_soon(engine, next);
+        }
+    }
 }
 
 /* ---- Leaving ---- */
 
-void redlock__queue_disregard(struct engine *engine, struct queue_entry *entry)
+void redlock__queue_disregard(struct engine *engine, struct line *line)
 {
-    if (entry != NULL) {
-        PLACES_EACH (place, entry) {
-            redlock__listener_stop(engine, &place->check_in);
-        }
-        entry->pending = 0;
+    ENTRIES_EACH (entry, line) {
+        redlock__listener_stop(engine, &entry->check_in);
     }
+    line->pending = 0;
 }
 
-void redlock__queue_leave(struct engine *engine, struct queue_entry *entry, size_t spare)
+void redlock__queue_leave(struct engine *engine, struct line *line, size_t spare)
 {
-    if (entry == NULL) {
-        return;
+    redlock__queue_disregard(engine, line);
+    make_way(engine, line);
+    ENTRIES_EACH (entry, line) {
+        entry->place = -1;
+        entry->ids_size = WAITER_ID_SIZE;
+        struct command command = command_for(entry, QUEUE_LEAVE);
+        command.spare = line->target.slots > 1 ? (unsigned)min((int64_t)spare, SPARE_CALLS_MAX) : 0;
+        redlock__tell(engine, &command, line->joined);
     }
-    redlock__queue_disregard(engine, entry);
-    PLACES_EACH (place, entry) {
-        place->ahead = -1;
-        place->ids_size = WAITER_ID_SIZE;
-        struct command command = command_for(place, QUEUE_LEAVE);
-        command.spare =
-            entry->target->slots > 1 ? (unsigned)min((int64_t)spare, SPARE_CALLS_MAX) : 0;
-        redlock__tell(engine, &command, entry->joined);
+    line->joined = 0;
+    line->announced_ns = LONG_AGO;
+    line->reserving_since_ns = NEVER;
+    line->passing_until_ns = LONG_AGO;
+    line->lapses = 0;
+}
+
+void redlock__queue_close(struct engine *engine, struct line *line)
+{
+    redlock__queue_leave(engine, line, 0);
+    ENTRIES_EACH (entry, line) {
+        redlock__subscription_end(engine, &entry->subscription);
     }
-    entry->joined = 0;
-    entry->announced_ns = LONG_AGO;
-    entry->reserving_since_ns = NEVER;
-    entry->lapses = 0;
+    free(line->entries);
 }
 
 /* The waiter retries on a timer instead. */
-static void do_without(struct engine *engine, struct queue_entry *entry, int64_t absence_ns)
+static void do_without(struct engine *engine, struct line *line, int64_t absence_ns)
 {
-    redlock__queue_disregard(engine, entry);
+    redlock__queue_disregard(engine, line);
+    make_way(engine, line);
     if (absence_ns > 0) {
-        entry->absent_until_ns = engine->now_ns + absence_ns;
-        redlock__queue_leave(engine, entry, 0);
+        line->absent_until_ns = engine->now_ns + absence_ns;
+        redlock__queue_leave(engine, line, 0);
     }
-    redlock__retry_unplaced(entry->retry, engine->now_ns, engine_random(engine));
-    tell_owner(engine, entry);
+    redlock__retry_unplaced(&line->retry, engine->now_ns, engine_random(engine));
+    advance_soon(engine, line);
 }
 
 /* ---- Hearing from the queues ---- */
 
-/* As the retry policy should see it: absent if this waiter could win, whatever is there. */
-static int64_t key_left_ms(const struct queue_entry *entry, const struct place *place)
-{
-    const bool may_win = entry->target->slots > 1 || (entry->target->shared && !place->is_string);
-    return may_win ? KEY_ABSENT : place->key_left_ms;
-}
-
 /* A release returns on any quorum's replies, and must learn from them that someone waits; and a
  * writer must bar readers on every node. So a head queues on the other nodes too. */
-static void announce(struct engine *engine, struct queue_entry *entry)
+static void announce(struct engine *engine, struct line *line)
 {
-    const nodeset others = engine_rules(engine)->all & ~nodeset_of(entry->node);
-    if (engine->now_ns - entry->announced_ns < place_kept_ns(entry) / 2) {
+    const nodeset others = engine_rules(engine)->all & ~nodeset_of(line->node);
+    if (engine->now_ns - line->announced_ns < place_kept_ns(line) / 2) {
         return;
     }
-    PLACES_EACH (place, entry) {
-        if (place->ahead == 0) {
-            entry->announced_ns = engine->now_ns;
-            entry->joined |= others;
-            tell_nodes(engine, place, QUEUE_ANNOUNCE, others);
+    ENTRIES_EACH (entry, line) {
+        if (entry->place == 0) {
+            line->announced_ns = engine->now_ns;
+            line->joined |= others;
+            tell_nodes(engine, entry, QUEUE_ANNOUNCE, others);
         }
     }
-}
-
-static bool has_reserved_too_long(const struct engine *engine, struct queue_entry *entry)
-{
-    PLACES_EACH (place, entry) {
-        if (entry->target->key_count > 1 && place->ahead == 0 && !place->is_string) {
-            entry->reserving_since_ns = min(entry->reserving_since_ns, engine->now_ns);
-        }
-    }
-    return engine->now_ns - entry->reserving_since_ns >=
-           RESERVED_NS << min(entry->lapses, RESERVED_DOUBLINGS_MAX);
 }
 
 /* Every queue has answered. A waiter for several names stands where it stands worst. */
-static void take_places(struct engine *engine, struct queue_entry *entry)
+static void take_places(struct engine *engine, struct line *line)
 {
-    struct retry *retry = entry->retry;
-    int64_t ahead = 0;
+    struct retry *retry = &line->retry;
+    int64_t place = 0;
     int64_t left_ms = KEY_ABSENT;
-    bool look_again = entry->is_outdated;
-    PLACES_EACH (place, entry) {
-        const int64_t own_ms = key_left_ms(entry, place);
-        ahead = max(ahead, place->ahead);
-        left_ms =
-            left_ms == KEY_ENDLESS || own_ms == KEY_ENDLESS ? KEY_ENDLESS : max(left_ms, own_ms);
-        look_again = look_again || (place->pruned && place->ahead > 0);
+    ENTRIES_EACH (entry, line) {
+        const bool is_endless = left_ms == KEY_ENDLESS || entry->key_left_ms == KEY_ENDLESS;
+        place = max(place, entry->place);
+        left_ms = is_endless ? KEY_ENDLESS : max(left_ms, entry->key_left_ms);
     }
-    redlock__retry_placed(retry, ahead, left_ms, engine->now_ns, engine_random(engine));
-    if (look_again) {
+    redlock__retry_placed(retry, place, left_ms, engine->now_ns, engine_random(engine));
+    if (line->is_outdated) {
         redlock__retry_check_in_now(retry, engine->now_ns);
     }
     if (retry->waited) {
-        PLACES_EACH (place, entry) {
-            redlock__subscription_keep(engine, &place->subscription, entry->node);
+        ENTRIES_EACH (entry, line) {
+            redlock__subscription_keep(engine, &entry->subscription, line->node);
         }
     }
     if (retry->attempt_at_ns > engine->now_ns || retry->attempted_ns != LONG_AGO) {
-        announce(engine, entry);
+        announce(engine, line);
     }
-    tell_owner(engine, entry);
+    advance_soon(engine, line);
 }
 
-static void take_front(struct engine *engine, struct place *place, const char *ids, size_t size)
+static void take_front(struct engine *engine, struct queue_entry *entry,
+                       const struct result *result)
 {
-    size_t ahead_size = 0;
-    while (ahead_size < FRONT_SIZE && ahead_size + WAITER_ID_SIZE <= size &&
-           memcmp(ids + ahead_size, place->ids, WAITER_ID_SIZE) != 0) {
-        ahead_size += WAITER_ID_SIZE;
+    struct line *line = entry->line;
+    const char *ids = result->text;
+    size_t size = 0;
+    bool passes = false;
+    while (size < FRONT_SIZE && size + WAITER_ID_SIZE <= result->text_size &&
+           memcmp(ids + size, line->id, WAITER_ID_SIZE) != 0) {
+        passes = passes || (line->target.slots > 1 && ids[size] != SLOT_ID_MARK);
+        size += WAITER_ID_SIZE;
     }
-    if (ahead_size == 0) {
+    /* The one that it passes has only so long to take slot 0 once that is free. */
+    if (!passes) {
+        line->passing_until_ns = LONG_AGO;
+    } else if (line->passing_until_ns == LONG_AGO ||
+               result->numbers[QUEUE_KEY_LEFT] != KEY_ABSENT) {
+        line->passing_until_ns = engine->now_ns + RESERVED_NS;
+    }
+    if (size == 0) {
         return; /* the last ones seen may be dead in the other nodes' queues still */
     }
-    if (memcmp(place->head, ids, WAITER_ID_SIZE) != 0) {
-        memcpy(place->head, ids, WAITER_ID_SIZE);
-        redlock__retry_queue_moved(place->entry->retry, engine->now_ns);
+    if (entry->ids_size == WAITER_ID_SIZE ||
+        memcmp(entry->ids + WAITER_ID_SIZE, ids, WAITER_ID_SIZE) != 0) {
+        redlock__retry_queue_moved(&line->retry, engine->now_ns);
     }
-    memcpy(place->ids + WAITER_ID_SIZE, ids, ahead_size);
-    place->ids_size = WAITER_ID_SIZE + ahead_size;
+    memcpy(entry->ids + WAITER_ID_SIZE, ids, size);
+    entry->ids_size = WAITER_ID_SIZE + size;
 }
 
 static void answered(struct engine *engine, struct listener *listener, unsigned node,
                      const struct result *result)
 {
     (void)node;
-    struct place *place = CONTAINER_OF(listener, struct place, check_in);
-    struct queue_entry *entry = place->entry;
+    struct queue_entry *entry = CONTAINER_OF(listener, struct queue_entry, check_in);
+    struct line *line = entry->line;
     if (result->answer != ANSWER_YES) {
-        do_without(engine, entry, result->is_reply ? REFUSED_NS : 0);
+        do_without(engine, line, result->is_reply ? REFUSED_NS : 0);
         return;
     }
     if (result->numbers[QUEUE_PLACE] >= 0) {
-        place->ahead = result->numbers[QUEUE_PLACE];
-        place->skipped = 0;
+        entry->place = result->numbers[QUEUE_PLACE];
+        entry->skipped = 0;
     }
-    place->key_left_ms = result->numbers[QUEUE_KEY_LEFT];
-    place->is_string = result->numbers[QUEUE_IS_STRING] != 0;
-    place->pruned = result->numbers[QUEUE_PRUNED] > 0;
-    take_front(engine, place, result->text, result->text_size);
-    if (--entry->pending > 0) {
+    const bool is_string = result->numbers[QUEUE_IS_STRING] != 0;
+    const bool may_win = line->target.slots > 1 || (line->target.shared && !is_string);
+    entry->key_left_ms = may_win ? KEY_ABSENT : result->numbers[QUEUE_KEY_LEFT];
+    if (result->numbers[QUEUE_PRUNED] > 0 && entry->place > 0) {
+        line->is_outdated = true; /* more may be dead than it knew of */
+    }
+    if (line->target.key_count > 1 && entry->place == 0 && !is_string) {
+        line->reserving_since_ns = min(line->reserving_since_ns, engine->now_ns);
+    }
+    take_front(engine, entry, result);
+    if (--line->pending > 0) {
         return;
     }
-    if (has_reserved_too_long(engine, entry)) {
-        const unsigned lapses = entry->lapses;
-        do_without(engine, entry, RESERVED_NS);
-        entry->lapses = lapses + 1;
+    const unsigned lapses = line->lapses;
+    const int64_t reserved_ns = RESERVED_NS << min(lapses, RESERVED_DOUBLINGS_MAX);
+    if (engine->now_ns - line->reserving_since_ns >= reserved_ns) {
+        do_without(engine, line, RESERVED_NS);
+        line->lapses = lapses + 1;
     } else {
-        take_places(engine, entry);
+        take_places(engine, line);
     }
 }
 
 static void heard(struct engine *engine, struct subscription *subscription,
                   enum subscription_news news)
 {
-    struct queue_entry *entry = CONTAINER_OF(subscription, struct place, subscription)->entry;
-    if (entry->joined == 0) {
+    struct line *line = CONTAINER_OF(subscription, struct queue_entry, subscription)->line;
+    if (line->joined == 0) {
         return;
     }
     if (news == SUBSCRIPTION_REFUSED) {
-        do_without(engine, entry, REFUSED_NS);
+        do_without(engine, line, REFUSED_NS);
         return;
     }
     /* One name's queue cannot say that it is our turn in the others. */
-    if (news == SUBSCRIPTION_MESSAGE && entry->target->key_count == 1) {
-        redlock__retry_called(entry->retry, engine->now_ns, engine_random(engine));
+    if (news == SUBSCRIPTION_MESSAGE && line->target.key_count == 1) {
+        redlock__retry_called(&line->retry, engine->now_ns, engine_random(engine));
     } else {
-        redlock__retry_check_in_now(entry->retry, engine->now_ns);
+        redlock__retry_check_in_now(&line->retry, engine->now_ns);
     }
-    tell_owner(engine, entry);
+    advance_soon(engine, line);
+}
+
+bool redlock__queue_is_subscribed(const struct line *line)
+{
+    return line->entries != NULL && line->entries->subscription.state != SUBSCRIPTION_NONE;
 }
 
 /* ---- Checking in ---- */
 
-/* Finding our place costs the node in proportion to the queue, so the further back, the rarer. */
-static enum queue_step next_step(struct place *place)
+/* Returns false when out of memory. */
+static bool make_entries(struct engine *engine, struct line *line)
 {
-    return place->skipped++ < place->ahead / QUEUE_FRONT ? QUEUE_STAY : QUEUE_LOOK;
+    struct queue_entry *entry = malloc(line->target.key_count * sizeof *entry);
+    if (entry == NULL) {
+        return false;
+    }
+    line->entries = entry;
+    line->absent_until_ns = LONG_AGO;
+    snprintf(line->id, sizeof line->id, "%016" PRIx64, engine_random(engine));
+    if (line->target.shared || line->target.slots > 1) {
+        line->id[0] = line->target.shared ? READER_ID_MARK : SLOT_ID_MARK;
+    }
+    KEYS_EACH (key, &line->target) {
+        *entry = (struct queue_entry){
+            .line = line, .subscription = {.channel = redlock__target_of(key), .notify = heard}};
+        entry->subscription.channel.value = line->id;
+        entry->subscription.channel.value_size = WAITER_ID_SIZE;
+        memcpy((entry++)->ids, line->id, WAITER_ID_SIZE);
+    }
+    redlock__queue_leave(engine, line, 0); /* sets the rest as for a line that is in no queue */
+    return true;
 }
 
 /* Returns false when out of memory. */
-static bool ask(struct engine *engine, struct queue_entry *entry, unsigned node)
+static bool ask(struct engine *engine, struct line *line, unsigned node)
 {
-    if (entry->pending > 0 && node == entry->node) {
+    if (line->pending > 0 && node == line->node) {
         /* The last answer is still to come, on a long link. Our sign of life must not run out. */
-        entry->is_outdated = true;
-        PLACES_EACH (place, entry) {
-            tell_nodes(engine, place, QUEUE_STAY, nodeset_of(node));
+        line->is_outdated = true;
+        ENTRIES_EACH (entry, line) {
+            tell_nodes(engine, entry, QUEUE_STAY, nodeset_of(node));
         }
         return true;
     }
-    redlock__queue_disregard(engine, entry);
-    entry->node = node;
-    entry->is_outdated = false;
-    entry->joined |= nodeset_of(node);
-    PLACES_EACH (place, entry) {
-        const struct command command = command_for(place, next_step(place));
-        if (!redlock__ask(engine, &place->check_in, &command, nodeset_of(node),
+    redlock__queue_disregard(engine, line);
+    line->node = node;
+    line->is_outdated = false;
+    line->joined |= nodeset_of(node);
+    ENTRIES_EACH (entry, line) {
+        /* Finding our place costs the node in proportion to the queue, so the further back, the
+         * rarer. */
+        const bool skips = entry->skipped++ < entry->place / QUEUE_FRONT;
+        const struct command command = command_for(entry, skips ? QUEUE_STAY : QUEUE_LOOK);
+        if (!redlock__ask(engine, &entry->check_in, &command, nodeset_of(node),
                           engine_rules(engine)->timeout_ns, answered)) {
             return false;
         }
-        entry->pending++;
+        line->pending++;
     }
     return true;
 }
 
-void redlock__queue_check_in(struct engine *engine, struct queue_entry *entry)
+void redlock__queue_check_in(struct engine *engine, struct line *line)
 {
+    struct retry *retry = &line->retry;
     unsigned node = 0;
+    const bool may_queue = (line->entries != NULL || make_entries(engine, line)) &&
+                           engine->now_ns >= line->absent_until_ns;
     if (engine->now_ns < engine->nodes.opened_ns + SETTLING_NS && engine->nodes.starting != 0) {
-        redlock__retry_checking_in(entry->retry, engine->now_ns, MILLISECOND);
-    } else if (engine->now_ns >= entry->absent_until_ns && redlock__queue_node(engine, &node) &&
-               ask(engine, entry, node)) {
-        redlock__retry_checking_in(entry->retry, engine->now_ns, entry->retry->interval_ns);
+        redlock__retry_checking_in(retry, engine->now_ns, MILLISECOND);
+    } else if (may_queue && park(engine, line)) {
+        redlock__retry_parked(retry, engine->now_ns);
+    } else if (may_queue && redlock__queue_node(engine, &node) && ask(engine, line, node)) {
+        redlock__retry_checking_in(retry, engine->now_ns, retry->interval_ns);
     } else {
-        do_without(engine, entry, 0);
+        do_without(engine, line, 0);
     }
-}
-
-/* ---- The entry ---- */
-
-struct queue_entry *redlock__queue_entry_new(struct engine *engine, const struct target *target,
-                                             struct retry *retry, struct timer *timer,
-                                             timer_fn *changed)
-{
-    struct queue_entry *entry = malloc(sizeof *entry + target->key_count * sizeof *entry->places);
-    if (entry == NULL) {
-        return NULL;
-    }
-    *entry = (struct queue_entry){.target = target,
-                                  .retry = retry,
-                                  .timer = timer,
-                                  .changed = changed,
-                                  .announced_ns = LONG_AGO,
-                                  .reserving_since_ns = NEVER,
-                                  .absent_until_ns = LONG_AGO};
-    snprintf(entry->id, sizeof entry->id, "%016" PRIx64, engine_random(engine));
-    if (target->shared || target->slots > 1) {
-        entry->id[0] = target->shared ? READER_ID_MARK : SLOT_ID_MARK;
-    }
-    struct place *place = entry->places;
-    KEYS_EACH (key, target) {
-        *place =
-            (struct place){.entry = entry,
-                           .subscription = {.channel = redlock__target_of(key), .notify = heard},
-                           .ahead = -1,
-                           .ids_size = WAITER_ID_SIZE};
-        place->subscription.channel.value = entry->id;
-        place->subscription.channel.value_size = WAITER_ID_SIZE;
-        memcpy((place++)->ids, entry->id, WAITER_ID_SIZE);
-    }
-    return entry;
-}
-
-bool redlock__queue_is_subscribed(const struct queue_entry *entry)
-{
-    return entry != NULL && entry->places[0].subscription.active;
-}
-
-void redlock__queue_entry_free(struct engine *engine, struct queue_entry *entry)
-{
-    if (entry != NULL) {
-        redlock__queue_leave(engine, entry, 0);
-        PLACES_EACH (place, entry) {
-            redlock__subscription_end(engine, &place->subscription);
-        }
-        free(entry);
-    }
+    advance_soon(engine, line);
 }

@@ -10,6 +10,7 @@
 -- and how many slots are still free after the one that we have won.
 -- Returns the fields of enum queue_field, and the first ids.
 local LEAVE, STAY, ANNOUNCE, FRONT_SIZE = '0', '2', '3', 8 * 16
+local SLOT_ID = 's' .. string.rep('.', 15)
 local lock, queue, alive, front, bar
 local id, step, kept, spare = ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5])
 
@@ -31,15 +32,19 @@ local function wake(ids)
     until ids:sub(1, 1) ~= 'r' or ids:sub(at, at) ~= 'r'
 end
 
+local function without(ids, at)
+    return ids:sub(1, at - 1) .. ids:sub(at + 16)
+end
+
 local function without_the_dead(ids)
-    local declared, at = {}, 1
+    local pruned = 0
     for i = 6, #KEYS do
-        declared[KEYS[i]] = true
+        local at = ids:find(KEYS[i]:sub(-16), 1, true)
+        if at and not get(KEYS[i]) then
+            ids, pruned = without(ids, at), pruned + 1
+        end
     end
-    while declared[queue .. ids:sub(at, at + 15)] and not get(queue .. ids:sub(at, at + 15)) do
-        at = at + 16
-    end
-    return ids:sub(at), (at - 1) / 16
+    return ids, pruned
 end
 
 local function store(ids)
@@ -55,23 +60,40 @@ local function store(ids)
     end
 end
 
--- Readers with only readers ahead of them are all at the head.
+-- Readers with only readers ahead of them are all at the head. A waiter for a slot counts only its
+-- own kind, since the others can use no slot but 0.
 local function place_of(ids, at)
+    if id:find('^s') then
+        return (select(2, ids:sub(1, at - 1):gsub('s', '')))
+    end
     for ahead = 1, at, 16 do
         if ids:sub(ahead, ahead) ~= 'r' then
-            return (at - 1) / 16
+            return math.floor(at / 16)
         end
     end
     return 0
 end
 
--- Releases in quick succession all call the same head, so it is the winner who calls the rest.
-local function wake_for_spare_slots(ids)
-    for at = 1, spare * 16, 16 do
-        if ids:sub(at, at) ~= 's' then
+-- A waiter for a slot is shown its own kind, and the first of any other.
+local function front_of(ids)
+    if not id:find('^s') then
+        return ids:sub(1, FRONT_SIZE)
+    end
+    local shown, has_other, at = '', false, 1
+    while at and at < #ids and #shown < FRONT_SIZE do
+        shown, has_other = shown .. ids:sub(at, at + 15), has_other or ids:sub(at, at) ~= 's'
+        at = not has_other and at + 16 or ids:find('s', at + 16, true)
+    end
+    return shown
+end
+
+local function wake_for_slots(ids, count)
+    for waiter in ids:gmatch(SLOT_ID) do
+        if count == 0 then
             break
         end
-        redis.pcall('publish', queue .. ids:sub(at, at + 15), '')
+        redis.pcall('publish', queue .. waiter, '')
+        count = count - 1
     end
 end
 
@@ -97,7 +119,7 @@ local function check_in()
     if step ~= LEAVE and not at then
         at, ids = #ids + 1, ids .. id
     elseif step == LEAVE and at then
-        ids = ids:sub(1, at - 1) .. ids:sub(at + 16)
+        ids = without(ids, at)
     end
     store(ids)
 
@@ -112,12 +134,13 @@ local function check_in()
     -- The last release called a head who has since left or died: pass the call on, unless the new
     -- head is sure to lose, or is a reader who was called together with the old one.
     local old, new = before:sub(1, 16), ids:sub(1, 16)
-    local may_win = is_string == 0 or new:find('^s')
     local was_called = old:find('^r') and new:find('^r') and pruned == 0
-    if spare > 0 and new:find('^s') then
-        wake_for_spare_slots(ids)
-    elseif new ~= '' and new ~= old and new ~= id and may_win and not was_called then
+    if new:find('^[^s]') and new ~= old and new ~= id and is_string == 0 and not was_called then
         wake(ids)
     end
-    return {at and place_of(ids, at) or 0, left, is_string, pruned, ids:sub(1, FRONT_SIZE)}
+    -- Releases in quick succession all call the same head, so it is the winner who calls the rest.
+    local for_slot = ids:match(SLOT_ID)
+    local has_moved = for_slot ~= id and (new ~= old or for_slot ~= before:match(SLOT_ID))
+    wake_for_slots(ids, math.max(spare, has_moved and 1 or 0))
+    return {at and place_of(ids, at) or 0, left, is_string, pruned, front_of(ids)}
 end
