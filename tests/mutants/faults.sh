@@ -204,12 +204,21 @@ fault "the counter ignores the clock" lib/redis/scripts/fenced_set.lua \
 fault "the head of the queue waits for a call that was lost" lib/core/retry.c \
     'retry->attempted_ns + jittered(retry->backoff_ns, random)' 'now_ns + 1000 * SECOND' \
     $simulation $story:the_head_backs_off_from_a_lock_that_only_looks_free
-fault "a waiter stays in the other nodes' queues" lib/engine/queue.c \
-    'entry->joined |= others;' '' $simulation
-fault "a waiter leaves no queue" lib/engine/queue.c \
-    '&command, entry->joined);' '&command, 0);' $simulation
-fault "a waiter that found no quorum never tries again" lib/engine/waiting.c \
-    'waiter->must_step_back = true;' 'waiter->attempting = true;' $simulation
+fault "a waiter stays in the other nodes' queues" lib/engine/wait/queue.c \
+    'line->joined |= others;' '' $simulation
+fault "a waiter leaves no queue" lib/engine/wait/queue.c \
+    '&command, line->joined);' '&command, 0);' $simulation
+fault "a waiter that found no quorum never tries again" lib/engine/wait/waiting.c \
+    'waiter->state = WAITER_NO_QUORUM;' 'waiter->state = WAITER_TRYING;' $simulation
+fault "a waiter for a slot takes slot 0 from the one that it passes" lib/engine/wait/waiting.c \
+    'standing = STANDING_PASSING;' 'standing = STANDING_HEAD;' \
+    kinds/slots:a_waiter_that_passes_a_plain_one_leaves_it_slot_0
+fault "lines with a name in common all join its queue" lib/engine/wait/queue.c \
+    'may_queue && park(engine, line)' 'may_queue && park(engine, line) && false' \
+    kinds/names:a_clients_waiters_with_a_name_in_common_have_one_place_in_its_queue
+fault "a waiter is not told of a hold under its own id" lib/engine/lock/acquire.c \
+    'redlock__waiting_note_held(engine, &hold->target, id);' '' \
+    kinds/reentry:one_that_is_waiting_when_its_id_gets_a_hold_joins_or_is_refused_at_once
 
 # ---- Requests and holds
 
@@ -223,7 +232,7 @@ fault "a grant that has lapsed is delivered" lib/engine/acquire.c \
     '} else if (!redlock__hold_check(engine, hold)) {' '} else if (false) {' $simulation
 fault "closing leaves a waiter waiting" lib/engine/close.c \
     'redlock__requests_cancel_all(engine);' \
-    'if (engine->wait_queues_by_keys.count > 0) {
+    'if (engine->lines_by_keys.count > 0) {
          return;
      }
      redlock__requests_cancel_all(engine);' $simulation
@@ -261,8 +270,8 @@ fault "a waiting writer bars nobody" lib/redis/scripts/set_shared.lua \
     $scripts kinds/shared:a_waiting_writer_bars_new_readers_and_a_dead_one_for_under_a_second
 fault "a contender that loses one slot tries no other" lib/engine/attempt.c \
     'is_held && attempt->terms->target.slots > 1' 'false' $simulation
-fault "a winner calls nobody for the spare slots" lib/engine/queue.c \
-    'entry->target->slots > 1 ? (unsigned)' 'false ? (unsigned)' \
+fault "a winner calls nobody for the spare slots" lib/engine/wait/queue.c \
+    'line->target.slots > 1 ? (unsigned)' 'false ? (unsigned)' \
     kinds/slots:a_winner_calls_a_waiter_for_each_slot_that_is_still_free
 fault "every holder is told that it has slot 0" lib/api/handle.c \
     'lock->hold->target.slot : 0' '0 : 0' $chaos
