@@ -218,8 +218,8 @@ START_TEST(a_clients_waiters_with_a_name_in_common_have_one_place_in_its_queue)
     for (int i = 0; i < COUNT_OF(results); i++) {
         results[i].then = count_and_release;
         wait_for_job_and(format("own%d", i), &results[i]);
+        ck_assert_int_le(queue_length(), 1);
     }
-    WAIT_UNTIL(queue_length() == 1);
     ck_assert_ok(redlock_release(lock));
     for (int i = 0; i < COUNT_OF(results); i++) {
         ck_assert_ok(await(&results[i]));
