@@ -179,12 +179,12 @@ BUILT_SOURCES += $(and $(filter check,$(MAKECMDGOALS)),$(WHY_NO_TESTS),$(error $
 
 # A suite that is one file, and uses only redlock.h, needs nothing here but its name.
 SUITES = \
-	tests/nodes/exhaustion tests/nodes/reclaim tests/nodes/ages tests/nodes/trust \
-	tests/nodes/access tests/nodes/adopt tests/nodes/api tests/nodes/cleanup \
+	tests/servers/exhaustion tests/nodes/reclaim tests/nodes/ages tests/nodes/trust \
+	tests/servers/access tests/nodes/adopt tests/nodes/api tests/nodes/cleanup \
 	tests/nodes/clocks tests/nodes/contention tests/nodes/extend \
-	tests/nodes/fallback tests/nodes/fence tests/nodes/guard tests/nodes/host \
-	tests/nodes/hostile tests/nodes/inspect tests/nodes/probe tests/nodes/quorum \
-	tests/nodes/renewal tests/nodes/resolver tests/nodes/servers tests/nodes/unfit \
+	tests/nodes/fallback tests/nodes/fence tests/nodes/guard tests/servers/host \
+	tests/servers/hostile tests/nodes/inspect tests/servers/probe tests/nodes/quorum \
+	tests/nodes/renewal tests/servers/resolver tests/servers/servers tests/nodes/unfit \
 	tests/nodes/validity tests/nodes/waiting \
 	tests/nodes/cooldown tests/nodes/list tests/nodes/load tests/nodes/reconfigure \
 	tests/nodes/refusal tests/nodes/repair tests/nodes/split tests/nodes/watch \
@@ -199,9 +199,9 @@ SUITES = \
 	tests/config/properties tests/config/settings \
 	tests/simulation/fidelity tests/simulation/simulate tests/unit/unit
 if WITH_TLS
-SUITES += tests/nodes/tls
+SUITES += tests/servers/tls
 else
-SUITES += tests/nodes/no_tls
+SUITES += tests/servers/no_tls
 endif
 
 # The slowest come first, so that the rest fill in beside them.
@@ -215,7 +215,7 @@ EXTRA_DIST += tests/bench/npm.sh tests/manual/run.sh tests/mutants/faults.sh tes
 	tests/interop/contender.js tests/interop/contender.py tests/interop/missing.sh \
 	tests/interop/npm-redlock.sh tests/interop/package.json tests/interop/redis-py.sh \
 	tests/interop/kinds.sh tests/interop/share.sh tests/released/program.c \
-	tests/nodes/kvrocks.sh tests/released/kinds.sh \
+	tests/servers/kvrocks.sh tests/released/kinds.sh \
 	tests/released/run.sh tests/released/turns.sh tests/structure/calls.sh \
 	tests/structure/layout.sh
 
@@ -241,24 +241,24 @@ tests_libsupport_la_SOURCES = \
 	tests/kinds/crowd.c tests/kinds/crowd.h \
 	tests/config/describe.c tests/config/describe.h tests/config/fixture.c \
 	tests/config/fixture.h tests/config/laws.c tests/config/laws.h \
-	tests/lab/lab.c tests/lab/lab.h tests/nodes/impostor.c tests/nodes/impostor.h \
-	tests/nodes/losses.c tests/nodes/losses.h \
-	tests/nodes/many.c tests/nodes/many.h tests/nodes/queue.c tests/nodes/queue.h
+	tests/lab/lab.c tests/lab/lab.h tests/support/impostor.c tests/support/impostor.h \
+	tests/support/losses.c tests/support/losses.h \
+	tests/support/many.c tests/support/many.h tests/support/queue.c tests/support/queue.h
 
 # It replaces getaddrinfo, so only those who ask for it may have it.
-FAKE_RESOLVER = tests/nodes/names.c tests/nodes/names.h
-tests_nodes_resolver_SOURCES = tests/nodes/resolver.c $(FAKE_RESOLVER)
-tests_nodes_tls_SOURCES = tests/nodes/tls.c $(FAKE_RESOLVER)
+FAKE_RESOLVER = tests/servers/names.c tests/servers/names.h
+tests_servers_resolver_SOURCES = tests/servers/resolver.c $(FAKE_RESOLVER)
+tests_servers_tls_SOURCES = tests/servers/tls.c $(FAKE_RESOLVER)
 
 # --wrap reaches only what is linked statically, so take the system's hiredis that way if we can.
 HIREDIS_ARCHIVE = $(if $(filter -L%,$(HIREDIS_LIBS)),,$(wildcard \
 	$(shell $(CC) -print-file-name=libhiredis.a)))
 WRAP_MEMORY = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free \
 	-Wl,--wrap=strdup,--wrap=strndup,--wrap=fopen
-tests_nodes_exhaustion_SOURCES = tests/nodes/exhaustion.c $(FAKE_RESOLVER) \
-	tests/nodes/scarcity.c tests/nodes/scarcity.h
-tests_nodes_exhaustion_LDADD = $(INTERNAL_LDADD)
-tests_nodes_exhaustion_LDFLAGS = $(HIREDIS_ARCHIVE:%=-Wl,-u,redisConnect,%) $(WRAP_MEMORY) \
+tests_servers_exhaustion_SOURCES = tests/servers/exhaustion.c $(FAKE_RESOLVER) \
+	tests/servers/scarcity.c tests/servers/scarcity.h
+tests_servers_exhaustion_LDADD = $(INTERNAL_LDADD)
+tests_servers_exhaustion_LDFLAGS = $(HIREDIS_ARCHIVE:%=-Wl,-u,redisConnect,%) $(WRAP_MEMORY) \
 	-Wl,--wrap=pthread_create,--wrap=socket,--wrap=eventfd \
 	-Wl,--wrap=timerfd_create,--wrap=epoll_create1,--wrap=epoll_ctl
 

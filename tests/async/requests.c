@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "loop.h"
-#include "nodes/many.h"
+#include "support/many.h"
 
 #define ONCE ((redlock_options){0})
 #define FOR_EVER ((redlock_options){.wait_ms = REDLOCK_FOREVER})

@@ -4,7 +4,7 @@
 
 #include "cli.h"
 #include "json.h"
-#include "nodes/impostor.h"
+#include "support/impostor.h"
 
 /* Runs doctor in both forms, and returns the one for people. */
 static const char *assert_diagnosis(const char *problems, const char *warnings)

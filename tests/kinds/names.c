@@ -2,7 +2,7 @@
 
 #include "async/loop.h"
 #include "crowd.h"
-#include "nodes/queue.h"
+#include "support/queue.h"
 
 #define PLAIN ((redlock_options){0})
 #define FENCED ((redlock_options){.flags = REDLOCK_FENCE})

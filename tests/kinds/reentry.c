@@ -2,7 +2,7 @@
 
 #include "async/loop.h"
 #include "crowd.h"
-#include "nodes/queue.h"
+#include "support/queue.h"
 
 #define JOB ARGV("job")
 #define ID(id) ((redlock_options){.reentry = (id)})

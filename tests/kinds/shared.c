@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "crowd.h"
-#include "nodes/queue.h"
+#include "support/queue.h"
 
 #define JOB ARGV("job")
 #define WRITER ((redlock_options){0})

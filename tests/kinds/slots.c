@@ -1,7 +1,7 @@
 /* slots.c: at most K holders at once. */
 
 #include "crowd.h"
-#include "nodes/queue.h"
+#include "support/queue.h"
 
 #define JOB ARGV("job")
 #define SLOTS(count) ((redlock_options){.slots = (count)})

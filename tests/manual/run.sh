@@ -18,7 +18,7 @@ owner_of() {
     cpp.md:cpp:*) echo tests/cpp/run.sh ;;
     guarantees.md:sql:*) echo docs/examples/fencing.c ;;
     installing.md:*) echo "the stages dist and debian of .ci/run" ;;
-    operating.md:redis:* | operating.md:sh:*) echo "tests/cli/recipes.c and tests/nodes/access.c" ;;
+    operating.md:redis:* | operating.md:sh:*) echo "tests/cli/recipes.c and tests/servers/access.c" ;;
     recipes.md:crontab:* | recipes.md:sh:*) echo tests/cli/recipes.c ;;
     recipes.md:yaml:*) echo "the stage prometheus of .ci/run" ;;
     chaos.md:sh:*compare.sh*) echo "the stage comparison of .ci/run" ;;

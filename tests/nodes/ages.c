@@ -3,8 +3,8 @@
 #include <regex.h>
 #include <stdlib.h>
 
-#include "impostor.h"
-#include "losses.h"
+#include "support/impostor.h"
+#include "support/losses.h"
 
 #define YEAR_MS (INT64_C(365) * 24 * HOUR_S * 1000)
 

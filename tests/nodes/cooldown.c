@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "many.h"
+#include "support/many.h"
 
 #define RECORD "job:redlock-last"
 

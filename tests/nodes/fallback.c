@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "async/loop.h"
-#include "queue.h"
+#include "support/queue.h"
 
 START_TEST(a_waiter_follows_a_holder_that_crashed)
 {

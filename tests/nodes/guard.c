@@ -1,6 +1,6 @@
 /* guard.c: a node that has lost data does not vote a second holder in. */
 
-#include "losses.h"
+#include "support/losses.h"
 
 /* A client checks a node's record against INFO if it has not for a second. */
 enum { FULL_CHECK_MS = 1100, HOUR_MS = HOUR_S * 1000 };

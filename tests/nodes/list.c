@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "many.h"
+#include "support/many.h"
 
 #define OUR_VALUE "0123456789abcdef0123456789abcdef01234567@host"
 

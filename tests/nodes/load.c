@@ -1,8 +1,8 @@
 /* load.c: long links, bursts and crowds. These count what reaches the nodes while their replies are
  * held back, and so need no fast machine. */
 
-#include "many.h"
-#include "queue.h"
+#include "support/many.h"
+#include "support/queue.h"
 
 START_TEST(a_long_link_carries_a_thousand_renewals_at_once)
 {

@@ -1,6 +1,6 @@
 /* reclaim.c: a holder that is alive takes back the nodes that have lost its key. */
 
-#include "losses.h"
+#include "support/losses.h"
 
 static void wait_for_key(const redlock_lock *lock, int count)
 {

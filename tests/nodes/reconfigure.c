@@ -1,6 +1,6 @@
 /* reconfigure.c: changing a live client's node list and credentials. */
 
-#include "queue.h"
+#include "support/queue.h"
 
 /* The list of the nodes from `first` to `last`: through links, or with NULL directly. */
 static const char *list_of(const struct links *links, int first, int last)

@@ -1,7 +1,7 @@
 /* repair.c: a renewing holder keeps its key on every node that it can reach, and its connections
  * working. Where the ttl is LONG_MS no renewal falls due, so only a repair can bring a key back. */
 
-#include "queue.h"
+#include "support/queue.h"
 
 enum { ROUND_TRIP_MS = 30 };
 

@@ -1,6 +1,6 @@
 /* split.c: hosts that ask at one instant each win the node beside them. One must get the lock. */
 
-#include "many.h"
+#include "support/many.h"
 
 enum { ROUND_TRIP_MS = 40, TRIALS = 2 };
 

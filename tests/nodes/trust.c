@@ -1,6 +1,6 @@
 /* trust.c: declaring that no lock is held on the nodes, so that they vote at once. */
 
-#include "losses.h"
+#include "support/losses.h"
 
 static void assert_last_loss(int node, const char *expected)
 {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "impostor.h"
+#include "support/impostor.h"
 #include "support/testbed.h"
 
 /* The connection that keeps node 0 in its state, where that takes one. */

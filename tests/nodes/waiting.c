@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "queue.h"
+#include "support/queue.h"
 
 START_TEST(an_uncontended_acquire_is_one_plain_set)
 {

@@ -1,6 +1,6 @@
 /* watch.c: following who holds a lock. */
 
-#include "queue.h"
+#include "support/queue.h"
 
 struct watcher {
     redlock_client *client;

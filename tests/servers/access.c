@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "queue.h"
+#include "support/queue.h"
 
 #define PASSWORD "p@ss:w/o?r#d%&=+,; [x]\"'\\"
 #define ENCODED "p%40ss%3Aw%2Fo%3Fr%23d%25%26%3D%2B%2C%3B%20%5Bx%5D%22%27%5C"

@@ -1,6 +1,6 @@
 /* hostile.c: what a peer says can cost it its vote and its connection, and the process nothing. */
 
-#include "impostor.h"
+#include "support/impostor.h"
 #include "support/testbed.h"
 
 static const struct {

@@ -1,6 +1,6 @@
 /* servers.c: habits of the servers that the library relies on and no other test would show. */
 
-#include "impostor.h"
+#include "support/impostor.h"
 #include "support/testbed.h"
 
 static const char *run_id(void)

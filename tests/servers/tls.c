@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "impostor.h"
-#include "queue.h"
+#include "support/impostor.h"
+#include "support/queue.h"
 
 static const char *pem(const char *name)
 {
