@@ -7,6 +7,7 @@
  * As a rule that takes no second round: the acquire proposes a token, and a node takes that as its
  * counter if it is larger than the one that it has. */
 
+#include "core/guard.h"
 #include "core/tally.h"
 
 static uint64_t largest_counter(const struct tally *tally)
@@ -37,7 +38,7 @@ struct command redlock__fence_begin(struct tally *tally, int64_t now_ns)
         tally->token = tally->lease->fence;
         return redlock__acquire_win(tally, now_ns);
     }
-    tally->deadline_ns = now_ns + redlock__rules_round_ns(tally->rules, tally->ttl_ns);
+    tally->deadline_ns = now_ns + redlock__guard_round_ns(tally->rules, tally->ttl_ns);
     return raise_token(tally, now_ns);
 }
 

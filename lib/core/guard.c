@@ -119,6 +119,11 @@ nodeset redlock__guard_young(const struct rules *rules, int64_t ttl_ns, int64_t 
     return young;
 }
 
+int64_t redlock__guard_round_ns(const struct rules *rules, int64_t ttl_ns)
+{
+    return min(min(rules->timeout_ns, ttl_ns / 2), redlock__guard_protects_until(rules, 0));
+}
+
 bool redlock__guard_may_outvote(const struct rules *rules, unsigned node, int64_t now_ns)
 {
     return rules->max_ttl_ns > 0 || last_loss_ns(rules, node) + OUTVOTING_AGE_NS <= now_ns;
@@ -141,8 +146,7 @@ int64_t redlock__guard_protects_until(const struct rules *rules, int64_t known_n
 
 bool redlock__guard_rivals_are_over(const struct rules *rules, unsigned node, int64_t at_ns)
 {
-    /* A round that is longer than the horizon grants a lease that finds the loss, and ends. */
-    const int64_t round_ns = min(rules->timeout_ns, horizon_ns(rules, 0));
+    const int64_t round_ns = redlock__guard_round_ns(rules, NEVER);
     return last_loss_ns(rules, node) + round_ns + drifted(rules, round_ns) <= at_ns;
 }
 

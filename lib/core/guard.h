@@ -77,6 +77,10 @@ int64_t redlock__guard_quorum_at(const struct rules *rules, nodeset nodes, int64
 /* The listed nodes that are known not to be, at `now_ns`. */
 nodeset redlock__guard_young(const struct rules *rules, int64_t ttl_ns, int64_t now_ns);
 
+/* How long a round for this ttl may collect votes. A vote that was older than the shortest horizon
+ * could have been lost, and the node have voted for a rival since. */
+int64_t redlock__guard_round_ns(const struct rules *rules, int64_t ttl_ns);
+
 /* Has the node kept its data for so long that a quorum of such nodes may outvote a key elsewhere?
  * Without max_ttl, a lease that is longer than our horizon may have been lost on a younger one. */
 bool redlock__guard_may_outvote(const struct rules *rules, unsigned node, int64_t now_ns);

@@ -41,8 +41,3 @@ int64_t redlock__rules_valid_until(const struct rules *rules, int64_t start_ns, 
 {
     return start_ns + ttl_ns - redlock__rules_drift_ns(rules, ttl_ns);
 }
-
-int64_t redlock__rules_round_ns(const struct rules *rules, int64_t ttl_ns)
-{
-    return min(rules->timeout_ns, ttl_ns / 2);
-}

@@ -46,7 +46,4 @@ int64_t redlock__rules_drift_ns(const struct rules *rules, int64_t ttl_ns);
 /* Until when keys that were sent at `start_ns` or later are certain to live. */
 int64_t redlock__rules_valid_until(const struct rules *rules, int64_t start_ns, int64_t ttl_ns);
 
-/* How long a round for this ttl may collect replies. */
-int64_t redlock__rules_round_ns(const struct rules *rules, int64_t ttl_ns);
-
 #endif

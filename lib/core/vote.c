@@ -71,7 +71,7 @@ struct command redlock__tally_start(struct tally *tally, enum round_kind kind,
         .valid_until_ns = valid_until_ns,
         .keys_last_ns = timed ? valid_until_ns : LONG_AGO,
         .deadline_ns =
-            now_ns + (timed ? redlock__rules_round_ns(rules, ttl_ns) : rules->timeout_ns),
+            now_ns + (timed ? redlock__guard_round_ns(rules, ttl_ns) : rules->timeout_ns),
         .answered_ns = now_ns,
         .pending = rules->all | (kind == ROUND_EXTEND ? rules->joining : 0),
         .changes = rules->ages->changes,

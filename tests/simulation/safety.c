@@ -139,6 +139,10 @@ void safety_ran(struct world *world, const struct packet *packet)
     const unsigned node = packet->connection->node;
     const bool is_late = packet->epoch != packet->connection->epoch;
     world->corners[CORNER_STRAY] += is_late;
+    /* Even with a no, a refill may have set some of its names. */
+    if (is_late && verb_places_key(command->verb)) {
+        safety_value(world, &command->target)->strayed |= nodeset_of(node);
+    }
     if (command->verb > VERB_TIME_LEFT || packet->result.answer != ANSWER_YES) {
         return;
     }
@@ -150,7 +154,6 @@ void safety_ran(struct world *world, const struct packet *packet)
             clock_when(&world->servers[node].clock, expires_ms * MILLISECOND));
     if (verb_places_key(command->verb)) {
         const bool is_refill = command->verb == VERB_REFILL;
-        value->strayed |= is_late ? nodeset_of(node) : 0;
         world->corners[CORNER_REFILL] += is_refill;
         if (!is_refill) {
             take_key(world, value, packet);

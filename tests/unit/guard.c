@@ -205,6 +205,24 @@ START_TEST(of_two_who_race_on_nodes_younger_than_a_day_one_wins)
 }
 END_TEST
 
+START_TEST(no_vote_outlasts_the_horizon_however_long_the_timeout)
+{
+    story_begin(3, GUARD_AUTO, 0);
+    alice.rules.timeout_ns = 60 * SECOND;
+    start(&alice, ROUND_ACQUIRE, 3600000);
+    deliver(&alice, "1");
+    restart_empty("1");
+    pass(11000);
+    play(&bob, ROUND_ACQUIRE, 10000, "12");
+    ck_assert(holds(&bob));
+    deliver(&alice, "23");
+    pass(1);
+    tick(&alice);
+    ck_assert(!holds(&alice));
+    ck_assert_decided(alice, REDLOCK_NO_QUORUM);
+}
+END_TEST
+
 void add_guard_tests(Suite *suite)
 {
     suite_add(suite, with_the_guard_off_a_restart_makes_two_holders);
@@ -221,4 +239,5 @@ void add_guard_tests(Suite *suite)
     suite_add(suite, such_a_quorum_waits_for_a_silent_node_for_half_a_round);
     suite_add(suite, a_quorum_outvotes_a_key_after_a_day_or_under_max_ttl);
     suite_add(suite, of_two_who_race_on_nodes_younger_than_a_day_one_wins);
+    suite_add(suite, no_vote_outlasts_the_horizon_however_long_the_timeout);
 }

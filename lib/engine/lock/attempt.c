@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "core/guard.h"
 #include "core/split.h"
 #include "engine/lock/explain.h"
 #include "engine/lock/renewal.h"
@@ -258,14 +259,14 @@ static void begin_round(struct engine *engine, struct timer *timer)
     if (is_too_young(engine, attempt)) {
         /* Someone may have called redlock_trust since the ages were read. */
         if (!redlock__ask(engine, &attempt->age_query, &redlock__ping, rules->all,
-                          redlock__rules_round_ns(rules, parameters->ttl_ns), age_read)) {
+                          redlock__guard_round_ns(rules, parameters->ttl_ns), age_read)) {
             fail(engine, attempt, REDLOCK_SYSTEM, NULL);
         }
     } else if (parameters->target.slots <= 1) {
         attempt->spare = parameters->target.shared ? SIZE_MAX : 0;
         start_round(engine, attempt, 0);
     } else if (!redlock__slots_find(engine, &attempt->slots, &parameters->target,
-                                    redlock__rules_round_ns(rules, parameters->ttl_ns),
+                                    redlock__guard_round_ns(rules, parameters->ttl_ns),
                                     slot_found)) {
         fail(engine, attempt, REDLOCK_SYSTEM, NULL);
     } else if (attempt->standing == STANDING_PASSING && !is_last(engine, attempt)) {

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/guard.h"
 #include "engine/send.h"
 
 struct cooldown {
@@ -61,7 +62,7 @@ static bool ask(struct engine *engine, struct cooldown *cooldown, const struct c
     cooldown->answered = 0;
     cooldown->failures[0] = '\0';
     return redlock__ask(engine, &cooldown->listener, command, cooldown->rules.all,
-                        redlock__rules_round_ns(&cooldown->rules, cooldown->hold->lease.ttl_ns),
+                        redlock__guard_round_ns(&cooldown->rules, cooldown->hold->lease.ttl_ns),
                         answered);
 }
 
