@@ -60,6 +60,9 @@ done
 pip install built/*.tar.gz
 use venv "from the sdist"
 
+source/tests/packaging/code-block.sh source/docs/python.md python 'def test_' >test_example.py
+quietly venv/bin/python -m pytest -p no:cacheprovider test_example.py
+
 pip install --force-reinstall "git+$url#subdirectory=bindings/python"
 use venv "from a git URL"
 

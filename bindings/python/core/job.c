@@ -76,12 +76,17 @@ static redlock_status reconfigure(redlock_client *client, struct job *job)
     return redlock_reconfigure(client, NULL, job->config);
 }
 
+static redlock_status trust(redlock_client *client, struct job *job)
+{
+    return redlock_trust(client, job->texts[0] != NULL);
+}
+
 static const struct {
     const char *name;
     call_fn *call;
 } calls[] = {
-    {"adopt", adopt}, {"break", break_lock}, {"inspect", inspect},
-    {"list", list},   {"probe", probe},      {"reconfigure", reconfigure},
+    {"adopt", adopt}, {"break", break_lock},        {"inspect", inspect}, {"list", list},
+    {"probe", probe}, {"reconfigure", reconfigure}, {"trust", trust},
 };
 
 /* ---- A job's life ---- */

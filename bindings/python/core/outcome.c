@@ -96,6 +96,8 @@ static void put_key(FILE *file, const redlock_key *key)
     TEXT(key, problem);
     put_text(file, "value", key->value, key->value_size);
     NUMBER(key, ttl_ms);
+    NUMBER(key, age_ms);
+    TEXT(key, last_loss);
 }
 
 void outcome_add_view(struct outcome *outcome, const char *name, const redlock_view *view)
@@ -141,6 +143,8 @@ void outcome_add_health(struct outcome *outcome, const redlock_health *health)
         NUMBER(node, uptime_s);
         NUMBER(node, clock_offset_ms);
         NUMBER(node, barred_ms);
+        NUMBER(node, age_ms);
+        TEXT(node, last_loss);
         fputc('}', file);
     }
     fputs("]}\n", file);

@@ -132,6 +132,13 @@ class Client:
         only = [] if value is None else [c_string("the value", value)]
         self._call("break", c_string("the name", name), *only)
 
+    def trust(self, force: bool = False) -> None:
+        """Declares that no lock is held on these nodes, so that they vote at once.
+
+        Without `force` it raises BusyError if there is a sign that they are in use.
+        """
+        self._call("trust", *[b"force"] * _arguments.flag("force", force))
+
     def health(self) -> Health:
         """Examines every node, as `redlock doctor` does."""
         return read_health(self._call("probe"))

@@ -29,6 +29,8 @@ class Key:
     value: str
     ttl: float
     problem: str
+    age: float | None  # these two are the node's, as in NodeHealth
+    last_loss: str
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,9 @@ class NodeHealth:
     round_trip: float | None
     uptime: float | None
     clock_offset: float | None
-    barred: float | None
+    barred: float | None  # how much longer it is too young to vote
+    age: float | None  # for how long it has certainly lost no data
+    last_loss: str  # what that counts from, such as "start" or "flush"
 
 
 @dataclass(frozen=True)
@@ -140,7 +144,7 @@ def _key(row: dict[str, Any]) -> dict[str, Any]:
 def read_views(result: bytes, name: str = "") -> list[View]:
     views = []
     for row in map(_key, _rows(result)):
-        del row["address"]
+        del row["address"], row["age"], row["last_loss"]
         row["name"] = row["name"] or name
         row["nodes"] = tuple(Key(**_key(node)) for node in row["nodes"])
         views.append(View(**row))

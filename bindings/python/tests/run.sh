@@ -10,4 +10,4 @@ export PATH="$PWD:$PATH" LD_LIBRARY_PATH="$PWD/.libs" PYTHONPATH="$PWD/python" P
 "$python" -c 'import ctypes; ctypes.CDLL(".libs/libredlock.so")' || exit 77
 MAKEFLAGS='' make -s python/redlock/_core.abi3.so PYTHON="$python" || exit
 [ $# -gt 0 ] || set -- "$tests" --ignore "$tests/slow"
-exec redlock-lab sandbox -N 3 -- "$python" -m pytest -q -p no:cacheprovider "$@"
+exec redlock-lab sandbox -N 3 -- "$python" -m pytest -q -p no:cacheprovider -p redlock.testing "$@"

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
@@ -144,3 +145,28 @@ def test_a_client_that_is_dropped_leaves_nothing(name):
         redlock.Client(timeout=5).inspect(name)
     del lock
     wait_until(lambda: usage() <= before)
+
+
+def test_the_fixture_has_nodes_of_its_own_that_vote_at_once(client, name, redlock_client):
+    with redlock_client.lock(name, ttl=3600, wait=0) as lock:
+        assert redlock.Client(timeout=5).inspect(name).value == lock.value
+        assert client.inspect(name).state is redlock.State.FREE
+        with pytest.raises(redlock.BusyError):
+            redlock_client.trust()
+
+
+def test_nodes_that_were_flushed_vote_again_once_they_are_trusted(name, redlock_client):
+    for node in os.environ["REDLOCK_NODES"].split(",")[:2]:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(node.removeprefix("unix://"))
+            connection.sendall(b"FLUSHALL\r\n")
+            assert connection.recv(16) == b"+OK\r\n"
+    with pytest.raises(redlock.NoQuorumError):
+        redlock_client.lock(name, ttl=3600).acquire(blocking=False)
+    for nodes in (redlock_client.health().nodes, redlock_client.inspect(name).nodes):
+        assert [node.last_loss for node in nodes] == ["flush", "flush", "trust"]
+        assert 0 <= nodes[0].age < PATIENCE_S
+    with pytest.raises(redlock.BusyError):
+        redlock_client.trust()
+    redlock_client.trust(force=True)
+    assert redlock_client.lock(name, ttl=3600).acquire(blocking=False)

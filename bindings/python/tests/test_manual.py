@@ -11,7 +11,7 @@ from conftest import PATIENCE_S, wait_until
 SOURCE = Path(__file__).parents[3]
 PAGES = (SOURCE / "docs/python.md").read_text() + (SOURCE / "README.md").read_text()
 BLOCKS = re.findall(r"(?ms)^```python\n(.*?)^```", PAGES)
-ENDLESS = ("leader", "watch")
+RUN_APART = ('"leader"', "def test_")
 
 
 def block_with(text):
@@ -19,12 +19,18 @@ def block_with(text):
 
 
 @pytest.mark.parametrize(
-    "block", [b for b in BLOCKS if not any(word in b for word in ENDLESS)], ids=lambda b: b[:40]
+    "block", [b for b in BLOCKS if not any(word in b for word in RUN_APART)], ids=lambda b: b[:40]
 )
 def test_an_example_runs(block):
     done = subprocess.run([sys.executable, "-c", block], capture_output=True, timeout=PATIENCE_S)
     assert (done.returncode, done.stderr) == (0, b"")
     assert done.stdout
+
+
+def test_the_example_of_a_test_passes(redlock_client):
+    defined = {}
+    exec(block_with("def test_"), defined)
+    defined["test_the_report_is_written_by_one"](redlock_client)
 
 
 def test_a_standby_takes_over_from_a_leader_under_a_watch(client, start_script):
