@@ -57,7 +57,7 @@ static PyObject *connection_new(PyTypeObject *type, PyObject *arguments,
     if (self == NULL) {
         return NULL;
     }
-    self->pid = this_pid;
+    self->forks = forks;
     pthread_mutex_init(&self->close_mutex, NULL);
     self->next = connections;
     connections = self;
@@ -71,7 +71,7 @@ static PyObject *connection_new(PyTypeObject *type, PyObject *arguments,
 
 bool connection_is_open(const struct connection *connection)
 {
-    return !connection->is_closing && connection->pid == this_pid;
+    return !connection->is_closing && connection->forks == forks;
 }
 
 bool connection_check(const struct connection *connection)
@@ -82,7 +82,7 @@ bool connection_check(const struct connection *connection)
 /* A second closer waits for the first, so that the process cannot end before the releases. */
 static void close_client(struct connection *self)
 {
-    if (self->pid == this_pid) {
+    if (self->forks == forks) {
         pthread_mutex_lock(&self->close_mutex);
         redlock_close(self->client);
         self->client = NULL;

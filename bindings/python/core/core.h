@@ -34,7 +34,7 @@ struct dispatcher {
 struct connection {
     PyObject base;
     redlock_client *client; /* NULL once closed */
-    pid_t pid;
+    unsigned forks;
     bool is_closing;
     pthread_mutex_t close_mutex;       /* for `client`, once it is closing */
     struct connection *next;           /* in the list of all that exist */
@@ -81,7 +81,10 @@ struct request {
 /* ---- module.c ---- */
 
 extern PyTypeObject *connection_type, *dispatcher_type, *holder_type, *request_type;
-extern pid_t this_pid; /* getpid, without its system call */
+
+/* How many forks lie between the import and this process. A pid would not tell a process from its
+ * ancestors, since pids are used again. */
+extern unsigned forks;
 
 /* Py_RETURN_NONE of later Pythons' headers leaves out a reference that earlier Pythons need. */
 PyObject *none(void);

@@ -9,7 +9,7 @@ PyObject *holders;
 
 redlock_lock *holder_lock(const struct holder *holder)
 {
-    return holder->lock != NULL && holder->connection->pid == this_pid ? holder->lock : NULL;
+    return holder->lock != NULL && holder->connection->forks == forks ? holder->lock : NULL;
 }
 
 bool holder_give(struct holder *holder, struct connection *connection, redlock_lock *lock)

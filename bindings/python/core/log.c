@@ -6,7 +6,7 @@ enum { LINES_MAX = 1000 };
 
 struct line {
     struct line *next;
-    pid_t pid; /* a forked child leaves its parent's lines to the parent */
+    unsigned forks; /* a forked child leaves its parent's lines to the parent */
     redlock_log_level level;
     char text[];
 };
@@ -29,7 +29,7 @@ void log_queue(void *context, redlock_log_level level, const char *message)
     const size_t size = strlen(message) + 1;
     struct line *line = count <= LINES_MAX ? malloc(sizeof *line + size) : NULL;
     if (line != NULL) {
-        *line = (struct line){.next = atomic_load(&newest), .pid = this_pid, .level = level};
+        *line = (struct line){.next = atomic_load(&newest), .forks = forks, .level = level};
         memcpy(line->text, message, size);
         atomic_fetch_add(&line_count, 1);
         while (!atomic_compare_exchange_weak(&newest, &line->next, line)) {
@@ -68,7 +68,7 @@ bool log_deliver(void)
 {
     bool is_well = true;
     for (struct line *line; is_well && (line = next_line()) != NULL; free(line)) {
-        is_well = line->pid != this_pid || deliver(line);
+        is_well = line->forks != forks || deliver(line);
     }
     return is_well;
 }

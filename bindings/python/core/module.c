@@ -5,13 +5,13 @@
 #include <poll.h>
 
 PyTypeObject *connection_type, *dispatcher_type, *holder_type, *request_type;
-pid_t this_pid;
+unsigned forks;
 
 static PyObject *time_module, *sleep_name;
 
-static void note_pid(void)
+static void count_fork(void)
 {
-    this_pid = getpid();
+    forks++;
 }
 
 PyObject *none(void)
@@ -69,6 +69,11 @@ static PyObject *deliver_log(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(no
     return log_deliver() ? none() : NULL;
 }
 
+static PyObject *get_forks(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return PyLong_FromUnsignedLong(forks);
+}
+
 static PyObject *close_all(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
 {
     connections_close();
@@ -85,6 +90,7 @@ static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type)
 static PyMethodDef functions[] = {
     {"config", config_new, METH_O, NULL},
     {"deliver_log", deliver_log, METH_NOARGS, NULL},
+    {"forks", get_forks, METH_NOARGS, NULL},
     {"close_all", close_all, METH_NOARGS, NULL},
     {0},
 };
@@ -101,8 +107,7 @@ PyMODINIT_FUNC PyInit__core(void)
         PyErr_SetString(PyExc_ImportError, "redlock: the interpreter has too many exit functions");
         return NULL;
     }
-    note_pid();
-    if (pthread_atfork(NULL, NULL, note_pid) != 0) {
+    if (pthread_atfork(NULL, NULL, count_fork) != 0) {
         return PyErr_NoMemory();
     }
     time_module = PyImport_ImportModule("time");

@@ -287,7 +287,7 @@ int request_wait(struct request *request, double seconds)
         if (is_ready(request)) {
             return 1;
         }
-        if (request->connection->pid != this_pid) {
+        if (request->connection->forks != forks) {
             fail(REDLOCK_CANCELLED, "the call was made by the process that forked this one");
             return -1;
         }

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import lru_cache
-from typing import NamedTuple, Union
+from typing import NamedTuple, SupportsFloat, Union
 
 from ._errors import InvalidError
 
@@ -37,8 +37,9 @@ def c_string(what: str, text: object) -> bytes:
 def milliseconds(what: str, duration: object) -> int:
     """Rounds up, so that a short time does not become 0, which often means "none"."""
     seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
-    if not isinstance(seconds, (int, float)) or isinstance(seconds, bool):
+    if not isinstance(seconds, SupportsFloat) or isinstance(seconds, bool):
         raise _wrong_type(what, "seconds or a timedelta", seconds)
+    seconds = float(seconds)
     if not seconds >= 0:
         raise InvalidError(f"{what} must be 0 seconds or more, not {seconds}")
     return math.ceil(round(min(seconds * 1000, _LONGEST_MS), 6))

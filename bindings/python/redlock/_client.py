@@ -40,18 +40,18 @@ class Client:
     def __setstate__(self, state: dict[str, list[tuple[bytes, bytes]]]) -> None:
         self._settings = state["settings"]
         self._config = _core.config(self._settings)
-        self._connections = {os.getpid(): Connection(self._config)}
+        self._connections = {_core.forks(): Connection(self._config)}
         self._elections: dict[tuple[str, int], Election] = {}
         self._is_closed = False
 
     def _connection(self) -> Connection:
-        """A forked child connects anew. It goes by the pid, as uWSGI runs no hook after a fork."""
-        pid = os.getpid()
-        if pid not in self._connections:
-            connection = self._connections.setdefault(pid, Connection(self._config))
+        """A forked child connects anew. C counts forks, as uWSGI runs no Python hook after one."""
+        forks = _core.forks()
+        if forks not in self._connections:
+            connection = self._connections.setdefault(forks, Connection(self._config))
             if self._is_closed:
                 connection.close()
-        return self._connections[pid]
+        return self._connections[forks]
 
     def close(self) -> None:
         """Ends waits with CancelledError, and releases the locks that are still held."""

@@ -12,6 +12,9 @@ holders: set[Any]  # the Locks that have a handle, which keeps them from the gar
 def config(settings: _Settings, /) -> object:
     """Applies the settings in order. The key "config" names a file."""
 
+def forks() -> int:
+    """A number that differs from that of each process from which this one was forked."""
+
 def deliver_log() -> None: ...
 def close_all() -> None: ...
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import threading
 
-from ._core import Request
+from ._core import Request, forks
 from ._errors import CancelledError, NoQuorumError, logger
 from ._lock import Lock
 
@@ -51,7 +50,7 @@ class Election:
                 candidate.request = None
 
     def _candidate(self) -> _Candidate:
-        return self._candidates.setdefault(os.getpid(), _Candidate())
+        return self._candidates.setdefault(forks(), _Candidate())
 
     def _stand(self, candidate: _Candidate) -> None:
         lock, request = self._lock, candidate.request

@@ -178,9 +178,10 @@ class Lock(Holder):
         if len(own) >= max(options.slots, 1):
             logger.error(
                 "deadlock: this %s waits for ever for %s, which it holds itself; "
-                "give both acquires the same reentry= to nest them",
+                "to nest them, give both acquires reentry=%s",
                 "thread" if task is None else "task",
                 self._quoted(),
+                "threading.get_ident()" if task is None else "id(asyncio.current_task())",
             )
 
     # A watch tells who the holder is as soon as a quorum has said, where inspect waits for all.
@@ -207,6 +208,11 @@ class Lock(Holder):
             raise TypeError(f"a Lock decorates a function, not {type(function).__name__}")
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise _would_run_unlocked(function)
+        if self._options.reentry:
+            raise InvalidError(
+                "with reentry, calls from all threads and tasks would share the lock: "
+                "use a `with` block, and a number for each of them"
+            )
 
         async def locked_async(*arguments: object, **keywords: object) -> object:
             async with Lock(self._client, self.names, self._options):
@@ -230,9 +236,15 @@ class Lock(Holder):
         return self.validity > 0
 
     def check(self) -> None:
-        """Raises LostError unless the lock is held. It does not ask the nodes."""
-        if not self.held:
-            raise LostError(f"the lock {self._quoted()} is not held")
+        """Raises LostError, with the cause, unless the lock is held. It does not ask the nodes."""
+        if self.held:
+            return
+        if self._grant:
+            with suppress(CancelledError), Request(self._client._connection()) as request:
+                request.on_loss(self)
+                request.wait(0)
+                request.result()
+        raise LostError(f"the lock {self._quoted()} is not held")
 
     def extend(self, ttl: Duration) -> None:
         """Makes the lock last at least `ttl` from now. Raises LostError or NoQuorumError."""
@@ -263,14 +275,14 @@ class Lock(Holder):
         seconds = _arguments.seconds_or_forever("timeout", timeout)
         with suppress(LostError, CancelledError), Request(self._client._connection()) as request:
             request.on_loss(self)
-            return request.wait(seconds)
+            return request.wait(seconds) or not self.held
         return True
 
     async def wait_lost_async(self, timeout: Duration | None = None) -> bool:
         seconds = _arguments.seconds_or_forever("timeout", timeout)
         with suppress(LostError, CancelledError):
             hub = Hub.of(self._client._connection())
-            return await hub.wait(self._loss_request(hub), seconds)
+            return await hub.wait(self._loss_request(hub), seconds) or not self.held
         return True
 
     def _loss_request(self, hub: Hub) -> Request:

@@ -1,13 +1,17 @@
-"""What becomes of locks that the program does not release."""
+"""What the package needs of the interpreter, and what becomes of locks that are not released."""
 
 from __future__ import annotations
 
 import atexit
 import multiprocessing.util
+import sys
 import threading
 
 from . import _core
 from ._core import holders
+
+if not getattr(sys, "_is_gil_enabled", lambda: True)():
+    raise ImportError("redlock needs the interpreter's lock: run without PYTHON_GIL=0 or -X gil=0")
 
 _sweep_at = 16
 

@@ -121,6 +121,15 @@ def test_a_lost_lock_wakes_its_task_and_raises_on_leaving_the_block(client, name
         run(main())
 
 
+def test_a_task_that_never_yields_sees_its_loss(client, name):
+    async def main():
+        lock = await client.lock(name, max_hold=0.5).acquire_async()
+        wait_until(lambda: not lock.held)
+        assert await lock.wait_lost_async(0)
+
+    run(main())
+
+
 def test_closing_the_client_ends_a_wait_and_the_block(client, name):
     async def main():
         async with client.lock(name):

@@ -5,6 +5,7 @@ import pickle
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -38,7 +39,7 @@ def test_the_environment_is_read_as_the_command_reads_it(client, name, settings_
         assert client.inspect(f"keyword:{name}").state is redlock.State.HELD
 
 
-@pytest.mark.parametrize("max_ttl", ["2500ms", 2.5, timedelta(seconds=2.5)], ids=repr)
+@pytest.mark.parametrize("max_ttl", ["2500ms", 2.5, Decimal("2.5"), timedelta(0, 2.5)], ids=repr)
 def test_a_duration_is_text_or_seconds_or_a_timedelta(name, max_ttl):
     with redlock.Client(max_ttl=max_ttl, timeout=2, drift_factor=0.02) as client:
         client.lock(name, ttl=2.5).acquire().release()

@@ -114,6 +114,14 @@ def test_a_lost_lock_raises_on_leaving_the_block(client, name, caplog):
     assert any(r.levelname == "ERROR" and name in r.message for r in caplog.records)
 
 
+def test_each_error_about_a_loss_gives_its_cause(client, name):
+    lock = client.lock(name, max_hold=0.5).acquire()
+    assert lock.wait_lost(PATIENCE_S)
+    for call in (lock.check, lambda: lock.extend(1), lock.release):
+        with pytest.raises(redlock.LostError, match="longest time allowed"):
+            call()
+
+
 def test_a_loss_does_not_hide_the_blocks_own_exception(client, name):
     with pytest.raises(KeyError), client.lock(name, max_hold=0.5) as lock:
         assert lock.wait_lost(PATIENCE_S)
@@ -233,6 +241,11 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
         client.lock(name)(generator)
     with pytest.raises(TypeError, match="without the lock"):
         client.lock(name)(lambda: coroutine())()
+
+
+def test_a_decorator_refuses_reentry_which_would_let_all_threads_in(client, name):
+    with pytest.raises(redlock.InvalidError, match="all threads"):
+        client.lock(name, reentry=1)(print)
 
 
 def test_a_busy_error_names_the_holder(client, name):

@@ -89,6 +89,7 @@ def test_a_forked_child_has_the_client_but_not_its_locks(start_script):
     process = start_script("""
         import os, sys, warnings
         warnings.simplefilter("ignore", DeprecationWarning)  # about fork with threads
+        os.getpid = lambda pid=os.getpid(): pid  # as when a worker gets the pid of an ancestor
         with client.lock(name) as lock:
             if os.fork() == 0:
                 print(lock.held, lock.acquire(blocking=False))
@@ -139,6 +140,13 @@ UNFINISHED = {
         except KeyboardInterrupt:
             pass
     """,
+    "a generator inside a block": """
+        def rows():
+            with client.lock(name + "-rows"):
+                yield
+        unfinished = rows()
+        next(unfinished)
+    """,
     "a candidate": "client.election(name).is_leader",
 }
 
@@ -181,3 +189,8 @@ def test_a_lock_is_renewed_while_python_cannot_run(start_script):
             print(lock.held)
     """)
     assert output_of(process) == "True\n"
+
+
+def test_the_import_fails_if_the_interpreters_lock_is_forced_off(start_script):
+    process = start_script("", "import sys; sys._is_gil_enabled = lambda: False")
+    assert "ImportError: redlock needs" in process.communicate(timeout=PATIENCE_S)[1]
