@@ -46,9 +46,9 @@ libinternal_la_LIBADD = $(HIREDIS_LIBS) $(OPENSSL_LIBS)
 libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/api/acquire.c lib/api/arguments.c lib/api/arguments.h lib/api/canceller.c \
 	lib/api/canceller.h lib/api/client.c lib/api/client.h lib/api/dispatcher.c \
-	lib/api/dispatcher.h lib/api/extend.c lib/api/handle.c lib/api/handle.h lib/api/inspect.c \
-	lib/api/reconfigure.c lib/api/release.c lib/api/wait.c lib/api/wait.h lib/api/watch.c \
-	lib/runtime/client.c lib/runtime/client.h lib/runtime/connections.c \
+	lib/api/dispatcher.h lib/api/extend.c lib/api/handle.c lib/api/handle.h lib/api/history.c \
+	lib/api/inspect.c lib/api/reconfigure.c lib/api/release.c lib/api/wait.c lib/api/wait.h \
+	lib/api/watch.c lib/runtime/client.c lib/runtime/client.h lib/runtime/connections.c \
 	lib/runtime/connections.h lib/runtime/events.c lib/runtime/events.h lib/runtime/log.c \
 	lib/runtime/log.h lib/runtime/state.h lib/runtime/step.c lib/runtime/step.h \
 	lib/engine/channel.c lib/engine/channel.h lib/engine/engine.c lib/engine/engine.h \
@@ -56,14 +56,16 @@ libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/engine/records.h lib/engine/report.c lib/engine/report.h lib/engine/request.c \
 	lib/engine/request.h lib/engine/scheduler.c lib/engine/scheduler.h lib/engine/send.c \
 	lib/engine/send.h lib/engine/state.h lib/engine/inspect/break.c lib/engine/inspect/break.h \
-	lib/engine/inspect/list.c lib/engine/inspect/list.h lib/engine/inspect/probe.c \
-	lib/engine/inspect/probe.h lib/engine/inspect/trust.c lib/engine/inspect/trust.h \
-	lib/engine/inspect/view.c lib/engine/inspect/view.h lib/engine/inspect/watch.c \
-	lib/engine/inspect/watch.h lib/engine/lock/acquire.c lib/engine/lock/acquire.h \
-	lib/engine/lock/attempt.c lib/engine/lock/attempt.h lib/engine/lock/cooldown.c \
-	lib/engine/lock/cooldown.h lib/engine/lock/explain.c lib/engine/lock/explain.h \
-	lib/engine/lock/extend.c lib/engine/lock/extend.h lib/engine/lock/hold.c \
-	lib/engine/lock/hold.h lib/engine/lock/release.c lib/engine/lock/release.h \
+	lib/engine/inspect/history.c lib/engine/inspect/history.h lib/engine/inspect/list.c \
+	lib/engine/inspect/list.h lib/engine/inspect/probe.c lib/engine/inspect/probe.h \
+	lib/engine/inspect/trust.c lib/engine/inspect/trust.h lib/engine/inspect/view.c \
+	lib/engine/inspect/view.h lib/engine/inspect/watch.c lib/engine/inspect/watch.h \
+	lib/engine/lock/acquire.c lib/engine/lock/acquire.h lib/engine/lock/attempt.c \
+	lib/engine/lock/attempt.h lib/engine/lock/cause.c lib/engine/lock/cause.h \
+	lib/engine/lock/cooldown.c lib/engine/lock/cooldown.h lib/engine/lock/explain.c \
+	lib/engine/lock/explain.h lib/engine/lock/extend.c lib/engine/lock/extend.h \
+	lib/engine/lock/hold.c lib/engine/lock/hold.h lib/engine/lock/record.c \
+	lib/engine/lock/record.h lib/engine/lock/release.c lib/engine/lock/release.h \
 	lib/engine/lock/renewal.c lib/engine/lock/renewal.h lib/engine/lock/round.c \
 	lib/engine/lock/round.h lib/engine/lock/slots.c lib/engine/lock/slots.h \
 	lib/engine/wait/queue.c lib/engine/wait/queue.h lib/engine/wait/waiting.c \
@@ -88,8 +90,8 @@ else
 libinternal_la_SOURCES += lib/node/tls_none.c
 endif
 
-LUA_NAMES = batch break check_record cooldown exclusive fence find_slot inspect queue \
-	read_evictions release scan shared_add shared_remove
+LUA_NAMES = batch break check_record cooldown exclusive fence find_slot history inspect \
+	queue read_evictions release scan shared_add shared_remove
 LUA_FILES = $(LUA_NAMES:%=lib/redis/scripts/%.lua)
 BUILT_SOURCES = lib/redis/scripts.h
 CLEANFILES = lib/redis/scripts.h

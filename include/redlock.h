@@ -158,8 +158,9 @@ typedef struct redlock_options {
     uint64_t reentry;
 
     /* The acquire is REDLOCK_BUSY, however long it may wait, if one with a cooldown was
-     * granted within that one's cooldown. Not with REDLOCK_SHARED. A new client first waits
-     * until it has connected to each node, or failed to. */
+     * granted within that one's cooldown; it does not wait for that one's release. Not with
+     * REDLOCK_SHARED. A new client first waits until it has connected to each node, or failed
+     * to. See redlock_clear_cooldown. */
     int64_t cooldown_ms;
 } redlock_options;
 
@@ -221,6 +222,16 @@ void redlock_detach(redlock_lock *lock);
 /* Returns how much longer the lock is certain to be ours; 0 once it is lost. It can drop to 10 s,
  * or max_ttl, while the key is being put back on a majority of nodes that have lost data. */
 int64_t redlock_validity_ms(const redlock_lock *lock);
+
+/* Says how the lock stands: REDLOCK_OK, REDLOCK_LOST, or REDLOCK_NO_QUORUM while it is valid but
+ * its renewal is overdue. redlock_last_error() then has the cause. It blocks only just after a
+ * loss, for up to a round, while the nodes are asked who broke or took the lock. */
+redlock_status redlock_check(redlock_lock *lock);
+
+/* Tells the history how the work under the lock has ended, before the handle is ended.
+ * `exit_status` is -1 if there is none. A `cause`, which may be NULL, says why the lock is given up
+ * as lost. Does nothing without the setting history = on, and ignores a NULL lock. */
+void redlock_report(redlock_lock *lock, int exit_status, const char *cause);
 
 /* Returns the value stored on the nodes. The handle owns it. */
 const char *redlock_value(const redlock_lock *lock);
@@ -310,6 +321,9 @@ typedef struct redlock_key {
     int64_t ttl_ms; /* time left; -1 if it never expires */
     int64_t age_ms; /* these two are the node's, as in redlock_node_health */
     const char *last_loss;
+    const char *owner; /* the holder's `owner` setting; "" for another library's lock */
+    int64_t held_ms;   /* time since the grant; REDLOCK_UNKNOWN unless its holder has history on */
+    uint64_t fence;    /* the holder's token, on the same condition; or 0 */
 } redlock_key;
 
 typedef struct redlock_view {
@@ -320,10 +334,16 @@ typedef struct redlock_view {
     size_t quorum;
     size_t node_count;
     const redlock_key *const *nodes;
-    size_t readers;      /* how many share it */
-    size_t waiters;      /* clients in its queue; the waiters of one client count once */
-    int64_t cooldown_ms; /* what is left of a running cooldown, or 0 */
-    unsigned slot;       /* which of the name's slots this is about */
+    size_t readers;             /* how many share it */
+    size_t waiters;             /* clients in its queue; the waiters of one client count once */
+    int64_t cooldown_ms;        /* what is left of a running cooldown, or 0 */
+    unsigned slot;              /* which of the name's slots this is about */
+    const char *cooldown_owner; /* who started that cooldown, or "" */
+
+    /* The verdict on a name is about its slot 0, so the name is free only if this is 0 too: how
+     * many of its slots are held, if any but slot 0 is. A listing leaves it 0, since it gives each
+     * slot, and so may a client with over 32 watches. */
+    size_t slots_held;
 } redlock_view;
 
 /* Asks every node who holds `name`, and changes nothing. Blocks until each has
@@ -345,13 +365,17 @@ typedef int redlock_list_fn(void *context, const char *name, const redlock_view 
 redlock_status redlock_list(redlock_client *client, const char *prefix, redlock_list_fn *each,
                             void *context);
 
+/* As redlock_list, for every name whose cooldown is running, whether it is held or not. */
+redlock_status redlock_list_cooldowns(redlock_client *client, const char *prefix,
+                                      redlock_list_fn *each, void *context);
+
 /* Runs as redlock_done_fn does: with REDLOCK_OK and a view that lasts for the call, and in
  * the end once with REDLOCK_CANCELLED and no view. */
 typedef void redlock_watch_fn(void *context, redlock_status status, const redlock_view *view);
 
 /* Reports who holds `name` as soon as a quorum has said, and again whenever the verdict's
- * state or holder, or the number of readers, changes. It ends with `canceller` (which may
- * be NULL), the client or the dispatcher. */
+ * state or holder, or the number of readers or of slots held, changes. It ends with `canceller`
+ * (which may be NULL), the client or the dispatcher. */
 redlock_status redlock_watch(redlock_dispatcher *dispatcher, const char *name,
                              redlock_canceller *canceller, redlock_watch_fn *changed,
                              void *context);
@@ -363,7 +387,63 @@ redlock_status redlock_watch(redlock_dispatcher *dispatcher, const char *name,
  * keeps coming back or is of another type, which is left alone. */
 redlock_status redlock_break(redlock_client *client, const char *name, const char *value);
 
+/* Ends a cooldown early, so that the name can be granted again. With a `value`, as redlock_value
+ * gives it, only the cooldown that this holder started ends; with NULL, whichever is running.
+ * Blocks for two rounds. Returns REDLOCK_OK, also if none was running, REDLOCK_NO_QUORUM or
+ * REDLOCK_CANCELLED. */
+redlock_status redlock_clear_cooldown(redlock_client *client, const char *name, const char *value);
+
+/* ---- History: who held what, and how that ended. See `history` in redlock.conf(5). ---- */
+
+typedef enum {
+    REDLOCK_END_UNKNOWN, /* its key is gone, and there is no word from its holder */
+    REDLOCK_END_NOT_YET, /* it is still held */
+    REDLOCK_END_RELEASED,
+    REDLOCK_END_LOST,
+    REDLOCK_END_BROKEN
+} redlock_end;
+
+/* One hold of one name. No string is NULL, and they are as the nodes gave them: escape them for a
+ * terminal. Times are Unix milliseconds by the nodes' clocks, or REDLOCK_UNKNOWN. */
+typedef struct redlock_history_row {
+    const char *name;
+    const char *value;
+    const char *owner;
+    unsigned slot;
+    int shared;
+    uint64_t fence; /* or 0 */
+    int64_t start_ms;
+    int64_t end_ms;
+    redlock_end end;
+    int exit_status;   /* as given to redlock_report, or -1 */
+    const char *cause; /* of a loss; or the owner who broke it; or "" */
+} redlock_history_row;
+
+typedef struct redlock_history {
+    size_t row_count;
+    const redlock_history_row *const *rows; /* oldest first */
+    size_t quorum;
+    size_t nodes_read;
+    const char *missing; /* a line for each node that was not read or keeps none; safe to print */
+} redlock_history;
+
+/* Reads the history of `name`, or with NULL of all names, from every node. With "" it only finds
+ * out what is `missing`. Blocks for a round for every 100 holds that the nodes remember. Returns
+ * REDLOCK_OK even with nodes down, or REDLOCK_CANCELLED. The caller frees the result with
+ * redlock_history_free. */
+redlock_status redlock_history_read(redlock_client *client, const char *name,
+                                    redlock_history **out);
+
+/* Frees a history, or ignores NULL. */
+void redlock_history_free(redlock_history *history);
+
 /* ---- Health ---- */
+
+/* Says whether a node may be restarted now: every node answers, is old enough to vote, and has each
+ * lock and cooldown that another has. It copies a cooldown that is on a quorum to the other nodes.
+ * Blocks as redlock_list does. Returns REDLOCK_OK, REDLOCK_NO_QUORUM if a node does not answer or
+ * is young, REDLOCK_BUSY if one lacks a lock or a cooldown, or REDLOCK_CANCELLED. */
+redlock_status redlock_ready(redlock_client *client);
 
 typedef enum {
     REDLOCK_NODE_READY,       /* it votes */

@@ -223,6 +223,7 @@ static void take_options(struct arguments *arguments, const redlock_options *opt
                    .shared = (options->flags & REDLOCK_SHARED) != 0},
         .max_hold_ns = min(options->max_hold_ms, DURATION_MAX_MS) * MILLISECOND,
         .cooldown_ms = options->cooldown_ms,
+        .asks_cause = true,
         .reentry = options->reentry,
         .renews = (options->flags & REDLOCK_RENEW) != 0,
         .waits_young = (options->flags & REDLOCK_WAIT_YOUNG) != 0,
@@ -243,6 +244,7 @@ redlock_status redlock__read_arguments(const redlock_client *client, const char 
     struct parameters *parameters = &arguments->parameters;
     take_options(arguments, &own);
     arguments->prefix = redlock__client_config(client)->prefix;
+    parameters->has_history = redlock__client_config(client)->history == HISTORY_ON;
     if ((status = read_names(arguments, names, count)) != REDLOCK_OK) {
         return status;
     }

@@ -23,7 +23,8 @@ redlock_status redlock_extend(redlock_lock *lock, int64_t ttl_ms)
     }
     struct extend extend;
     redlock__extend_init(&extend, lock->hold, ttl_ms * MILLISECOND);
-    return redlock__wait_for(lock->client, &extend.request);
+    const redlock_status extended = redlock__wait_for(lock->client, &extend.request);
+    return extended == REDLOCK_LOST ? redlock_check(lock) : extended; /* which knows the cause */
 }
 
 /* ---- Without blocking ---- */

@@ -24,6 +24,9 @@ enum transport { TRANSPORT_TCP, TRANSPORT_TLS, TRANSPORT_UNIX };
 
 enum guard_mode { GUARD_AUTO, GUARD_STRICT, GUARD_OFF };
 
+/* Unless it is set, only breaks are recorded. */
+enum history_mode { HISTORY_UNSET, HISTORY_ON, HISTORY_OFF };
+
 enum tls_verify { VERIFY_UNSET, VERIFY_FULL, VERIFY_CA };
 
 /* One node. In a settled config, the settings have filled in what its entry left out, and paths
@@ -60,6 +63,7 @@ struct redlock_config {
     enum guard_mode restart_guard;
     int64_t max_ttl_ms;   /* 0 when not set */
     int64_t fence_ttl_ms; /* 0 for ever */
+    enum history_mode history;
     char *prefix;
     char *owner;
     char *username;

@@ -25,6 +25,7 @@ const struct setting redlock__settings[] = {
     {"restart_guard", SETTING_GUARD, FIELD(restart_guard), .initial = "auto"},
     {"max_ttl", SETTING_DURATION, FIELD(max_ttl_ms)},
     {"fence_ttl", SETTING_DURATION, FIELD(fence_ttl_ms), .initial = "24h"},
+    {"history", SETTING_HISTORY, FIELD(history), .initial = NULL},
     {"prefix", SETTING_TEXT, FIELD(prefix), .max_size = PREFIX_MAX},
     {"owner", SETTING_TEXT, FIELD(owner), .max_size = OWNER_MAX},
     {"username", SETTING_TEXT, FIELD(username), .max_size = TEXT_MAX},
@@ -103,6 +104,17 @@ static redlock_status set_guard(enum guard_mode *mode, const char *value)
     return FAIL(REDLOCK_INVALID, "it must be auto, strict or off");
 }
 
+static redlock_status set_history(enum history_mode *mode, const char *value)
+{
+    value += strspn(value, BLANKS);
+    const size_t size = trimmed_size(value, strlen(value));
+    if (!is_word(value, size, "on") && !is_word(value, size, "off")) {
+        return FAIL(REDLOCK_INVALID, "it must be on or off");
+    }
+    *mode = is_word(value, size, "on") ? HISTORY_ON : HISTORY_OFF;
+    return REDLOCK_OK;
+}
+
 /* Two prefixes that look the same would give two hosts a lock each, and no sign of it. */
 static redlock_status check_prefix(const char *prefix)
 {
@@ -171,6 +183,8 @@ static redlock_status set(redlock_config *config, const struct setting *setting,
         return set_factor(field(config, setting), value);
     case SETTING_GUARD:
         return set_guard(field(config, setting), value);
+    case SETTING_HISTORY:
+        return set_history(field(config, setting), value);
     case SETTING_VERIFY:
         return redlock__options_read_verify(field(config, setting), value);
     case SETTING_TEXT:

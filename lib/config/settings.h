@@ -5,13 +5,14 @@
 
 #include "config/config.h"
 
-enum { SETTING_COUNT = 18, TEXT_MAX = 16384 };
+enum { SETTING_COUNT = 19, TEXT_MAX = 16384 };
 
 enum setting_kind {
     SETTING_NODES,
     SETTING_DURATION,
     SETTING_FACTOR,
     SETTING_GUARD,
+    SETTING_HISTORY,
     SETTING_VERIFY,
     SETTING_TEXT,
 };

@@ -22,17 +22,30 @@ enum verb {
 
     /* The result's text has '1' for each slot that holds the value, or is free if that is empty. */
     VERB_FIND_SLOT,
-    /* The result's text has each key's PTTL, with spaces between. */
-    VERB_PTTLS,
+    /* The text has three strings for each name: its cooldown's PTTL, the value that started that,
+     * and the list of those withdrawn. */
+    VERB_READ_COOLDOWN,
+    /* Starts the value's cooldown, for ttl_ms. NO if there is one, or this one was withdrawn. */
+    VERB_SET_COOLDOWN,
+    /* Ends it, and lists it as withdrawn for as long as it had left, and ttl_ms at least. */
+    VERB_WITHDRAW,
+    /* The note is an event for the history, and `number` the size of the prefix. */
+    VERB_RECORD,
+    /* The key is the history's, the value a cursor, and the note a name. See scripts/history.lua.
+     */
+    VERB_HISTORY,
+    /* The text, which is safe to print, is 'b' and who broke the value's hold, 't' and the owner
+     * who has the key instead, or empty. */
+    VERB_CAUSE,
     /* The value is the waiter's id, then any that it last saw ahead. `number` is an enum
      * queue_step, and ttl_ms how long its place is kept. See enum queue_field. */
     VERB_QUEUE,
-    /* See enum key_field; the text is the value. With a ttl_ms, releases are published on the
-     * watchers' channel for that long. */
+    /* See enum key_field, and scripts/inspect.lua for the text. With a ttl_ms, releases are
+     * published on the watchers' channel for that long. With a `number`, slots are counted. */
     VERB_INSPECT,
     /* The text has up to READERS_PAGE values, each ending in a NUL. */
     VERB_READERS,
-    /* Deletes the value's hold. The result's number is an enum break_result. */
+    /* Deletes the value's hold; the note says who does. The number is an enum break_result. */
     VERB_BREAK,
     /* Compares the node's record with its INFO. A new record gets ttl_ms to live, and with a
      * `number` is a trusted one. See enum record_field. */
@@ -156,6 +169,19 @@ struct result {
     const struct info *info;
     const struct fault *fault; /* why it is neither YES nor NO */
 };
+
+/* Takes the next string that ends in a NUL off the result's text; "" if there is none. */
+static inline const char *result_take_string(struct result *result)
+{
+    const char *string = result->text;
+    const char *end = result->text_size > 0 ? memchr(string, '\0', result->text_size) : NULL;
+    if (end == NULL) {
+        return "";
+    }
+    result->text = end + 1;
+    result->text_size -= (size_t)(end + 1 - string);
+    return string;
+}
 
 static inline struct result result_of_fault(const struct fault *fault)
 {

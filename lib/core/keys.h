@@ -12,14 +12,18 @@
 
 #define HELPER_MARK ":redlock-"
 #define BAR_SUFFIX HELPER_MARK "bar"
+#define BREAKER_SUFFIX HELPER_MARK "breaker"
 #define BROKEN_SUFFIX HELPER_MARK "broken"
 #define COOLDOWN_SUFFIX HELPER_MARK "last"
 #define FENCE_SUFFIX HELPER_MARK "fence"
 #define FRONT_SUFFIX HELPER_MARK "front"
+#define HISTORY_SUFFIX HELPER_MARK "history"
+#define HOLDER_SUFFIX HELPER_MARK "holder"
 #define PROBE_SUFFIX HELPER_MARK "probe"
 #define QUEUE_SUFFIX HELPER_MARK "queue"
 #define RECORD_SUFFIX HELPER_MARK "node"
 #define SLOT_SUFFIX HELPER_MARK "slot"
+#define WITHDRAWN_SUFFIX HELPER_MARK "withdrawn"
 
 enum {
     NAME_SIZE_MAX = 1024,
@@ -27,6 +31,8 @@ enum {
     SLOTS_MAX = 1024,
     VALUE_SIZE_MAX = 512,
     VALUE_RANDOM_BYTES = 20,
+    NOTE_SIZE_MAX = 640,
+    NOTED_VALUE_SIZE = VALUE_SIZE_MAX + NOTE_SIZE_MAX + 2,
     WAITER_ID_SIZE = 16,
     KEY_CAPACITY = PREFIX_MAX + NAME_SIZE_MAX + 128, /* with any suffixes */
 };
@@ -41,7 +47,8 @@ struct target {
     uint32_t keys_size;
     uint16_t key_count;
     uint16_t value_size;
-    uint16_t slots; /* how many the name has; 0 for a lock without */
+    uint16_t note_size; /* of more text for a script, which follows the value and a NUL */
+    uint16_t slots;     /* how many the name has; 0 for a lock without */
     uint16_t slot;
     bool shared;
 };
@@ -58,6 +65,16 @@ struct target redlock__target_of(const char *key);
 /* How many bytes the next function needs for the strings. */
 size_t redlock__target_size(const struct target *target);
 struct target redlock__target_copy(const struct target *target, char *storage);
+
+/* Returns the target with as much of the note as fits. Its value is then in `storage`. */
+struct target redlock__target_with_note(const struct target *target, const char *note,
+                                        char storage[NOTED_VALUE_SIZE]);
+
+/* The owner in a value of ours, and "" for any other. */
+const char *redlock__value_owner(const char *value);
+
+/* Does a node's list of withdrawn cooldowns name this value? See scripts/cooldown.lua. */
+bool redlock__value_is_withdrawn(const char *value, const char *withdrawn);
 
 bool redlock__target_has_key(const struct target *target, const char *key);
 bool redlock__targets_have_same_keys(const struct target *a, const struct target *b);

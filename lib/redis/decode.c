@@ -116,6 +116,16 @@ static struct result decode_info(const redisReply *reply, struct info *info)
     return result;
 }
 
+static struct result decode_printable(const redisReply *reply, struct fault *storage)
+{
+    struct result result = text_of(reply);
+    if (result.answer == ANSWER_YES) {
+        result.text = redlock__text_escape(storage->text, FAULT_SIZE, reply->str, reply->len);
+        result.text_size = strlen(result.text);
+    }
+    return result;
+}
+
 static struct result decode_reply(const struct command *command, const redisReply *reply,
                                   union result_storage *storage)
 {
@@ -129,7 +139,13 @@ static struct result decode_reply(const struct command *command, const redisRepl
     switch (command->verb) {
     case VERB_FIND_SLOT:
         return reply->len == command->target.slots ? text_of(reply) : nonsense();
-    case VERB_PTTLS:
+    case VERB_SET_COOLDOWN:
+    case VERB_WITHDRAW:
+        return decode_vote(command, reply);
+    case VERB_CAUSE:
+        return decode_printable(reply, &storage->fault);
+    case VERB_READ_COOLDOWN:
+    case VERB_HISTORY:
     case VERB_READERS:
     case VERB_SCAN:
         return text_of(reply);

@@ -131,31 +131,42 @@ static struct suffix waiter_suffix(const char *id, size_t size)
     return suffix;
 }
 
-static struct suffix broken_suffix(const struct command *command)
+static struct suffix digest_suffix(const struct command *command, const char *text)
 {
     unsigned char digest[SHA1_SIZE];
     if (command->digest == NULL) {
         redlock__sha1(command->target.value, command->target.value_size, digest);
     }
-    struct suffix suffix = suffix_of(command->target.slot, BROKEN_SUFFIX);
+    struct suffix suffix = suffix_of(command->target.slot, text);
     redlock__text_hex(suffix.text + suffix.size, command->digest != NULL ? command->digest : digest,
                       SHA1_SIZE);
     suffix.size += (size_t)2 * SHA1_SIZE;
     return suffix;
 }
 
-/* Each slot has a counter and break markers of its own; the other helpers are the name's. */
+/* Each slot has a counter, a holder and break markers of its own; the other helpers are the name's.
+ */
 static void add_helper(struct words *words, const struct command *command, enum helper helper)
 {
     static const char *const suffixes[] = {[HELPER_BAR] = BAR_SUFFIX,
                                            [HELPER_COOLDOWN] = COOLDOWN_SUFFIX,
                                            [HELPER_FRONT] = FRONT_SUFFIX,
-                                           [HELPER_QUEUE] = QUEUE_SUFFIX};
+                                           [HELPER_QUEUE] = QUEUE_SUFFIX,
+                                           [HELPER_WITHDRAWN] = WITHDRAWN_SUFFIX};
     const struct target *target = &command->target;
-    if (helper == HELPER_FENCE) {
-        add_keys(words, target, suffix_of(target->slot, FENCE_SUFFIX));
-    } else if (helper == HELPER_BROKEN) {
-        add_keys(words, target, broken_suffix(command));
+    if (helper == HELPER_FENCE || helper == HELPER_HOLDER) {
+        add_keys(words, target,
+                 suffix_of(target->slot, helper == HELPER_FENCE ? FENCE_SUFFIX : HOLDER_SUFFIX));
+    } else if (helper == HELPER_BROKEN || helper == HELPER_BREAKER) {
+        add_keys(words, target,
+                 digest_suffix(command, helper == HELPER_BROKEN ? BROKEN_SUFFIX : BREAKER_SUFFIX));
+    } else if (helper == HELPER_HISTORY) {
+        char history[KEY_CAPACITY];
+        snprintf(history, sizeof history, "%.*s" HISTORY_SUFFIX, (int)command->number,
+                 target->keys);
+        for (unsigned i = 0; i < target->key_count; i++) {
+            redlock__words_add(words, history);
+        }
     } else if (helper == HELPER_ALIVE) {
         add_keys(words, target, waiter_suffix(target->value, WAITER_ID_SIZE));
     } else if (helper == HELPER_AHEAD) {
@@ -215,6 +226,9 @@ static void add_arguments(struct words *words, const struct command *command,
             redlock__words_add_bytes(words, target->value,
                                      *argument == ARGUMENT_ID ? WAITER_ID_SIZE
                                                               : target->value_size);
+        } else if (*argument == ARGUMENT_NOTE) {
+            redlock__words_add_bytes(words, target->value + target->value_size + 1,
+                                     target->note_size);
         } else if (*argument == ARGUMENT_PATTERN) {
             redlock__words_add(words, target->keys);
         } else {

@@ -14,17 +14,22 @@ enum helper {
     HELPER_ALIVE, /* the waiter's own sign of life */
     HELPER_AHEAD, /* those of the waiters that it saw ahead */
     HELPER_BAR,
+    HELPER_BREAKER,
     HELPER_BROKEN,
     HELPER_COOLDOWN,
     HELPER_FENCE,
     HELPER_FRONT,
+    HELPER_HISTORY,
+    HELPER_HOLDER,
     HELPER_QUEUE,
+    HELPER_WITHDRAWN,
 };
 
 enum argument {
     ARGUMENT_NONE,
     ARGUMENT_FENCE_TTL,
     ARGUMENT_ID,
+    ARGUMENT_NOTE,
     ARGUMENT_NUMBER,
     ARGUMENT_PATTERN,
     ARGUMENT_PLAIN_SET,

@@ -147,7 +147,8 @@ START_TEST(the_record_of_each_name_is_copied_with_its_own_time)
     ck_assert_status(
         redlock_acquire_all(testbed_client(""), ARGV("a", "b", "c"), 3, &hourly, &lock),
         REDLOCK_BUSY);
-    WAIT_UNTIL(nodes_with_key("a:redlock-last") == 3 && nodes_with_key("b:redlock-last") == 3);
+    WAIT_UNTIL(nodes_with_value("a:redlock-last", "theirs") == 3 &&
+               nodes_with_key("b:redlock-last") == 3);
     ck_assert_int_gt(node_pttl(2, "a:redlock-last"), LONG_MS);
     ck_assert_int_le(node_pttl(2, "b:redlock-last"), LONG_MS);
     ck_assert_int_eq(nodes_with_key("c:redlock-last"), 0);
@@ -245,8 +246,61 @@ START_TEST(the_record_of_a_grant_that_nobody_claims_is_undone)
     }
     redlock_dispatcher_free(dispatcher);
     ck_assert(called);
-    WAIT_UNTIL(*nodes_keys() == '\0');
+    WAIT_UNTIL(nodes_with_key(RECORD) == 0 && nodes_with_key("job") == 0);
     redlock_canceller_free(options.canceller);
+}
+END_TEST
+
+/* The far node still has the record when the rival reads. */
+START_TEST(a_record_that_is_being_withdrawn_is_neither_obeyed_nor_copied)
+{
+    nodes_start(3);
+    const struct links *links = links_start();
+    redlock_client *rival = testbed_client("");
+    redlock_dispatcher *dispatcher = NULL;
+    redlock_options options = hourly;
+    ck_assert_ok(redlock_dispatcher_new(testbed_client_via(links, ""), &dispatcher));
+    ck_assert_ok(redlock_canceller_new(&options.canceller));
+    bool called = false;
+    ck_assert_ok(
+        redlock_acquire_async(dispatcher, ARGV("job"), 1, &options, expect_cancelled, &called));
+    WAIT_UNTIL(nodes_with_key(RECORD) == 3);
+    links_each(links, relay_silence, 2, 2);
+    redlock_cancel(options.canceller);
+    WAIT_UNTIL(redlock_dispatch(dispatcher, 0) > 0 && called);
+    WAIT_UNTIL(nodes_with_key(RECORD) == 1 && nodes_with_key("job") == 1);
+
+    redlock_lock *lock = NULL;
+    ck_assert_ok(redlock_acquire_with(rival, "job", &hourly, &lock));
+    WAIT_UNTIL(nodes_with_value(RECORD, redlock_value(lock)) == 3);
+    links_each(links, relay_heal, 2, 2);
+    ck_assert_ok(redlock_release(lock));
+    redlock_dispatcher_free(dispatcher);
+    redlock_canceller_free(options.canceller);
+}
+END_TEST
+
+/* Release 1.1 gives each copy the value of the client that makes it. */
+START_TEST(clearing_takes_one_value_or_all_and_a_node_that_missed_it_brings_nothing_back)
+{
+    nodes_start(3);
+    redlock_client *client = testbed_client("");
+    nodes_do(0, 0, "SET " RECORD " first PX %d", HOUR_MS);
+    nodes_do(1, 2, "SET " RECORD " copier PX %d", HOUR_MS);
+    ck_assert_ok(redlock_clear_cooldown(client, "job", "other"));
+    ck_assert_int_eq(nodes_with_key(RECORD), 3);
+    ck_assert_ok(redlock_clear_cooldown(client, "job", NULL));
+    WAIT_UNTIL(nodes_with_key(RECORD) == 0);
+
+    nodes_replace(2, 2);
+    nodes_do(2, 2, "SET " RECORD " copier PX %d", LONG_MS);
+    redlock_view *view = NULL;
+    ck_assert_ok(redlock_inspect(testbed_client(""), "job", &view));
+    ck_assert_int_eq(view->cooldown_ms, 0);
+    redlock_view_free(view);
+    ck_assert_ok(run_job(testbed_client(""), hourly));
+    nodes_each(cluster_kill, 0, 1);
+    ck_assert_status(redlock_clear_cooldown(client, "job", NULL), REDLOCK_NO_QUORUM);
 }
 END_TEST
 
@@ -303,6 +357,8 @@ Suite *test_suite(void)
     suite_add(suite, a_waiter_waits_on_while_no_quorum_can_take_its_record);
     suite_add_loop(suite, the_record_of_a_grant_that_nobody_claims_is_undone, CANCELLED,
                    CLIENT_CLOSED + 1);
+    suite_add(suite, a_record_that_is_being_withdrawn_is_neither_obeyed_nor_copied);
+    suite_add(suite, clearing_takes_one_value_or_all_and_a_node_that_missed_it_brings_nothing_back);
     suite_add(suite, each_of_several_names_has_its_own_cooldown);
     suite_add_loop(suite, a_cooldown_that_makes_no_sense_is_refused, 0, COUNT_OF(invalid));
     return suite;

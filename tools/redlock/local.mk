@@ -11,7 +11,7 @@ redlock_SOURCES = lib/base/text.c \
 	tools/redlock/cli/kind.h tools/redlock/cli/main.c tools/redlock/cli/messages.c \
 	tools/redlock/cli/messages.h tools/redlock/cli/output.c tools/redlock/cli/output.h \
 	tools/redlock/cli/platform.c tools/redlock/cli/platform.h tools/redlock/cli/subcommands.c \
-	tools/redlock/cli/subcommands.h \
+	tools/redlock/cli/subcommands.h tools/redlock/cli/times.c tools/redlock/cli/times.h \
 	tools/redlock/run/acquisition.c tools/redlock/run/acquisition.h \
 	tools/redlock/run/ancestors.c tools/redlock/run/ancestors.h tools/redlock/run/check.c \
 	tools/redlock/run/check.h tools/redlock/run/hold.c \
@@ -21,17 +21,18 @@ redlock_SOURCES = lib/base/text.c \
 	tools/redlock/run/reload.h tools/redlock/run/run.c tools/redlock/run/signals.c \
 	tools/redlock/run/signals.h tools/redlock/run/supervisor.c tools/redlock/run/supervisor.h \
 	tools/redlock/run/watchdog.c tools/redlock/run/watchdog.h \
+	tools/redlock/inspect/history.c \
 	tools/redlock/inspect/list.c tools/redlock/inspect/status.c tools/redlock/inspect/view.c \
 	tools/redlock/inspect/view.h tools/redlock/inspect/watch.c tools/redlock/inspect/watch.h \
 	tools/redlock/doctor/doctor.c tools/redlock/doctor/findings.c \
 	tools/redlock/doctor/findings.h tools/redlock/doctor/metrics.c \
-	tools/redlock/doctor/metrics.h tools/redlock/doctor/trust.c
+	tools/redlock/doctor/metrics.h tools/redlock/doctor/ready.c tools/redlock/doctor/trust.c
 
 CLI_SUITES = \
 	tests/cli/check tests/cli/hold tests/cli/lease tests/cli/linger tests/cli/nested \
 	tests/cli/recipes tests/cli/reports tests/cli/run tests/cli/stalls tests/cli/terminal \
 	tests/cli/usage tests/cli/watchdog tests/cli/fleet tests/cli/kinds tests/cli/reload \
-	tests/cli/limits tests/cli/container tests/cli/guard
+	tests/cli/limits tests/cli/container tests/cli/guard tests/cli/cooldown tests/cli/history
 tests_cli_stalls_SOURCES = tests/cli/stalls.c tools/redlock/cli/messages.c \
 	tools/redlock/cli/platform.c
 

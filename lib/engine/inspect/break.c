@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "engine/lock/record.h"
 
 enum { PASSES_MAX = 20, PAGES_MAX = 100 };
 
@@ -19,7 +20,7 @@ struct holder {
     struct table_entry by_value;
     struct listener listener;
     unsigned passes;
-    bool found; /* in this pass */
+    nodeset found; /* in this pass */
     uint16_t value_size;
     char value[];
 };
@@ -98,13 +99,23 @@ static bool add_holder(struct lock_break *lock_break, const char *value, size_t 
     return true;
 }
 
+static struct target target_of(const struct holder *holder)
+{
+    struct target target = holder->lock_break->target;
+    target.value = holder->value;
+    target.value_size = holder->value_size;
+    return target;
+}
+
 static bool start_pass(struct engine *engine, struct holder *holder)
 {
-    struct command command = {.verb = VERB_BREAK, .target = holder->lock_break->target};
-    command.target.value = holder->value;
-    command.target.value_size = holder->value_size;
+    char storage[NOTED_VALUE_SIZE];
+    const struct target target = target_of(holder);
+    const struct command command = {
+        .verb = VERB_BREAK,
+        .target = redlock__target_with_note(&target, engine->settings.owner, storage)};
     holder->passes++;
-    holder->found = false;
+    holder->found = 0;
     return redlock__ask(engine, &holder->listener, &command, answering(engine, holder->lock_break),
                         engine_rules(engine)->timeout_ns, deleted);
 }
@@ -140,13 +151,22 @@ static void deleted(struct engine *engine, struct listener *listener, unsigned n
     if (result->fault != NULL) {
         note_silent(engine, lock_break, node, result->fault->text);
     }
-    holder->found = holder->found || result->numbers[0] == BREAK_DELETED;
+    holder->found |= result->numbers[0] == BREAK_DELETED ? nodeset_of(node) : 0;
     lock_break->has_other_type =
         lock_break->has_other_type || result->numbers[0] == BREAK_OTHER_TYPE;
     if (listener->pending != 0) {
         return;
     }
-    if (!holder->found || answering(engine, lock_break) == 0) {
+    /* Deleting the last few keys of a known value only tidies up. */
+    if (lock_break->has_history && holder->passes == 1 && holder->found != 0 &&
+        (lock_break->target.value_size == 0 || is_quorum(engine_rules(engine), holder->found))) {
+        const struct target target = target_of(holder);
+        redlock__history_write(engine, &target,
+                               &(struct history_event){HISTORY_BROKEN, .held_ms = -1,
+                                                       .exit_status = -1,
+                                                       .cause = engine->settings.owner});
+    }
+    if (holder->found == 0 || answering(engine, lock_break) == 0) {
         remove_holder(engine, holder);
         if (list_is_empty(&lock_break->holders)) {
             proceed(engine, lock_break, true);

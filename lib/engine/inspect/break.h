@@ -18,6 +18,7 @@ struct lock_break {
     struct table holders_by_value;
     unsigned pages;
     bool has_other_type;
+    bool has_history; /* the submitter sets it */
     nodeset silent;
     char reasons[ERROR_SIZE]; /* a line for each of those */
 };

@@ -35,7 +35,8 @@ static void fail_without_quorum(struct engine *engine, struct scan *scan)
         redlock__report_new(engine, NULL,
                             "no quorum for the list: fewer than %u of %u nodes "
                             "can be scanned, which takes SCAN, PTTL and GETRANGE%s",
-                            rules->quorum, rules->node_count, scan->reasons));
+                            scan->is_of_every_node ? rules->node_count : rules->quorum,
+                            rules->node_count, scan->reasons));
 }
 
 static void end_page(struct engine *engine, struct scan *scan)
@@ -44,7 +45,8 @@ static void end_page(struct engine *engine, struct scan *scan)
         scan->scanned |= nodeset_of(scan->node);
         scan->cursor[0] = '\0';
     }
-    scan->is_complete = is_quorum(engine_rules(engine), scan->scanned);
+    scan->is_complete = scan->is_of_every_node ? (engine_rules(engine)->all & ~scan->scanned) == 0
+                                               : is_quorum(engine_rules(engine), scan->scanned);
     redlock__request_end(engine, &scan->request, REDLOCK_OK, NULL);
 }
 
@@ -52,23 +54,25 @@ static void end_page(struct engine *engine, struct scan *scan)
 
 static bool is_ours(const redlock_key *key)
 {
-    const size_t digits = (size_t)2 * VALUE_RANDOM_BYTES;
-    return key->state == REDLOCK_KEY_SHARED ||
-           (key->state == REDLOCK_KEY_HELD && strspn(key->value, "0123456789abcdef") == digits &&
-            key->value[digits] == '@');
+    return key->state == REDLOCK_KEY_SHARED || key->owner[0] != '\0';
 }
 
 static bool belongs_on_page(const struct scan *scan, const redlock_view *view)
 {
-    bool is_ours_here = false;
+    bool is_here = false;
     for (size_t i = 0; i < view->node_count; i++) {
         const unsigned node = redlock__view_node(view, i);
-        if (nodeset_has(scan->scanned, node) && is_ours(view->nodes[i])) {
+        const bool is_there =
+            scan->is_for_cooldowns ? redlock__view_has_cooldown(view, i) : is_ours(view->nodes[i]);
+        if (nodeset_has(scan->scanned, node) && is_there) {
             return false;
         }
-        is_ours_here = is_ours_here || (node == scan->node && is_ours(view->nodes[i]));
+        is_here = is_here || (node == scan->node && is_there);
     }
-    return is_ours(view->verdict) || (view->verdict->state == REDLOCK_KEY_UNKNOWN && is_ours_here);
+    if (scan->is_for_cooldowns || scan->is_of_every_node) {
+        return is_here;
+    }
+    return is_ours(view->verdict) || (view->verdict->state == REDLOCK_KEY_UNKNOWN && is_here);
 }
 
 static void seen(struct engine *engine, struct poll *poll, redlock_view *view)
@@ -91,6 +95,7 @@ static void seen(struct engine *engine, struct poll *poll, redlock_view *view)
 /* Returns false when out of memory. */
 static bool poll_key(struct engine *engine, struct scan *scan, const char *key, size_t size)
 {
+    size -= scan->is_for_cooldowns && size > strlen(COOLDOWN_SUFFIX) ? strlen(COOLDOWN_SUFFIX) : 0;
     const unsigned slot = redlock__key_slot(key, &size);
     const size_t prefix_size = engine->settings.prefix_size;
     if (size <= prefix_size || size > prefix_size + NAME_SIZE_MAX ||

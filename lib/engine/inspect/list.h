@@ -23,7 +23,9 @@ struct scan {
     bool is_complete; /* this page is the last */
 
     const char *pattern;
-    nodeset scanned; /* to the end */
+    bool is_for_cooldowns; /* the submitter may set these two */
+    bool is_of_every_node; /* and takes in keys that only a minority has */
+    nodeset scanned;       /* to the end */
     nodeset failed;
     unsigned node; /* being scanned, unless the cursor is empty */
     char cursor[32];

@@ -14,7 +14,13 @@ static void finish(struct engine *engine, struct trust *trust)
 {
     const struct rules *rules = engine_rules(engine);
     const nodeset young = redlock__guard_young(rules, 0, engine->now_ns);
-    if (trust->failures[0] != '\0') {
+    if (trust->step == TRUST_NOTHING && (young != 0 || trust->failures[0] != '\0')) {
+        redlock__explain_young(engine, rules, young & engine->nodes.in_phase[NODE_UP], 0,
+                               trust->failures);
+        redlock__request_end(
+            engine, &trust->request, REDLOCK_NO_QUORUM,
+            redlock__report_new(engine, NULL, "not every node can vote:%s", trust->failures));
+    } else if (trust->failures[0] != '\0') {
         redlock__request_end(
             engine, &trust->request, REDLOCK_NO_QUORUM,
             redlock__report_new(engine, NULL, "%s:%s",
@@ -84,6 +90,11 @@ static void connected(struct engine *engine, struct request *request)
 {
     struct trust *trust = CONTAINER_OF(request, struct trust, request);
     trust->give_up_ns = engine->now_ns + STARTING_NS;
+    if (trust->step == TRUST_NOTHING) {
+        trust->give_up_ns = engine->now_ns;
+        redlock__nodes_hurry(engine);
+        redlock__records_check(engine, engine_rules(engine)->all);
+    }
     await_nodes(engine, &trust->timer);
 }
 

@@ -9,6 +9,7 @@
 enum trust_step {
     TRUST_EXAMINE, /* only see that every node answers, and that none is old beside a young one */
     TRUST_WRITE,
+    TRUST_NOTHING, /* only see that every node answers, and that none is young */
 };
 
 struct trust {

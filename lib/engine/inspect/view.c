@@ -11,10 +11,15 @@
 #include "engine/records.h"
 #include "node/fault.h"
 
+enum count { COUNT_READERS, COUNT_SLOTS, COUNTS };
+
 struct key_record {
     redlock_key key;
     unsigned node;
-    size_t readers;
+    size_t counts[COUNTS];
+    int64_t cooldown_ms;
+    char cooldown[2 * VALUE_RANDOM_BYTES + 1 + OWNER_MAX + 1];
+    char withdrawn[VALUE_SIZE_MAX + 1];
     char address[LABEL_SIZE];
     char problem[FAULT_SIZE];
     char value[VALUE_SIZE_MAX + 1];
@@ -32,6 +37,21 @@ struct view_record {
 unsigned redlock__view_node(const redlock_view *view, size_t position)
 {
     return ((const struct view_record *)view)->records[position].node;
+}
+
+bool redlock__view_has_cooldown(const redlock_view *view, size_t position)
+{
+    const struct key_record *records = ((const struct view_record *)view)->records;
+    bool has = records[position].cooldown_ms > 0;
+    for (size_t i = 0; has && i < view->node_count; i++) {
+        has = !redlock__value_is_withdrawn(records[position].cooldown, records[i].withdrawn);
+    }
+    return has;
+}
+
+size_t redlock__view_readers(const redlock_view *view, size_t position)
+{
+    return ((const struct view_record *)view)->records[position].counts[COUNT_READERS];
 }
 
 bool redlock__view_has_quorum(const redlock_view *view)
@@ -77,16 +97,16 @@ static const redlock_key *agreed_key(const redlock_view *view)
 }
 
 /* As many as a quorum has: a reader that is still asking may be on fewer. */
-static size_t agreed_readers(const struct view_record *record)
+static size_t agreed_count(const struct view_record *record, enum count count)
 {
     size_t best = 0;
     for (size_t i = 0; i < record->view.node_count; i++) {
         size_t backers = 0;
         for (size_t j = 0; j < record->view.node_count; j++) {
-            backers += record->records[j].readers >= record->records[i].readers;
+            backers += record->records[j].counts[count] >= record->records[i].counts[count];
         }
-        if (backers >= record->view.quorum && record->records[i].readers > best) {
-            best = record->records[i].readers;
+        if (backers >= record->view.quorum && record->records[i].counts[count] > best) {
+            best = record->records[i].counts[count];
         }
     }
     return best;
@@ -109,16 +129,43 @@ static const redlock_key *guarded_key(const struct engine *engine, const struct 
     return voters < record->view.quorum ? found : NULL;
 }
 
+/* What need not be on a quorum: the holder's note, and the cooldown. */
+static void add_details(struct view_record *record)
+{
+    redlock_view *view = &record->view;
+    redlock_key *verdict = &record->verdict;
+    const size_t slots = agreed_count(record, COUNT_SLOTS);
+    view->slots_held = slots + (slots > 0 && verdict->state == REDLOCK_KEY_HELD);
+    view->cooldown_ms = 0;
+    view->cooldown_owner = "";
+    for (size_t i = 0; i < view->node_count; i++) {
+        const struct key_record *key = &record->records[i];
+        if (key->key.held_ms > verdict->held_ms && strcmp(key->value, verdict->value) == 0) {
+            verdict->held_ms = key->key.held_ms;
+            verdict->fence = key->key.fence;
+        }
+        if (key->cooldown_ms > view->cooldown_ms && redlock__view_has_cooldown(view, i)) {
+            view->cooldown_ms = key->cooldown_ms;
+            view->cooldown_owner = redlock__value_owner(key->cooldown);
+        }
+    }
+}
+
 static void find_verdict(const struct engine *engine, struct view_record *record)
 {
     const redlock_key *agreed = agreed_key(&record->view);
     const redlock_key *guarded =
         agreed != NULL && agreed->state == REDLOCK_KEY_FREE ? guarded_key(engine, record) : NULL;
-    record->verdict = agreed != NULL && guarded == NULL ? *agreed : (redlock_key){.value = ""};
+    record->verdict =
+        agreed != NULL && guarded == NULL
+            ? *agreed
+            : (redlock_key){.value = "", .problem = "", .owner = "", .held_ms = REDLOCK_UNKNOWN};
+    add_details(record);
     record->verdict.address = "";
     record->verdict.age_ms = REDLOCK_UNKNOWN;
     record->verdict.last_loss = "";
-    record->view.readers = record->verdict.state == REDLOCK_KEY_SHARED ? agreed_readers(record) : 0;
+    record->view.readers =
+        record->verdict.state == REDLOCK_KEY_SHARED ? agreed_count(record, COUNT_READERS) : 0;
     if (guarded != NULL) {
         snprintf(
             record->problem, sizeof record->problem,
@@ -148,11 +195,20 @@ static void read_key(redlock_view *view, struct key_record *record, const struct
     record->problem[0] = '\0';
     record->key.state = (redlock_key_state)state;
     record->key.ttl_ms = state != REDLOCK_KEY_FREE ? result->numbers[KEY_LEFT] : 0;
-    record->key.value_size = (size_t)min((int64_t)result->text_size, VALUE_SIZE_MAX);
-    memcpy(record->value, result->text, record->key.value_size);
-    record->readers = (size_t)max(result->numbers[KEY_READERS], 0);
+    struct result text = *result;
+    snprintf(record->cooldown, sizeof record->cooldown, "%s", result_take_string(&text));
+    snprintf(record->withdrawn, sizeof record->withdrawn, "%s", result_take_string(&text));
+    char *numbers = NULL;
+    record->counts[COUNT_SLOTS] = (size_t)max(strtoll(result_take_string(&text), &numbers, 10), 0);
+    const int64_t held_ms = min(strtoll(numbers, &numbers, 10), DURATION_MAX_MS);
+    record->key.held_ms = held_ms >= 0 ? held_ms : REDLOCK_UNKNOWN;
+    record->key.fence = strtoull(numbers, NULL, 10);
+    record->key.value_size = (size_t)min((int64_t)text.text_size, VALUE_SIZE_MAX);
+    memcpy(record->value, text.text, record->key.value_size);
+    record->key.owner = redlock__value_owner(record->value);
+    record->counts[COUNT_READERS] = (size_t)max(result->numbers[KEY_READERS], 0);
+    record->cooldown_ms = result->numbers[KEY_COOLDOWN];
     view->waiters = (size_t)max((int64_t)view->waiters, result->numbers[KEY_WAITERS]);
-    view->cooldown_ms = max(view->cooldown_ms, result->numbers[KEY_COOLDOWN]);
 }
 
 static void answered(struct engine *engine, struct listener *listener, unsigned node,
@@ -197,7 +253,9 @@ static struct view_record *new_record(const struct engine *engine, unsigned slot
                                  .problem = key->problem,
                                  .value = key->value,
                                  .age_ms = REDLOCK_UNKNOWN,
-                                 .last_loss = ""};
+                                 .last_loss = "",
+                                 .owner = "",
+                                 .held_ms = REDLOCK_UNKNOWN};
         memcpy(key->address, engine->nodes.entries[key->node]->label, sizeof key->address);
         snprintf(key->problem, sizeof key->problem, "had not answered when a quorum had");
         record->nodes[i] = &key->key;
@@ -215,8 +273,10 @@ void redlock__poll_stop(struct engine *engine, struct poll *poll)
 bool redlock__poll_start(struct engine *engine, struct poll *poll, const struct target *target,
                          int64_t timeout_ns)
 {
-    const struct command command = {
-        .verb = VERB_INSPECT, .target = *target, .ttl_ms = poll->watch_ms};
+    const struct command command = {.verb = VERB_INSPECT,
+                                    .target = *target,
+                                    .ttl_ms = poll->watch_ms,
+                                    .number = poll->counts_slots && target->slot == 0};
     poll->record = new_record(engine, target->slot);
     if (poll->record == NULL || !redlock__ask(engine, &poll->listener, &command,
                                               engine_rules(engine)->all, timeout_ns, answered)) {
@@ -254,5 +314,6 @@ void redlock__inspect_init(struct inspect *inspect, const struct target *target)
 {
     static const struct request_type type = {
         .connected = connected, .stop = stop, .needs_every_node = true};
-    *inspect = (struct inspect){.request.type = &type, .target = *target, .poll.done = seen};
+    *inspect = (struct inspect){
+        .request.type = &type, .target = *target, .poll = {.done = seen, .counts_slots = true}};
 }

@@ -14,7 +14,8 @@ typedef void poll_fn(struct engine *engine, struct poll *poll, redlock_view *vie
 /* Embedded in whoever asks. Zero it, and set `done`. */
 struct poll {
     poll_fn *done;
-    bool is_prompt;   /* it ends as soon as a quorum agrees; else it waits for every node */
+    bool is_prompt; /* it ends as soon as a quorum agrees; else it waits for every node */
+    bool counts_slots;
     int64_t watch_ms; /* see VERB_INSPECT */
 
     struct listener listener;
@@ -30,6 +31,10 @@ void redlock__poll_stop(struct engine *engine, struct poll *poll);
 
 /* The index in the node table of the view's node at `position`. */
 unsigned redlock__view_node(const redlock_view *view, size_t position);
+
+/* Whether that node has a cooldown that is not withdrawn, and how many readers it has. */
+bool redlock__view_has_cooldown(const redlock_view *view, size_t position);
+size_t redlock__view_readers(const redlock_view *view, size_t position);
 
 /* Have a quorum of the nodes answered? */
 bool redlock__view_has_quorum(const redlock_view *view);

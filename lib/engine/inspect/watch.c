@@ -24,6 +24,11 @@ enum { WATCHED_MS = 2000 };
 /* A client with more watches than this polls each less often, in proportion. */
 enum { WATCHES_AT_FULL_PACE = 1000 };
 
+/* Counting slots costs a node a thousand lookups. Unless some are known to be held, it is done only
+ * by a client with few watches, and not while the lock is changing hands. */
+enum { WATCHES_THAT_COUNT_SLOTS = 32 };
+#define QUIET_NS (100 * MILLISECOND)
+
 static timer_fn poll_again;
 
 static int64_t slowdown(const struct engine *engine)
@@ -53,6 +58,9 @@ static void poll_again(struct engine *engine, struct timer *timer)
     const int64_t timeout_ns = min(engine_rules(engine)->timeout_ns,
                                    max(watch->confirmed_until_ns - engine->now_ns, SECOND));
     watch->is_outdated = false;
+    watch->poll.counts_slots =
+        watch->last_slots > 0 || (engine->watch_count <= WATCHES_THAT_COUNT_SLOTS &&
+                                  (!watch->has_last || watch->pause_ns > QUIET_NS));
     if (!redlock__poll_start(engine, &watch->poll, &watch->target, timeout_ns)) {
         pause_and_poll(engine, watch);
     }
@@ -68,7 +76,7 @@ static bool is_news(const struct engine *engine, struct watch *watch, const redl
         return false;
     }
     return !watch->has_last || !redlock__keys_agree(view->verdict, &watch->last) ||
-           view->readers != watch->last_readers;
+           view->readers != watch->last_readers || view->slots_held != watch->last_slots;
 }
 
 static void note_expiry(const struct engine *engine, struct watch *watch, int64_t left_ms)
@@ -156,5 +164,6 @@ void redlock__watch_init(struct watch *watch, const struct target *target, const
                                     .value_size = key->value_size,
                                     .ttl_ms = key->ttl_ms};
         watch->last_readers = last->readers;
+        watch->last_slots = last->slots_held;
     }
 }

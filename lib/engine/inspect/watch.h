@@ -16,6 +16,7 @@ struct watch {
     bool has_last;
     redlock_key last; /* its verdict */
     size_t last_readers;
+    size_t last_slots;
     char last_value[VALUE_SIZE_MAX];
     struct poll poll;
     struct subscription subscription;

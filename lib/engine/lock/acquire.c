@@ -134,8 +134,6 @@ static bool outwait_youth(struct engine *engine, struct acquire *acquire)
 /* Gives up a grant that the caller will not get. */
 static void drop_grant(struct engine *engine, struct acquire *acquire)
 {
-    redlock__cooldown_free(engine, acquire->cooldown);
-    acquire->cooldown = NULL;
     if (acquire->hold != NULL) {
         redlock__release_unheard(engine, acquire->hold, WORK_BLOCKING);
         acquire->hold = NULL;
@@ -151,18 +149,39 @@ static void succeed(struct engine *engine, struct acquire *acquire, size_t spare
     end(engine, acquire, REDLOCK_OK, NULL);
 }
 
-static void cooldown_done(struct engine *engine, struct acquire *acquire, redlock_status status,
+static cooldown_fn cooldown_done;
+
+/* Watches for a cooldown while it waits, and starts one once it has won. That ends the request if
+ * there is no memory. */
+static void see_to_cooldown(struct engine *engine, struct acquire *acquire)
+{
+    struct hold *hold = acquire->hold;
+    const struct cooldown_plan plan = {hold != NULL ? COOLDOWN_START : COOLDOWN_WATCH,
+                                       &acquire->parameters.target,
+                                       hold,
+                                       acquire->parameters.cooldown_ms,
+                                       cooldown_done,
+                                       &acquire->request};
+    redlock__cooldown_free(engine, acquire->cooldown);
+    acquire->cooldown = redlock__cooldown_start(engine, &plan);
+    if (acquire->cooldown == NULL) {
+        end(engine, acquire, REDLOCK_SYSTEM, NULL);
+    }
+}
+
+static void cooldown_done(struct engine *engine, struct request *request, redlock_status status,
                           struct report *failure)
 {
+    struct acquire *acquire = CONTAINER_OF(request, struct acquire, request);
     if (status == REDLOCK_OK) {
-        redlock__cooldown_free(engine, acquire->cooldown);
-        acquire->cooldown = NULL;
         succeed(engine, acquire, 0);
     } else if (status == REDLOCK_NO_QUORUM && engine->now_ns < acquire->attempt.last_from_ns) {
         drop_grant(engine, acquire);
         redlock__timer_set(engine, &acquire->deadline, acquire->attempt.last_from_ns, time_is_up);
         wait_on(engine, acquire, status, failure);
-        reenter(engine, acquire);
+        if (!reenter(engine, acquire)) {
+            see_to_cooldown(engine, acquire);
+        }
     } else {
         end(engine, acquire, status, failure);
     }
@@ -175,12 +194,8 @@ static void take_grant(struct engine *engine, struct acquire *acquire,
     redlock__timer_clear(engine, &acquire->deadline);
     if (acquire->parameters.cooldown_ms == 0) {
         succeed(engine, acquire, result->spare);
-        return;
-    }
-    acquire->cooldown = redlock__cooldown_start(
-        engine, acquire->hold, acquire->parameters.cooldown_ms, cooldown_done, acquire);
-    if (acquire->cooldown == NULL) {
-        end(engine, acquire, REDLOCK_SYSTEM, NULL);
+    } else {
+        see_to_cooldown(engine, acquire);
     }
 }
 
@@ -274,6 +289,8 @@ static void connected(struct engine *engine, struct request *request)
     } else if (!reenter(engine, acquire) &&
                !redlock__waiting_join(engine, &acquire->waiter, &acquire->parameters.target)) {
         end(engine, acquire, REDLOCK_SYSTEM, NULL);
+    } else if (acquire->parameters.cooldown_ms > 0 && request->state == REQUEST_RUNNING) {
+        see_to_cooldown(engine, acquire);
     }
 }
 
@@ -282,6 +299,8 @@ static void stop(struct engine *engine, struct request *request)
 {
     struct acquire *acquire = CONTAINER_OF(request, struct acquire, request);
     redlock__timer_clear(engine, &acquire->deadline);
+    redlock__cooldown_free(engine, acquire->cooldown);
+    acquire->cooldown = NULL;
     redlock__attempt_stop(engine, &acquire->attempt);
     redlock__waiting_leave(engine, &acquire->waiter);
     if (request->status != REDLOCK_OK) {

@@ -4,18 +4,71 @@
 #include "engine/lock/hold.h"
 
 #include "base/text.h"
+#include "engine/lock/cause.h"
+#include "engine/lock/record.h"
 #include "engine/nodes.h"
 #include "engine/scheduler.h"
 #include "engine/send.h"
 
 #define DELETE_AGAIN_NS (20 * MILLISECOND)
 
+/* The note beside a lock outlasts the lease by this much, so it is written about that often. */
+#define NOTE_SPARE_NS (60 * SECOND)
+
+/* A long hold repeats its start this often, since the history forgets its oldest events. */
+#define RESTATE_NS (3600 * SECOND)
+
+/* Only a hold with `has_history` has one. It starts zeroed. */
+struct timeline {
+    int64_t granted_ns;
+    int64_t noted_until_ns;
+    int64_t restate_at_ns;
+    bool has_start; /* an adopted one has none */
+    bool has_end;
+};
+
+/* Only a hold that is lost has one. It is kept among the observers, which costs the others nothing.
+ */
+struct loss_cause {
+    struct hold_observer observer;
+    struct hold *hold;
+    struct listener listener;
+    nodeset answered;
+    int64_t lost_ns;
+    bool is_logged;
+    char text[CAUSE_SIZE];
+};
+
+static size_t timeline_offset(size_t size)
+{
+    return (size + _Alignof(struct timeline) - 1) & ~(_Alignof(struct timeline) - 1);
+}
+
+static struct timeline *timeline_of(struct hold *hold)
+{
+    const char *end = hold->target.value + hold->target.value_size + 1;
+    return (struct timeline *)((char *)hold + timeline_offset((size_t)(end - (char *)hold)));
+}
+
+static struct loss_cause *cause_of(const struct hold *hold)
+{
+    LIST_EACH (link, &hold->observers) {
+        struct hold_observer *observer = CONTAINER_OF(link, struct hold_observer, link);
+        if (observer->changed == NULL) {
+            return CONTAINER_OF(observer, struct loss_cause, observer);
+        }
+    }
+    return NULL;
+}
+
 struct hold *redlock__hold_new(struct engine *engine, const struct parameters *parameters,
                                const struct target *target)
 {
     const size_t reentries = parameters->reentry != 0 ? target->key_count : 0;
     const size_t size = sizeof(struct hold) + reentries * sizeof(struct reentry);
-    struct hold *hold = malloc(size + redlock__target_size(target));
+    const size_t end = size + redlock__target_size(target);
+    struct hold *hold =
+        malloc(parameters->has_history ? timeline_offset(end) + sizeof(struct timeline) : end);
     if (hold == NULL) {
         return NULL;
     }
@@ -26,10 +79,15 @@ struct hold *redlock__hold_new(struct engine *engine, const struct parameters *p
         .repair_at_ns = NEVER,
         .renews = parameters->renews,
         .has_cooldown = parameters->cooldown_ms > 0,
+        .has_history = parameters->has_history,
+        .asks_cause = parameters->asks_cause,
     };
     hold->target = redlock__target_copy(target, (char *)hold + size);
     list_init(&hold->in_engine);
     list_init(&hold->observers);
+    if (hold->has_history) {
+        *timeline_of(hold) = (struct timeline){.has_start = parameters->target.value_size == 0};
+    }
     return hold;
 }
 
@@ -37,6 +95,7 @@ void redlock__hold_unreference(struct engine *engine, struct hold *hold)
 {
     if (hold != NULL && --hold->references == 0) {
         redlock__hold_unpin(engine, hold);
+        free(cause_of(hold));
         free(hold);
     }
 }
@@ -143,7 +202,59 @@ void redlock__holds_delete_undeleted(struct engine *engine)
     }
 }
 
+/* ---- Its history ---- */
+
+static void record(struct engine *engine, struct hold *hold, struct history_event event)
+{
+    const struct timeline *timeline = timeline_of(hold);
+    event.held_ms =
+        timeline->has_start ? (engine->now_ns - timeline->granted_ns) / MILLISECOND : -1;
+    event.fence = hold->lease.fence;
+    redlock__history_write(engine, &hold->target, &event);
+}
+
+static void record_holding(struct engine *engine, struct hold *hold)
+{
+    struct timeline *timeline = timeline_of(hold);
+    const bool restates =
+        timeline->noted_until_ns == 0 || engine->now_ns >= timeline->restate_at_ns;
+    if (!timeline->has_start || timeline->has_end ||
+        (!restates && hold->lease.valid_until_ns <= timeline->noted_until_ns)) {
+        return;
+    }
+    timeline->noted_until_ns = hold->lease.valid_until_ns + NOTE_SPARE_NS;
+    timeline->restate_at_ns = restates ? engine->now_ns + RESTATE_NS : timeline->restate_at_ns;
+    record(engine, hold,
+           (struct history_event){restates ? HISTORY_STARTED : HISTORY_RENEWED, .exit_status = -1,
+                                  .note_ms =
+                                      (timeline->noted_until_ns - engine->now_ns) / MILLISECOND});
+}
+
+void redlock__hold_record_end(struct engine *engine, struct hold *hold, int exit_status,
+                              const char *cause)
+{
+    const bool is_recorded = hold->has_history && timeline_of(hold)->noted_until_ns != 0;
+    const bool is_adopted = hold->has_history && !timeline_of(hold)->has_start;
+    if ((is_recorded || is_adopted) && (!timeline_of(hold)->has_end || exit_status >= 0)) {
+        timeline_of(hold)->has_end = true;
+        record(engine, hold,
+               (struct history_event){cause != NULL ? HISTORY_LOST : HISTORY_RELEASED,
+                                      .exit_status = exit_status, .cause = cause});
+    }
+}
+
 /* ---- Its states ---- */
+
+/* The job that a cooldown is for starts only if the grant is claimed. */
+static void withdraw_cooldown(struct engine *engine, struct hold *hold)
+{
+    const struct command withdraw = {.verb = VERB_WITHDRAW,
+                                     .target = hold->target,
+                                     .ttl_ms = hold->lease.ttl_ns / MILLISECOND,
+                                     .send_by_ns = NEVER};
+    hold->owes_withdrawal =
+        !redlock__send(engine, NULL, &withdraw, redlock__send_keeping_up(engine));
+}
 
 void redlock__hold_move(struct engine *engine, struct hold *hold, enum hold_move move)
 {
@@ -161,13 +272,9 @@ void redlock__hold_move(struct engine *engine, struct hold *hold, enum hold_move
     if (next == HOLD_TRYING) {
         return;
     }
-    /* The job that a cooldown is for starts only if the grant is claimed. */
-    if (hold->state == HOLD_GRANTED && hold->record != NULL) {
-        if (move != MOVE_CLAIM) {
-            delete_keys(engine, hold->record);
-        }
-        redlock__hold_unreference(engine, hold->record);
-        hold->record = NULL;
+    hold->owes_withdrawal = hold->owes_withdrawal && move != MOVE_CLAIM;
+    if (hold->owes_withdrawal) {
+        withdraw_cooldown(engine, hold);
     }
     hold->state = next;
     if (move == MOVE_WIN) {
@@ -175,6 +282,11 @@ void redlock__hold_move(struct engine *engine, struct hold *hold, enum hold_move
         hold->references++;
         list_append(&engine->holds, &hold->in_engine);
         engine->counters[REDLOCK_COUNT_HELD_NOW]++;
+        if (hold->has_history) {
+            timeline_of(hold)->granted_ns = engine->now_ns;
+        }
+    } else if (move == MOVE_CLAIM && hold->has_history) {
+        record_holding(engine, hold);
     } else if (move == MOVE_LAPSE) {
         engine->counters[REDLOCK_COUNT_HELD_NOW]--;
         redlock__timer_clear(engine, &hold->timer);
@@ -191,48 +303,109 @@ void redlock__hold_notify(struct engine *engine, struct hold *hold)
     for (struct list *link = hold->observers.next, *next; link != &hold->observers; link = next) {
         struct hold_observer *observer = CONTAINER_OF(link, struct hold_observer, link);
         next = link->next;
-        observer->changed(engine, observer);
+        if (observer->changed != NULL) {
+            observer->changed(engine, observer);
+        }
     }
 }
 
-static const char *cause_of_loss(const struct hold *hold)
-{
-    if (hold->lease.state == LEASE_TAKEN) {
-        return "too few nodes have its key: it has expired there, or was released or broken";
-    }
-    if (hold->lease.state == LEASE_BROKEN) {
-        return "someone broke it (redlock release --force)";
-    }
-    if (hold->lease.state == LEASE_FINISHED) {
-        return "its client was closed";
-    }
-    if (hold->lease.reclaim_by_ns < hold->lease.valid_until_ns) {
-        return "the nodes lost data, and its key could not be put back on a quorum in time";
-    }
-    if (hold->lease.valid_until_ns == hold->lease.hold_until_ns) {
-        return "it was held for the longest time allowed";
-    }
-    return hold->renews ? "its validity ran out before a quorum could renew it"
-                        : "its validity ran out";
-}
+/* ---- Its loss ---- */
 
 struct report *redlock__hold_explain_loss(const struct engine *engine, const struct hold *hold,
                                           const char *details)
 {
-    return redlock__report_new(engine, &hold->target, QUOTED_NAME " is lost: %s%s",
-                               cause_of_loss(hold), details);
+    const struct loss_cause *cause = cause_of(hold);
+    char text[CAUSE_SIZE];
+    if (cause == NULL) {
+        redlock__cause_describe(engine, &hold->lease, hold->renews, engine->now_ns, text);
+    }
+    const char *words = cause != NULL ? cause->text : text;
+    return redlock__report_new(engine, &hold->target, QUOTED_NAME " is lost: %s%s", words,
+                               strchr(words, '\n') == NULL ? details : "");
+}
+
+static void announce_loss(struct engine *engine, struct hold *hold, const struct loss_cause *cause)
+{
+    if (cause == NULL || cause->is_logged) {
+        redlock__report_log(engine, REDLOCK_LOG_ERROR,
+                            redlock__hold_explain_loss(engine, hold, ""));
+    }
+    if (cause != NULL && hold->has_history && timeline_of(hold)->noted_until_ns != 0) {
+        timeline_of(hold)->has_end = true;
+        record(engine, hold,
+               (struct history_event){HISTORY_LOST,
+                                      .ago_ms = (engine->now_ns - cause->lost_ns) / MILLISECOND,
+                                      .exit_status = -1, .cause = cause->text});
+    }
+}
+
+/* A break outweighs whoever has come since. */
+static void cause_told(struct engine *engine, struct listener *listener, unsigned node,
+                       const struct result *result)
+{
+    struct loss_cause *cause = CONTAINER_OF(listener, struct loss_cause, listener);
+    struct hold *hold = cause->hold;
+    const char *answer = result->answer == ANSWER_YES ? result->text : "";
+    cause->answered |= result->answer == ANSWER_YES ? nodeset_of(node) : 0;
+    redlock__cause_refine(&hold->lease, answer, cause->text);
+    if (listener->pending == 0 || answer[0] == 'b' ||
+        is_quorum(engine_rules(engine), cause->answered)) {
+        redlock__listener_stop(engine, listener);
+        announce_loss(engine, hold, cause);
+        redlock__hold_notify(engine, hold);
+        redlock__hold_unreference(engine, hold);
+    }
+}
+
+/* A release that finds the loss tells its caller, and not the log. */
+static void find_cause(struct engine *engine, struct hold *hold, int64_t due_ns, bool is_logged)
+{
+    const struct rules *rules = engine_rules(engine);
+    struct loss_cause *cause = malloc(sizeof *cause);
+    if (cause != NULL) {
+        *cause =
+            (struct loss_cause){.hold = hold,
+                                .is_logged = is_logged,
+                                .lost_ns = min(engine->now_ns, lease_certain_until(&hold->lease))};
+        list_append(&hold->observers, &cause->observer.link);
+        redlock__cause_describe(engine, &hold->lease, hold->renews, due_ns, cause->text);
+    }
+    const struct command question = {.verb = VERB_CAUSE, .target = hold->target};
+    if (cause != NULL && hold->asks_cause && hold->lease.state >= LEASE_TAKEN && !engine->closing &&
+        redlock__ask(engine, &cause->listener, &question, rules->all, rules->timeout_ns,
+                     cause_told)) {
+        hold->references++;
+    } else {
+        announce_loss(engine, hold, cause);
+    }
+}
+
+void redlock__hold_find_cause(struct engine *engine, struct hold *hold)
+{
+    if (cause_of(hold) == NULL && hold->lease.state > LEASE_FINISHED) {
+        find_cause(engine, hold, engine->now_ns, false);
+    }
+}
+
+bool redlock__hold_awaits_cause(const struct hold *hold)
+{
+    const struct loss_cause *cause = cause_of(hold);
+    return cause != NULL && cause->listener.pending != 0;
 }
 
 bool redlock__hold_check(struct engine *engine, struct hold *hold)
 {
     if (!hold_is_held(hold) || redlock__lease_check(&hold->lease, engine->now_ns)) {
+        if (hold->has_history && hold->state == HOLD_HELD) {
+            record_holding(engine, hold);
+        }
         return hold_is_held(hold);
     }
+    const int64_t due_ns = hold->timer.entry.at_ns;
     redlock__hold_move(engine, hold, MOVE_LAPSE);
     if (hold->lease.state != LEASE_FINISHED) {
         engine->counters[REDLOCK_COUNT_LOST]++;
-        redlock__report_log(engine, REDLOCK_LOG_ERROR,
-                            redlock__hold_explain_loss(engine, hold, ""));
+        find_cause(engine, hold, due_ns, true);
         redlock__hold_unpin(engine, hold);
     }
     redlock__hold_notify(engine, hold);

@@ -17,6 +17,8 @@ struct parameters {
     bool renews;
     bool fenced;
     bool waits_young;
+    bool has_history;
+    bool asks_cause; /* when its key has gone, the nodes are asked who broke or took it */
 };
 
 /* hold.c has the moves between them. */
@@ -32,7 +34,8 @@ enum __attribute__((packed)) hold_state {
 
 enum hold_move { MOVE_WIN, MOVE_CLAIM, MOVE_LAPSE, MOVE_LEAVE, MOVE_DELETE, HOLD_MOVES };
 
-/* Told when the hold stops being held, and when its last extension has been answered. It may remove
+/* Told when the hold stops being held, when the cause of that is known, and when its last
+ * extension has been answered. It may remove
  * itself then, and no other. */
 struct hold_observer {
     struct list link;
@@ -47,11 +50,8 @@ struct hold {
     struct list observers;
     struct timer timer;           /* for its next renewal or its end, and then for its release */
     struct list_version *version; /* NULL once it needs no particular node list */
-    union {
-        struct hold *record;     /* HOLD_GRANTED: of its cooldown, or NULL */
-        struct release *release; /* HOLD_ENDED: the request that waits for `timer`, or NULL */
-    };
-    int64_t longest_ttl_ns; /* that any node was given */
+    struct release *release;      /* HOLD_ENDED: the request that waits for `timer`, or NULL */
+    int64_t longest_ttl_ns;       /* that any node was given */
     int64_t repair_at_ns;
     nodeset queued_to;   /* were sent a command that places the key, and so are owed a deletion */
     unsigned references; /* each handle's, and each round's */
@@ -64,8 +64,12 @@ struct hold {
     bool renewing : 1;
     bool has_cooldown : 1;
     bool is_reentrant : 1;
+    bool has_history : 1;
+    bool asks_cause : 1;
+    bool owes_withdrawal : 1; /* of the cooldown that it has started, unless it is claimed */
 
-    /* One for each key if it is re-entrant. The target's strings follow. */
+    /* One for each key if it is re-entrant. The target's strings follow, and then what
+     * the history needs. */
     struct reentry {
         struct table_entry by_key;
         struct hold *hold;
@@ -127,6 +131,16 @@ void redlock__hold_delete(struct engine *engine, struct hold *hold);
 
 /* Gives those deletions one last try. */
 void redlock__holds_delete_undeleted(struct engine *engine);
+
+/* Finds out why it was lost, and records that; does nothing the second time. */
+void redlock__hold_find_cause(struct engine *engine, struct hold *hold);
+
+/* Are the nodes still being asked for that? */
+bool redlock__hold_awaits_cause(const struct hold *hold);
+
+/* Records the end of a hold that is not lost; with a `cause`, as a loss all the same. */
+void redlock__hold_record_end(struct engine *engine, struct hold *hold, int exit_status,
+                              const char *cause);
 
 /* Says that it is lost, and why; `details` follow. */
 struct report *redlock__hold_explain_loss(const struct engine *engine, const struct hold *hold,

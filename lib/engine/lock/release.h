@@ -12,6 +12,7 @@ struct release {
     struct request request;
     struct hold *hold;
     struct round_listener listener;
+    struct hold_observer observer; /* while the cause of a loss is being found out */
 };
 
 struct detach {
@@ -21,6 +22,23 @@ struct detach {
     struct timer timer;
 };
 
+/* These two leave the handle as it is: redlock_check, and redlock_report. */
+struct check {
+    struct request request;
+    struct hold *hold;
+    struct hold_observer observer;
+};
+
+struct outcome_report {
+    struct request request;
+    struct hold *hold;
+    int exit_status;
+    const char *cause;
+};
+
+void redlock__check_init(struct check *check, struct hold *hold);
+void redlock__outcome_report_init(struct outcome_report *report, struct hold *hold, int exit_status,
+                                  const char *cause);
 void redlock__release_init(struct release *release, struct hold *hold);
 void redlock__detach_init(struct detach *detach, struct hold *hold);
 

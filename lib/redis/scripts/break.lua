@@ -1,6 +1,6 @@
 -- Deletes someone's hold. It leaves a marker for as long as the hold would have lasted, or a renewing
--- holder could take the gap for a loss of data and refill it. Helper: the marker.
--- Argument: the value, which inspect.lua may have cut short. Returns an enum break_result.
+-- holder could take the gap for a loss of data and refill it. Helpers: the marker, and the key that
+-- says who broke it. Arguments: the value, which inspect.lua may have cut short, and who. Returns an enum break_result.
 local MARK = ':redlock-shared'
 local function break_hold(k, a)
     local key, value, left = KEYS[k + 1], ARGV[a + 1]
@@ -24,6 +24,9 @@ local function break_hold(k, a)
     end
     if left and left > 0 then
         redis.pcall('set', KEYS[k + 2], '', 'PX', string.format('%.0f', left))
+        if ARGV[a + 2] ~= '' then
+            redis.pcall('set', KEYS[k + 3], ARGV[a + 2], 'PX', string.format('%.0f', left))
+        end
     end
     return left and 1 or 0
 end
@@ -39,4 +42,19 @@ local function readers()
     end
     values[#values + 1] = ''
     return table.concat(values, '\0')
+end
+
+-- For a holder whose key has gone. Returns 'b' and who broke its hold, 't' and the owner who has the
+-- key now, or ''.
+local function cause(k, a)
+    local n, found = tonumber(ARGV[1]), ''
+    for i = k + 1, k + n do
+        local value, breaker = redis.pcall('get', KEYS[i]), redis.pcall('get', KEYS[i + 2 * n])
+        if redis.pcall('get', KEYS[i + n]) == '' then
+            return 'b' .. (type(breaker) == 'string' and breaker:sub(1, 255) or '')
+        elseif type(value) == 'string' and value ~= ARGV[a + 1] then
+            found = 't' .. (value:find('^%x+@') and value:sub(41, 41) == '@' and value:sub(42, 296) or '')
+        end
+    end
+    return found
 end

@@ -1,9 +1,55 @@
--- Returns the PTTL of each key, in decimal, with spaces between.
+-- A cooldown is a string with the value that started it. Whoever finds one copies it to the nodes that
+-- lack it, so deleting it is not enough: each node also lists the last few that were withdrawn, by the
+-- first 40 bytes of their values, with a newline before and after each.
+-- Helpers: the cooldowns, the lists. Arguments, but for `read`: the value, a ttl in ms.
 local n = tonumber(ARGV[1])
-local function pttls(k)
-    local left = {}
+
+local function text(key)
+    local value = redis.pcall('get', key)
+    return type(value) == 'string' and value:sub(1, 512):match('^%Z*') or ''
+end
+
+local function is_withdrawn(value, list)
+    return list:find('\n' .. value:sub(1, 40) .. '\n', 1, true)
+end
+
+-- Returns the PTTL, the value and the list of each name, each followed by a NUL.
+local function read(k)
+    local fields = {}
     for i = 1, n do
-        left[i] = string.format('%d', redis.call('pttl', KEYS[k + i]))
+        local key = KEYS[k + n + i]
+        fields[i] = string.format('%d', redis.call('pttl', key)) .. '\0' .. text(key) .. '\0'
+            .. text(KEYS[k + 2 * n + i]) .. '\0'
     end
-    return table.concat(left, ' ')
+    return table.concat(fields)
+end
+
+-- Sets every name's or none. Returns 1 if it did, else 0.
+local function set(k, a)
+    for i = k + n + 1, k + 2 * n do
+        if redis.call('pttl', KEYS[i]) ~= -2 or is_withdrawn(ARGV[a + 1], text(KEYS[i + n])) then
+            return 0
+        end
+    end
+    for i = k + n + 1, k + 2 * n do
+        redis.call('set', KEYS[i], ARGV[a + 1], 'PX', ARGV[a + 2])
+    end
+    return 1
+end
+
+local function withdraw(k, a)
+    local value = ARGV[a + 1]
+    for i = k + n + 1, k + 2 * n do
+        local list, left = text(KEYS[i + n]), tonumber(ARGV[a + 2])
+        if text(KEYS[i]) == value then
+            left = math.max(left, redis.call('pttl', KEYS[i]))
+            redis.call('del', KEYS[i])
+        end
+        if not is_withdrawn(value, list) then
+            list = (list == '' and '\n' or list:sub(-(11 * 41 + 1))) .. value:sub(1, 40) .. '\n'
+        end
+        left = math.max(left, redis.call('pttl', KEYS[i + n]))
+        redis.call('set', KEYS[i + n], list, 'PX', string.format('%.0f', left))
+    end
+    return 1
 end

@@ -206,6 +206,12 @@ static bool read_flag(struct arguments *arguments, enum flag_id id, const char *
         return read_slots(arguments, text);
     case FLAG_COOLDOWN:
         return read_duration(arguments, id, text, &arguments->cooldown_ms);
+    case FLAG_SINCE:
+        return read_duration(arguments, id, text, &arguments->since_ms) &&
+               (arguments->since_ms > 0 || refuse(arguments, "--since must be more than 0"));
+    case FLAG_AT:
+        return times_parse(text, &arguments->at) ||
+               refuse(arguments, "--at needs a time such as 02:00 or \"2026-03-01 02:00:30\"");
     case FLAG_OWNER:
         return read_once(arguments, id, text, &arguments->owner);
     case FLAG_TTL:
@@ -241,6 +247,8 @@ static bool read_flag(struct arguments *arguments, enum flag_id id, const char *
         arguments->reload |= id == FLAG_RELOAD;
         arguments->prometheus |= id == FLAG_PROMETHEUS;
         arguments->force |= id == FLAG_FORCE;
+        arguments->retry_failed |= id == FLAG_RETRY_FAILED;
+        arguments->clear_cooldown |= id == FLAG_CLEAR_COOLDOWN;
         arguments->json |= id == FLAG_JSON;
         arguments->verbose |= id == FLAG_VERBOSE;
         arguments->help |= id == FLAG_HELP;
@@ -331,11 +339,11 @@ static bool read_rest(struct arguments *arguments, char *const *words)
 static bool read_all(struct arguments *arguments, int argc, char *const *argv)
 {
     struct getopt_tables tables;
-    flags_for_getopt(&tables);
     opterr = 0;
     bool good = true;
     bool after_list = false;
     while (good && arguments->command == NULL) {
+        flags_for_getopt(&tables, arguments->subcommand);
         const int code = getopt_long(argc, argv, tables.letters, tables.options, NULL);
         if (code == -1) {
             return read_rest(arguments, argv + optind);
@@ -380,7 +388,10 @@ static const char *find_mistake_in_operands(const struct arguments *arguments)
     if (arguments->force && arguments->value != NULL) {
         return "--force breaks anyone's lock, so it takes no VALUE";
     }
-    if (operands == NAME_AND_VALUE && !arguments->force &&
+    if (arguments->clear_cooldown && arguments->value != NULL) {
+        return "here --cooldown takes no duration and no VALUE: it ends the cooldown of NAME";
+    }
+    if (operands == NAME_AND_VALUE && !arguments->force && !arguments->clear_cooldown &&
         (arguments->value == NULL || arguments->value[0] == '\0')) {
         return "the VALUE that acquire printed is missing";
     }
@@ -415,6 +426,9 @@ static const char *find_mistake_in_flags(const struct arguments *arguments)
     }
     if (arguments->nonblock && arguments->wait_ms > 0) {
         return "-n does not wait and -w does; give only one";
+    }
+    if (arguments->retry_failed && arguments->cooldown_ms == 0) {
+        return "--retry-failed needs --cooldown";
     }
     if (arguments->grace_ms > arguments->ttl_ms / 2) {
         return "--grace may be at most half of --ttl (10s by default); raise --ttl";

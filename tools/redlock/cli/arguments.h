@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "flags.h"
+#include "times.h"
 
 enum { SETTINGS_MAX = 64 };
 
@@ -45,6 +46,8 @@ struct arguments {
     int64_t linger_ms;
     int64_t check_every_ms;
     int64_t cooldown_ms;
+    int64_t since_ms; /* 0 for no limit */
+    struct period at;
     int busy_status;
     bool has_ttl;
     bool nonblock;
@@ -52,7 +55,9 @@ struct arguments {
     bool fence;
     bool reentrant;
     bool reload;
+    bool retry_failed;
     bool force;
+    bool clear_cooldown;
     bool json;
     bool prometheus;
     bool verbose;

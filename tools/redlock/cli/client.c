@@ -78,6 +78,7 @@ static int configure(redlock_config *config, const struct arguments *arguments)
             "REDLOCK_NODES or REDLOCK_CONFIG");
         return STATUS_SETTINGS;
     }
+    redlock_config_set(config, "history", "on");
     int status = path != NULL ? load(config, path) : 0;
     if (status == 0 && nodes != NULL) {
         status = check(arguments->nodes != NULL ? "--nodes: " : "REDLOCK_NODES: ",
@@ -85,6 +86,9 @@ static int configure(redlock_config *config, const struct arguments *arguments)
     }
     for (size_t i = 0; status == 0 && i < arguments->setting_count; i++) {
         status = set(config, arguments->settings[i]);
+    }
+    if (arguments->subcommand == DOCTOR) {
+        redlock_config_set(config, "history", "off"); /* for its trial lock */
     }
     redlock_config_set_log(config, arguments->verbose ? log_all : log_errors, NULL);
     return status;

@@ -14,8 +14,8 @@ enum { LONG_FLAG = 256 }; /* getopt_long's code for a long flag, less the flag_i
 
 const struct flag flag_table[FLAG_COUNT] = {
     [FLAG_NONBLOCK] = {"nonblock", NULL, "n", ACQUIRING, .help = "do not wait for a holder"},
-    [FLAG_WAIT] = {"wait", "DURATION", "w", ACQUIRING,
-                   .help = "wait this long, not for ever; 5 means 5s"},
+    [FLAG_WAIT] = {"wait", "DURATION", "w", ACQUIRING | IN(READY),
+                   .help = "wait for at most this long; 5 means 5s"},
     [FLAG_TIMEOUT] = {"timeout", "DURATION", "", ACQUIRING, .help = "the same as --wait"},
     [FLAG_TTL] = {"ttl", "DURATION", "", ACQUIRING | IN(EXTEND) | IN(DOCTOR),
                   .help = "the length of the lease (10s)"},
@@ -29,6 +29,8 @@ const struct flag flag_table[FLAG_COUNT] = {
                     .help = "a lock that admits this many holders"},
     [FLAG_COOLDOWN] = {"cooldown", "DURATION", "", IN(RUN),
                        .help = "busy if a command started within this time"},
+    [FLAG_RETRY_FAILED] = {"retry-failed", NULL, "", IN(RUN),
+                           .help = "end the cooldown if the command fails"},
     [FLAG_GRACE] = {"grace", "DURATION", "", IN(RUN),
                     .help = "from TERM to KILL (ttl/5; at most ttl/2)"},
     [FLAG_MIN_HOLD] = {"min-hold", "DURATION", "", IN(RUN),
@@ -49,10 +51,17 @@ const struct flag flag_table[FLAG_COUNT] = {
     [FLAG_COMMAND] = {"command", "STRING", "c", IN(RUN), .help = "run STRING with $SHELL"},
     [FLAG_FORCE] = {"force", NULL, "", IN(RELEASE) | IN(TRUST),
                     .help = "go ahead, whoever may hold a lock"},
+    [FLAG_CLEAR_COOLDOWN] = {"cooldown", NULL, "", IN(RELEASE),
+                             .help = "end the cooldown that is running"},
     [FLAG_OWNER] = {"owner", "LABEL", "", IN(STATUS),
                     .help = "succeed only if LABEL holds the lock"},
+    [FLAG_SINCE] = {"since", "DURATION", "", IN(HISTORY),
+                    .help = "only what was held within this time"},
+    [FLAG_AT] = {"at", "TIME", "", IN(HISTORY),
+                 .help = "only what was held in that minute or second"},
     [FLAG_JSON] = {"json", NULL, "",
-                   IN(HOLD) | IN(ACQUIRE) | IN(STATUS) | IN(LIST) | IN(WATCH) | IN(DOCTOR),
+                   IN(HOLD) | IN(ACQUIRE) | IN(STATUS) | IN(LIST) | IN(WATCH) | IN(HISTORY) |
+                       IN(DOCTOR),
                    .help = "print JSON, one object on each line"},
     [FLAG_PROMETHEUS] = {"prometheus", NULL, "", IN(DOCTOR),
                          .help = "print metrics, and exit with 0 even if unfit"},
@@ -96,17 +105,21 @@ bool is_flag_prefix(const char *word)
     return false;
 }
 
-void flags_for_getopt(struct getopt_tables *tables)
+void flags_for_getopt(struct getopt_tables *tables, enum subcommand_id subcommand)
 {
     *tables = (struct getopt_tables){.letters = "-"};
     char *letters_end = tables->letters + 1;
+    struct option *option = tables->options;
+    const int namesake = subcommand == RELEASE ? FLAG_COOLDOWN : FLAG_CLEAR_COOLDOWN;
     for (int id = 0; id < FLAG_COUNT; id++) {
         const struct flag *flag = &flag_table[id];
         const bool has_operand = flag->operand != NULL;
         for (const char *letter = flag->letters; *letter != '\0'; letter++) {
             letters_end += sprintf(letters_end, "%c%s", *letter, has_operand ? ":" : "");
         }
-        tables->options[id] = (struct option){flag->name, has_operand, NULL, LONG_FLAG + id};
+        if (id != namesake) {
+            *option++ = (struct option){flag->name, has_operand, NULL, LONG_FLAG + id};
+        }
     }
 }
 

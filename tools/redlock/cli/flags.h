@@ -18,6 +18,7 @@ enum flag_id {
     FLAG_SHARED,
     FLAG_SLOTS,
     FLAG_COOLDOWN,
+    FLAG_RETRY_FAILED,
     FLAG_GRACE,
     FLAG_MIN_HOLD,
     FLAG_MAX_HOLD,
@@ -29,7 +30,10 @@ enum flag_id {
     FLAG_CONFLICT_EXIT_CODE,
     FLAG_COMMAND,
     FLAG_FORCE,
+    FLAG_CLEAR_COOLDOWN,
     FLAG_OWNER,
+    FLAG_SINCE,
+    FLAG_AT,
     FLAG_JSON,
     FLAG_PROMETHEUS,
     FLAG_NODES,
@@ -73,7 +77,8 @@ struct getopt_tables {
     struct option options[FLAG_COUNT + 1];
 };
 
-void flags_for_getopt(struct getopt_tables *tables);
+/* They depend on the subcommand, since --cooldown has no operand in `release`. */
+void flags_for_getopt(struct getopt_tables *tables, enum subcommand_id subcommand);
 
 /* Returns the flag that getopt_long's code stands for, or FLAG_COUNT. */
 enum flag_id flag_of_code(int code);

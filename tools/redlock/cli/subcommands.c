@@ -94,11 +94,12 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
             .summary = "give the lock up",
             .introduction =
                 "Usage: redlock release [FLAG...] NAME VALUE\n"
-                "       redlock release [FLAG...] --force NAME\n\n"
+                "       redlock release [FLAG...] --force NAME\n"
+                "       redlock release [FLAG...] --cooldown NAME\n\n"
                 "Gives the lock up. VALUE is what acquire printed; give --also, --shared and\n"
                 "--slots as they were given there. --force deletes the keys on the nodes that\n"
                 "answer, says whose they were, and exits with 69 unless all answered. The holder\n"
-                "works on until it notices.\n",
+                "works on until it notices. --cooldown ends the cooldown, and leaves the lock.\n",
             .conclusion =
                 "Exit status: 0 released, 76 already lost, 69 no quorum, 75 --force could not\n"
                 "remove it, 64 bad usage, 78 bad settings.\n",
@@ -131,7 +132,8 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
             .introduction =
                 "Usage: redlock list [FLAG...] [PREFIX]\n\n"
                 "Shows the locks whose names begin with PREFIX, in no order, each with its kind,\n"
-                "time left, waiters and owner. PREFIX is plain text, not a pattern.\n",
+                "time left, waiters, owner, start and token; and then the cooldowns that are\n"
+                "running. PREFIX is plain text, not a pattern.\n",
             .conclusion = "Exit status: 0 listed, 69 no quorum, 64 bad usage, 78 bad settings.\n",
         },
     [WATCH] =
@@ -146,6 +148,38 @@ const struct subcommand subcommand_table[SUBCOMMAND_COUNT] = {
                 "Prints who holds the lock, and a line for each change: held, free or unknown.\n"
                 "It goes on through outages, until a signal ends it or its output is closed.\n",
             .conclusion = "Exit status: 0 the output was closed, 64 bad usage, 78 bad settings.\n",
+        },
+    [HISTORY] =
+        {
+            .name = "history",
+            .operands = OPTIONAL_NAME,
+            .run_with_client = subcommand_history,
+            .synopsis = "history [NAME]",
+            .summary = "show who held the lock, and how that ended",
+            .introduction =
+                "Usage: redlock history [FLAG...] [NAME]\n\n"
+                "Shows the last few thousand holds, of one name or of all, oldest first. Times\n"
+                "are local. A TIME is 02:00, 02:00:30, or either after a date such as "
+                "2026-03-01.\n",
+            .conclusion = "Exit status: 0 shown, 69 no quorum, 64 bad usage, 78 bad settings.\n\n"
+                          "Example:\n"
+                          "  redlock history --at 02:00 nightly\n",
+        },
+    [READY] =
+        {
+            .name = "ready",
+            .operands = NO_OPERANDS,
+            .run_with_client = subcommand_ready,
+            .synopsis = "ready",
+            .summary = "say whether the next node may be restarted",
+            .introduction =
+                "Usage: redlock ready [FLAG...]\n\n"
+                "Succeeds if every node answers, is old enough to vote, and has each lock and\n"
+                "cooldown that another has. It copies cooldowns that are on a quorum. It waits\n"
+                "only with -w, and then says what for.\n",
+            .conclusion =
+                "Exit status: 0 ready, 75 a node lacks a lock or a cooldown, 69 a node is young\n"
+                "or does not answer, 64 bad usage, 78 bad settings.\n",
         },
     [DOCTOR] =
         {

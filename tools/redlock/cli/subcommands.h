@@ -17,7 +17,9 @@ enum subcommand_id {
     STATUS,
     LIST,
     WATCH,
+    HISTORY,
     DOCTOR,
+    READY,
     TRUST,
     SUBCOMMAND_COUNT
 };
@@ -50,6 +52,8 @@ int subcommand_release(redlock_client *client, const struct arguments *arguments
 int subcommand_status(redlock_client *client, const struct arguments *arguments);
 int subcommand_list(redlock_client *client, const struct arguments *arguments);
 int subcommand_watch(redlock_client *client, const struct arguments *arguments);
+int subcommand_history(redlock_client *client, const struct arguments *arguments);
+int subcommand_ready(redlock_client *client, const struct arguments *arguments);
 int subcommand_doctor(redlock_client *client, const struct arguments *arguments);
 int subcommand_trust(redlock_client *client, const struct arguments *arguments);
 

@@ -215,6 +215,7 @@ int subcommand_doctor(redlock_client *client, const struct arguments *arguments)
         status = print_report(arguments, &doctor);
     }
     redlock_health_free(doctor.health);
+    redlock_history_free(doctor.history);
     redlock_view_free(doctor.view);
     return status;
 }

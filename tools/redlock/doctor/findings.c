@@ -104,7 +104,8 @@ static int ask_nodes(redlock_client *client, const struct arguments *arguments,
     if (!arguments->has_ttl && health->max_ttl_ms > 0) {
         doctor->ttl_ms = health->max_ttl_ms;
     }
-    if (count_voters(health) >= health->quorum) {
+    status = report(redlock_history_read(client, "", &doctor->history));
+    if (status == 0 && count_voters(health) >= health->quorum) {
         status = try_free_name(client, doctor);
     }
     return status == 0 && arguments->name != NULL ? inspect_lock(client, doctor) : status;
@@ -132,6 +133,7 @@ enum trouble {
     CANNOT_FENCE,
     CANNOT_WAKE,
     NO_INFO,
+    NO_HISTORY,
     HAS_REPLICAS,
     PROMOTED,
     NOT_DURABLE,
@@ -174,6 +176,8 @@ static const struct {
     [CANNOT_WAKE] = {"cannot_wake", "Add +publish +subscribe +unsubscribe to the user's ACL, and a "
                                     "channel pattern (&) like its key pattern (~)."},
     [NO_INFO] = {"no_info", "Add +info to the user's ACL."},
+    [NO_HISTORY] = {"no_history", "Locks work without it. For redlock history, add +xadd +xrange "
+                                  "to the user's ACL, and leave the node some memory to spare."},
     [HAS_REPLICAS] = {"has_replicas", "Leave restart_guard on, or never fail this server over."},
     [PROMOTED] = {"promoted",
                   "Leave restart_guard on, or give locks a server that is not failed over."},
@@ -338,6 +342,22 @@ static void judge_ages(struct doctor *doctor)
     }
 }
 
+/* A node that cannot lock has worse troubles. */
+static void judge_history(struct doctor *doctor)
+{
+    for (size_t i = 0; i < doctor->health->node_count; i++) {
+        const redlock_node_health *node = doctor->health->nodes[i];
+        char label[512];
+        snprintf(label, sizeof label, "  %s  ", node->address);
+        const char *line = strstr(doctor->history->missing, label);
+        if (line != NULL && node->state == REDLOCK_NODE_READY) {
+            line += strlen(label);
+            find(doctor, NO_HISTORY, 1U << i, "its history is missing: %.*s",
+                 (int)strcspn(line, "\n"), line);
+        }
+    }
+}
+
 static void judge_locks(struct doctor *doctor)
 {
     if (doctor->refusal[0] != '\0') {
@@ -399,6 +419,7 @@ static void judge(struct doctor *doctor)
     }
     judge_locks(doctor);
     judge_ages(doctor);
+    judge_history(doctor);
     judge_layout(doctor, health);
 }
 

@@ -24,7 +24,8 @@ struct finding {
 struct doctor {
     /* What the nodes said. */
     redlock_health *health;
-    int64_t ttl_ms;     /* that the nodes must be fit for */
+    redlock_history *history; /* without rows */
+    int64_t ttl_ms;           /* that the nodes must be fit for */
     char refusal[600];  /* why a free name was not granted with that ttl, on one line; or "" */
     const char *name;   /* of the lock that the user named, or NULL */
     redlock_view *view; /* of that lock */
@@ -38,7 +39,7 @@ struct doctor {
 };
 
 /* Fills in a zeroed `doctor`. Returns 0, or says what is wrong and returns the exit status. Either
- * way, the caller frees `health` and `view`. */
+ * way, the caller frees `health`, `history` and `view`. */
 int findings_gather(struct doctor *doctor, redlock_client *client,
                     const struct arguments *arguments);
 

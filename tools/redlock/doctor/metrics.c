@@ -118,7 +118,7 @@ static void print_lock(const char *name, const redlock_view *view)
 {
     print_gauge("lock_held", "Whether the lock is held, and by whom.",
                 LABELS("name", name, "owner", owner_text(view->verdict).text),
-                key_exists(view->verdict));
+                key_exists(view->verdict) || view->slots_held > 0);
     print_gauge("lock_readers", "How many share the lock.", LABELS("name", name),
                 (double)view->readers);
     print_gauge("lock_waiters", "How many clients wait for the lock.", LABELS("name", name),

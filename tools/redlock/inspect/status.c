@@ -12,16 +12,17 @@
 /* "web1" is the owner of "web1" and "web1:4710". Readers have an owner only if there is one. */
 static bool is_owned_by(const redlock_view *view, const char *label)
 {
-    const redlock_key *key = view->verdict;
-    const size_t offset = owner_offset(key);
-    const size_t end = offset + strlen(label);
-    return offset != 0 && view->readers <= 1 &&
-           strncmp(key->value + offset, label, end - offset) == 0 &&
-           (end == key->value_size || key->value[end] == ':');
+    const char *owner = view->verdict->owner;
+    const size_t size = strlen(label);
+    return view->readers <= 1 && strncmp(owner, label, size) == 0 &&
+           (owner[size] == '\0' || owner[size] == ':');
 }
 
 static int exit_status(const redlock_view *view, const char *owner)
 {
+    if (view->slots_held > 0 && owner == NULL) {
+        return 0;
+    }
     switch (view->verdict->state) {
     case REDLOCK_KEY_UNKNOWN:
         return view_has_quorum(view) ? STATUS_BUSY : STATUS_NO_QUORUM;

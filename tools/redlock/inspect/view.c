@@ -2,12 +2,12 @@
 
 #include "view.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "../cli/times.h"
 #include "base/text.h"
-
-enum { RANDOM_DIGITS = 40 };
 
 static size_t count_nodes(const redlock_view *view, redlock_key_state state)
 {
@@ -53,24 +53,21 @@ bool key_exists(const redlock_key *key)
     return key_is_held(key) || key->state == REDLOCK_KEY_OTHER_TYPE;
 }
 
-size_t owner_offset(const redlock_key *key)
-{
-    const bool is_ours =
-        strspn(key->value, "0123456789abcdef") == RANDOM_DIGITS && key->value[RANDOM_DIGITS] == '@';
-    return is_ours ? RANDOM_DIGITS + 1 : 0;
-}
-
 struct escaped owner_text(const redlock_key *key)
 {
-    const size_t owner = owner_offset(key);
-    return escape(key->value + owner, owner != 0 ? key->value_size - owner : 0);
+    return escape_text(key->owner);
 }
 
-/* "" unless it is held. Slot 0 is an exclusive lock. */
+int64_t key_since_ms(const redlock_key *key)
+{
+    return key->held_ms != REDLOCK_UNKNOWN ? times_now_ms() - key->held_ms : REDLOCK_UNKNOWN;
+}
+
+/* "" unless it is held. Slot 0 alone is an exclusive lock. */
 static const char *kind_text(const redlock_view *view)
 {
-    if (view->verdict->state == REDLOCK_KEY_HELD) {
-        return view->slot > 0 ? "slot" : "exclusive";
+    if (view->verdict->state == REDLOCK_KEY_HELD || view->slots_held > 0) {
+        return view->slot > 0 || view->slots_held > 0 ? "slot" : "exclusive";
     }
     return view->verdict->state == REDLOCK_KEY_SHARED ? "shared" : "";
 }
@@ -98,7 +95,7 @@ struct escaped describe_verdict(const redlock_view *view)
     struct escaped out;
     if (key->state == REDLOCK_KEY_HELD) {
         snprintf(out.text, sizeof out.text, "is held by %.*s, with %s", 4 * VALUE_MAX,
-                 owner_offset(key) == 0 ? "another kind of client" : owner_text(key).text,
+                 key->owner[0] == '\0' ? "another kind of client" : owner_text(key).text,
                  time_left(key).text);
     } else if (key->state == REDLOCK_KEY_SHARED) {
         snprintf(out.text, sizeof out.text, "is held shared by %zu reader%s (%.*s%s), with %s",
@@ -119,12 +116,23 @@ struct escaped describe_verdict(const redlock_view *view)
                  "is in an unknown state: %zu of %zu nodes answered, %zu must", count_answers(view),
                  view->node_count, view->quorum);
     }
+    if (key->held_ms != REDLOCK_UNKNOWN) {
+        redlock__text_append(out.text, sizeof out.text, ", since %s",
+                             times_text(key_since_ms(key)).text);
+    }
+    if (key->fence != 0) {
+        redlock__text_append(out.text, sizeof out.text, ", token %" PRIu64, key->fence);
+    }
     return out;
 }
 
 struct escaped describe_view(const redlock_view *view)
 {
     struct escaped out = describe_verdict(view);
+    if (view->slots_held > 0) {
+        snprintf(out.text, sizeof out.text, "has %zu slot%s held; slot 0 %.4000s", view->slots_held,
+                 plural(view->slots_held), describe_verdict(view).text);
+    }
     if (view->waiters > 0) {
         redlock__text_append(out.text, sizeof out.text, "; %zu waiter%s", view->waiters,
                              plural(view->waiters));
@@ -132,6 +140,10 @@ struct escaped describe_view(const redlock_view *view)
     if (view->cooldown_ms > 0) {
         redlock__text_append(out.text, sizeof out.text, "; its cooldown runs for another %s",
                              duration_text(view->cooldown_ms).text);
+    }
+    if (view->cooldown_owner[0] != '\0') {
+        redlock__text_append(out.text, sizeof out.text, ", started by %s",
+                             escape_text(view->cooldown_owner).text);
     }
     return out;
 }
@@ -156,26 +168,30 @@ static json_t *key_to_json(const char *label, const char *text, const redlock_ke
                                          [REDLOCK_KEY_OTHER_TYPE] = "other_type",
                                          [REDLOCK_KEY_SHARED] = "held"};
     const bool held = key_is_held(key);
-    const size_t owner = owner_offset(key);
-    return json_pack(
-        "{so ss so so so so so}", label, text_to_json(text), "state", states[key->state], "owner",
-        owner != 0 ? bytes_to_json(key->value + owner, key->value_size - owner) : json_null(),
-        "value", held ? bytes_to_json(key->value, key->value_size) : json_null(), "value_hex",
-        held ? hex_to_json(key) : json_null(), "ttl_ms",
-        number_to_json(key_exists(key) ? key->ttl_ms : REDLOCK_UNKNOWN), "problem",
-        text_to_json(key->problem));
+    return json_pack("{so ss so so so so so}", label, text_to_json(text), "state",
+                     states[key->state], "owner", text_to_json(key->owner), "value",
+                     held ? bytes_to_json(key->value, key->value_size) : json_null(), "value_hex",
+                     held ? hex_to_json(key) : json_null(), "ttl_ms",
+                     number_to_json(key_exists(key) ? key->ttl_ms : REDLOCK_UNKNOWN), "problem",
+                     text_to_json(key->problem));
 }
 
 json_t *view_to_json(const char *name, const redlock_view *view)
 {
+    const redlock_key *key = view->verdict;
     // clang-format off
-    return merge_json(key_to_json("name", name, view->verdict), json_pack("{so sI sI sI sI}",
+    json_t *object = merge_json(key_to_json("name", name, key), json_pack("{so so so sI sI sI sI sI so}",
+        "since", number_to_json(key_since_ms(key)),
+        "fence", number_to_json(key->fence != 0 ? (int64_t)key->fence : REDLOCK_UNKNOWN),
         "kind", text_to_json(kind_text(view)),
         "slot", (json_int_t)view->slot,
+        "slots_held", (json_int_t)view->slots_held,
         "readers", (json_int_t)view->readers,
         "waiters", (json_int_t)view->waiters,
-        "cooldown_ms", (json_int_t)view->cooldown_ms));
+        "cooldown_ms", (json_int_t)view->cooldown_ms,
+        "cooldown_owner", text_to_json(view->cooldown_owner)));
     // clang-format on
+    return view->slots_held > 0 ? merge_json(object, json_pack("{ss}", "state", "held")) : object;
 }
 
 json_t *view_and_nodes_to_json(const char *name, const redlock_view *view)

@@ -24,11 +24,11 @@ size_t view_count_value(const redlock_view *view, const char *value);
 /* Whether the key exists, and so keeps others out. */
 bool key_exists(const redlock_key *key);
 
-/* Where the owner's label starts in a value of ours; 0 in another client's. */
-size_t owner_offset(const redlock_key *key);
-
-/* That label, escaped; "" for another client's value. */
+/* Its owner, escaped; "" for another client's value. */
 struct escaped owner_text(const redlock_key *key);
+
+/* When it was granted, in Unix milliseconds, or REDLOCK_UNKNOWN. */
+int64_t key_since_ms(const redlock_key *key);
 
 /* "9.5s left", or "no expiry". */
 struct phrase time_left(const redlock_key *key);
@@ -39,7 +39,7 @@ struct phrase age_text(int64_t age_ms, const char *last_loss);
 /* What follows the lock's name in a sentence: "is held by web1:4710, with 9.5s left". */
 struct escaped describe_verdict(const redlock_view *view);
 
-/* The same, and then its waiters and its cooldown, if it has any. */
+/* The same, with its slots, its waiters and its cooldown, if it has any. */
 struct escaped describe_view(const redlock_view *view);
 
 /* The object of `list` and `watch`, which has the verdict. */

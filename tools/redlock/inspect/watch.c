@@ -11,13 +11,23 @@
 
 #include "../cli/kind.h"
 #include "../cli/subcommands.h"
+#include "base/text.h"
 #include "view.h"
 
+/* With --slots each slot speaks for itself, so a change in their number is no news of slot 0. */
 static void pass_on(void *context, redlock_status status, const redlock_view *view)
 {
-    const struct key_watch *key = context;
-    if (status == REDLOCK_OK) {
-        key->all->changed(key->all, (size_t)(key - key->all->each), view);
+    struct key_watch *key = context;
+    if (status != REDLOCK_OK) {
+        return;
+    }
+    redlock_view own = *view;
+    own.slots_held = key->all->arguments->kind.slots > 0 ? 0 : view->slots_held;
+    const uint64_t seen = redlock__text_hash(view->verdict->value, view->verdict->value_size) +
+                          view->verdict->state + (view->readers << 8) + (own.slots_held << 20);
+    if (seen != key->seen) {
+        key->seen = seen;
+        key->all->changed(key->all, (size_t)(key - key->all->each), &own);
     }
 }
 
@@ -62,7 +72,7 @@ static void print_change(struct watch *watch, size_t index, const redlock_view *
                                   view_to_json(key_lock_name(arguments, index), view)));
     } else {
         printf("%s %s %s\n", time_of_day().text, key_subject(arguments, index).text,
-               describe_verdict(view).text);
+               describe_view(view).text);
     }
     const bool reader_has_left = (fflush(stdout) != 0 || ferror(stdout)) && errno == EPIPE;
     if (printer->status == 0 && !reader_has_left) {

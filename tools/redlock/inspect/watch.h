@@ -17,6 +17,7 @@ struct watch {
     redlock_dispatcher *dispatcher;
     struct key_watch {
         struct watch *all;
+        uint64_t seen; /* a hash of the last verdict */
     } each[SLOTS_MAX];
 };
 

@@ -11,7 +11,6 @@
 
 #include "../cli/client.h"
 #include "../cli/kind.h"
-#include "../inspect/view.h"
 #include "ancestors.h"
 
 /* A wait that is shorter than the delay goes unmentioned. */
@@ -118,6 +117,34 @@ static void *give_notice(void *context)
     return NULL;
 }
 
+/* Says why a skip is not routine, and returns true, if the name could be skipped for ever. A holder
+ * that has just won is given a moment to start its cooldown. */
+static bool say_if_stuck(const struct acquisition *acquisition, const char *name)
+{
+    enum { SETTLE_MS = 1500, LOOK_AGAIN_MS = 50 };
+    const int64_t cooldown_ms = acquisition->arguments->cooldown_ms;
+    const int64_t until_ns = platform_now_ns() + SETTLE_MS * NS_PER_MS;
+    redlock_view *view = NULL;
+    bool is_stuck = false;
+    while (redlock_inspect(acquisition->client, name, &view) == REDLOCK_OK &&
+           view->cooldown_ms == 0 && key_exists(view->verdict) &&
+           !(is_stuck = view->verdict->held_ms >= cooldown_ms || platform_now_ns() >= until_ns)) {
+        redlock_view_free(view);
+        poll(NULL, 0, LOOK_AGAIN_MS);
+    }
+    if (is_stuck) {
+        say("skipping the command: %s %s; its holder has outlasted the cooldown, or started none",
+            quote(name).text, describe_verdict(view).text);
+    } else if (view != NULL && view->cooldown_ms > cooldown_ms) {
+        is_stuck = true;
+        say("skipping the command: %s %s, which is more than this --cooldown of %s\n"
+            "  if that is a mistake, end it with redlock release --cooldown",
+            quote(name).text, describe_view(view).text, duration_text(cooldown_ms).text);
+    }
+    redlock_view_free(view);
+    return is_stuck;
+}
+
 static int explain_failure(const struct acquisition *acquisition, redlock_status status)
 {
     const struct arguments *arguments = acquisition->arguments;
@@ -130,10 +157,16 @@ static int explain_failure(const struct acquisition *acquisition, redlock_status
     /* A line about a node means that the restart guard refused, and that nobody may be running. */
     if (strchr(redlock_last_error(), '\n') != NULL) {
         report(status);
-    } else if (user_is_watching(arguments)) {
-        struct escaped refusal;
+        return arguments->busy_status;
+    }
+    struct escaped refusal;
+    snprintf(refusal.text, sizeof refusal.text, "%s", redlock_last_error());
+    bool is_told = false;
+    for (size_t i = 0; arguments->cooldown_ms > 0 && !is_told && i < arguments->name_count; i++) {
+        is_told = say_if_stuck(acquisition, arguments->names[i]);
+    }
+    if (!is_told && user_is_watching(arguments)) {
         struct obstacle obstacle;
-        snprintf(refusal.text, sizeof refusal.text, "%s", redlock_last_error());
         if (find_obstacle(acquisition, &obstacle)) {
             say_obstacle(arguments, &obstacle, "giving up");
         } else {
@@ -214,13 +247,27 @@ int acquisition_take(struct acquisition *acquisition, unsigned flags, const stru
         say("acquired %s after %s", key_subject(arguments, redlock_slot(acquisition->lock)).text,
             duration_text((platform_now_ns() - start_ns) / NS_PER_MS).text);
     }
+    snprintf(acquisition->value, sizeof acquisition->value, "%s", redlock_value(acquisition->lock));
     acquisition->interruption = platform_signal_take(signals->fd);
     if (acquisition->interruption.number != 0) {
         redlock_release(acquisition->lock);
         acquisition->lock = NULL;
+        acquisition_withdraw(acquisition);
         return 0;
     }
     return status == REDLOCK_OK ? 0 : explain_failure(acquisition, status);
+}
+
+void acquisition_withdraw(const struct acquisition *acquisition)
+{
+    const struct arguments *arguments = acquisition->arguments;
+    const bool has_started_one = arguments->cooldown_ms > 0 && acquisition->value[0] != '\0';
+    for (size_t i = 0; has_started_one && i < arguments->name_count; i++) {
+        if (redlock_clear_cooldown(acquisition->client, arguments->names[i], acquisition->value) !=
+            REDLOCK_OK) {
+            say("the cooldown may still be running: %s", redlock_last_error());
+        }
+    }
 }
 
 void acquisition_close(struct acquisition *acquisition)
@@ -254,6 +301,9 @@ bool acquisition_follow(const struct arguments *arguments, const redlock_lock *l
     const int64_t before_ns = platform_now_ns();
     const int64_t validity_ns = redlock_validity_ms(lock) * NS_PER_MS;
     const int64_t now_ns = platform_now_ns();
+    const int64_t gap_ns = deadline->followed_ns != 0 ? now_ns - deadline->followed_ns : 0;
+    deadline->paused_ns = gap_ns > arguments->ttl_ms * NS_PER_MS / 4 ? gap_ns : 0;
+    deadline->followed_ns = now_ns;
     if (validity_ns == 0) {
         deadline->kill_ns = min_ns(deadline->kill_ns, now_ns + GRACE_AFTER_LOSS_NS);
         return false;
@@ -261,14 +311,34 @@ bool acquisition_follow(const struct arguments *arguments, const redlock_lock *l
     const int64_t kill_ns = before_ns + validity_ns - margin_ns;
     const int64_t term_ns = kill_ns - arguments->grace_ms * NS_PER_MS;
     if (kill_ns > deadline->kill_ns) {
-        *deadline = (struct deadline){max_ns(deadline->term_ns, term_ns), kill_ns};
+        deadline->term_ns = max_ns(deadline->term_ns, term_ns);
+        deadline->kill_ns = kill_ns;
     } else if (now_ns + validity_ns + NS_PER_MS - margin_ns < deadline->kill_ns) {
         /* The grace of a long ttl may be more than all that is left: the reclaim gets half. */
         const int64_t halfway_ns = now_ns + (kill_ns - now_ns) / 2;
-        *deadline =
-            (struct deadline){min_ns(deadline->term_ns, max_ns(term_ns, halfway_ns)), kill_ns};
+        deadline->term_ns = min_ns(deadline->term_ns, max_ns(term_ns, halfway_ns));
+        deadline->kill_ns = kill_ns;
     }
     return true;
+}
+
+struct escaped acquisition_danger(redlock_lock *lock, const struct deadline *deadline)
+{
+    static const char danger[] = "\" is in danger: ";
+    struct escaped cause = {""};
+    if (redlock_validity_ms(lock) == 0) {
+        return cause;
+    }
+    const char *words =
+        redlock_check(lock) == REDLOCK_NO_QUORUM ? strstr(redlock_last_error(), danger) : NULL;
+    if (deadline->paused_ns > 0) {
+        snprintf(cause.text, sizeof cause.text, "this process was paused for about %s",
+                 duration_text(deadline->paused_ns / NS_PER_MS).text);
+    } else {
+        snprintf(cause.text, sizeof cause.text, "%s",
+                 words != NULL ? words + strlen(danger) : "its renewal came too late");
+    }
+    return cause;
 }
 
 /* Neither renewals nor drops are announced. Poll ever more often as the time nears, to catch a late

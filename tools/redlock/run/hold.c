@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "../cli/json.h"
@@ -25,11 +24,10 @@ struct hold {
 /* The end of the validity, in Unix milliseconds. */
 static json_int_t valid_until(struct hold *hold)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    const int64_t now_ms = times_now_ms();
     const int64_t validity_ms = redlock_validity_ms(hold->lock);
     hold->told_ns = platform_now_ns() + (validity_ms + 1) * NS_PER_MS;
-    return (json_int_t)now.tv_sec * 1000 + now.tv_nsec / NS_PER_MS + validity_ms;
+    return now_ms + validity_ms;
 }
 
 static int print_acquired(struct hold *hold)
@@ -110,8 +108,10 @@ static int give_up(const struct hold *hold)
 {
     offer("{\"event\":\"lost\"}");
     end_output(hold);
-    if (redlock_validity_ms(hold->lock) > 0) {
-        say("%s was not renewed in time", quote(hold->arguments->name).text);
+    const struct escaped cause = acquisition_danger(hold->lock, &hold->deadline);
+    if (cause.text[0] != '\0') {
+        say("%s was not renewed in time: %s", quote(hold->arguments->name).text, cause.text);
+        redlock_report(hold->lock, -1, cause.text);
         redlock_detach(hold->lock);
     } else {
         redlock_release(hold->lock); /* the log has told of the loss */

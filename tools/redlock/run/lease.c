@@ -92,6 +92,14 @@ static redlock_status break_key(redlock_client *client, const struct arguments *
         say("%s %s, which was %s", status == REDLOCK_OK ? "broke" : "tried to break",
             key_subject(arguments, index).text, describe_verdict(view).text + strlen("is "));
     }
+    const size_t others = view == NULL || arguments->kind.slots > 0 || view->slots_held == 0
+                              ? 0
+                              : view->slots_held - key_is_held(view->verdict);
+    if (others > 0) {
+        *found = true;
+        say("%s still has %zu of its slots held; --slots breaks those too",
+            key_subject(arguments, index).text, others);
+    }
     redlock_view_free(view);
     return status;
 }
@@ -163,10 +171,33 @@ static int release_unconfirmed(redlock_client *client, const struct arguments *a
     return 0;
 }
 
+/* It goes by no value, since the copies that release 1.1 makes each have their own. */
+static int clear_cooldown(redlock_client *client, const char *name)
+{
+    redlock_view *view = NULL;
+    redlock_inspect(client, name, &view); /* whatever fails it, the clearing reports */
+    const int status = report(redlock_clear_cooldown(client, name, NULL));
+    if (status == 0 && view != NULL && view->cooldown_ms > 0) {
+        say("ended the cooldown of %s, which %s had started and which had %s left",
+            quote(name).text,
+            view->cooldown_owner[0] != '\0' ? escape_text(view->cooldown_owner).text : "someone",
+            duration_text(view->cooldown_ms).text);
+    } else if (status == 0) {
+        say("%s had no cooldown running", quote(name).text);
+    }
+    redlock_view_free(view);
+    return status;
+}
+
 int subcommand_release(redlock_client *client, const struct arguments *arguments)
 {
-    if (arguments->force) {
-        return release_by_force(client, arguments);
+    if (arguments->force || arguments->clear_cooldown) {
+        int first_failure = arguments->force ? release_by_force(client, arguments) : 0;
+        for (size_t i = 0; arguments->clear_cooldown && i < arguments->name_count; i++) {
+            const int failure = clear_cooldown(client, arguments->names[i]);
+            first_failure = first_failure != 0 ? first_failure : failure;
+        }
+        return first_failure;
     }
     redlock_lock *lock = NULL;
     const redlock_status status = adopt(client, arguments, &lock);

@@ -35,25 +35,29 @@ static bool finish_min_hold(const struct supervisor *supervisor, struct caught_s
 }
 
 /* Runs the command under the lock and releases it. Returns the exit status, and sets *fatal if a
- * signal to us is the cause of that. */
-static int run_and_release(struct supervisor *supervisor, struct caught_signal *fatal)
+ * signal to us is the cause of that, and *has_run unless the command could not be started. */
+static int run_and_release(struct supervisor *supervisor, struct caught_signal *fatal,
+                           bool *has_run)
 {
     supervisor_run(supervisor);
     const struct job *job = &supervisor->job;
     const struct relay *relay = &supervisor->relay;
     const bool command_ended = supervisor->ending == ENDING_COMMAND_ENDED;
     bool in_min_hold = false;
+    *has_run = job->started && !job_explain_failure(job, supervisor->arguments);
     if (WIFSIGNALED(job->wait_status) &&
         WTERMSIG(job->wait_status) == relay->last_end_signal.number) {
         *fatal = relay->last_end_signal;
     } else if (supervisor->interruption.number != 0) {
         *fatal = supervisor->interruption;
-    } else if (command_ended && !job_explain_failure(job, supervisor->arguments) &&
-               !relay->got_int_or_term && relay->key_signal == 0) {
+    } else if (command_ended && *has_run && !relay->got_int_or_term && relay->key_signal == 0) {
         in_min_hold = finish_min_hold(supervisor, fatal);
     }
 
-    /* The log has told of a loss that is known already. */
+    redlock_report(supervisor->lock, job->started && job->ended ? job_exit_status(job) : -1,
+                   supervisor->cause.text[0] != '\0' ? supervisor->cause.text : NULL);
+
+    /* The log tells of a loss that is known already. */
     const bool seemed_held = redlock_validity_ms(supervisor->lock) > 0;
     const redlock_status released = redlock_release(supervisor->lock);
     if (released != REDLOCK_OK && seemed_held) {
@@ -218,6 +222,8 @@ int subcommand_run(const struct arguments *arguments)
     }
     supervisor.lock = acquisition.lock;
     struct caught_signal fatal = acquisition.interruption;
+    const bool was_granted = acquisition.lock != NULL;
+    bool has_run = false;
     if (supervisor.lock != NULL &&
         redlock_loss_fd(supervisor.lock, &supervisor.loss_fd) != REDLOCK_OK) {
         status = report(REDLOCK_SYSTEM);
@@ -228,7 +234,10 @@ int subcommand_run(const struct arguments *arguments)
         supervisor_abandon(&supervisor);
     } else {
         supervisor.granted_ns = platform_now_ns();
-        status = run_and_release(&supervisor, &fatal);
+        status = run_and_release(&supervisor, &fatal, &has_run);
+    }
+    if (was_granted && (!has_run || (arguments->retry_failed && status != 0))) {
+        acquisition_withdraw(&acquisition);
     }
     acquisition_close(&acquisition);
     if (holder.pid != 0) {

@@ -3,6 +3,7 @@
 
 #include "supervisor.h"
 
+#include <stdio.h>
 #include <sys/wait.h>
 
 #include "../cli/output.h"
@@ -26,7 +27,7 @@ void supervisor_abandon(struct supervisor *supervisor)
     job_discard(&supervisor->job);
 }
 
-static void explain(const struct supervisor *supervisor)
+static void explain(struct supervisor *supervisor)
 {
     static const char *const causes[] = {
         [ENDING_LOST] = "is no longer ours",
@@ -38,14 +39,23 @@ static void explain(const struct supervisor *supervisor)
         [ENDING_NO_TERMINAL] = "is held for a command that waits for a terminal it cannot have",
     };
     const struct escaped name = quote(supervisor->arguments->name);
-    if (supervisor->ending == ENDING_NOT_RENEWED && !supervisor->job.started) {
+    const bool is_late = supervisor->ending == ENDING_NOT_RENEWED;
+    if (is_late) {
+        supervisor->cause = acquisition_danger(supervisor->lock, &supervisor->deadline);
+    } else if (supervisor->ending == ENDING_MAX_HOLD || supervisor->ending == ENDING_CHECK_FAILED) {
+        snprintf(supervisor->cause.text, sizeof supervisor->cause.text, "it %s",
+                 causes[supervisor->ending]);
+    }
+    if (is_late && !supervisor->job.started) {
         say("%s has too little time left to start the command; raise --ttl", name.text);
     } else if (supervisor->ending == ENDING_NO_PROCESS) {
         say("the command was not started: its process was killed during the wait for %s",
             name.text);
     } else if (supervisor->ending != ENDING_COMMAND_ENDED) {
-        say("%s %s; %s the command", name.text, causes[supervisor->ending],
-            supervisor->job.started ? "ending" : "not starting");
+        const char *cause = is_late ? supervisor->cause.text : "";
+        say("%s %s; %s the command%s%s", name.text, causes[supervisor->ending],
+            supervisor->job.started ? "ending" : "not starting", cause[0] != '\0' ? ": " : "",
+            cause);
     }
 }
 

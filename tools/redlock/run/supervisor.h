@@ -39,6 +39,8 @@ struct supervisor {
     int64_t linger_until_ns;           /* once the command has exited, and until `ending` is set */
     struct caught_signal interruption; /* the signal that cut --linger short, if one did */
     enum ending ending;
+    struct escaped
+        cause; /* of an ending that counts as a loss, unless the library knows it; or "" */
 };
 
 /* Makes the processes and descriptors. Call this before there are threads. Sets errno on failure;
