@@ -515,16 +515,19 @@ redlock_status redlock_probe(redlock_client *client, const char *name, redlock_h
 void redlock_health_free(redlock_health *health);
 
 typedef enum {
-    REDLOCK_COUNT_ATTEMPTS,     /* to acquire; a wait may make many */
-    REDLOCK_COUNT_ACQUIRED,     /* attempts that won */
-    REDLOCK_COUNT_BUSY,         /* attempts that met a holder */
-    REDLOCK_COUNT_NO_QUORUM,    /* attempts that failed otherwise */
-    REDLOCK_COUNT_EXTENDED,     /* extensions and renewals that won */
-    REDLOCK_COUNT_REFILLED,     /* keys put back on a node that lacked them */
-    REDLOCK_COUNT_LOST,         /* locks lost while held */
-    REDLOCK_COUNT_CONNECTS,     /* connections that passed the handshake */
-    REDLOCK_COUNT_HELD_NOW,     /* locks held at this moment */
-    REDLOCK_COUNT_CONNECTED_NOW /* nodes connected and answering at this moment */
+    REDLOCK_COUNT_ATTEMPTS,      /* to acquire; a wait may make many */
+    REDLOCK_COUNT_ACQUIRED,      /* attempts that won */
+    REDLOCK_COUNT_BUSY,          /* attempts that met a holder */
+    REDLOCK_COUNT_NO_QUORUM,     /* attempts that failed otherwise */
+    REDLOCK_COUNT_EXTENDED,      /* extensions and renewals that won */
+    REDLOCK_COUNT_REFILLED,      /* keys put back on a node that lacked them */
+    REDLOCK_COUNT_LOST,          /* locks lost while held */
+    REDLOCK_COUNT_CONNECTS,      /* connections that passed the handshake */
+    REDLOCK_COUNT_HELD_NOW,      /* locks held at this moment */
+    REDLOCK_COUNT_CONNECTED_NOW, /* nodes connected and answering at this moment */
+    REDLOCK_COUNT_WAITING_NOW,   /* acquires under way at this moment */
+    REDLOCK_COUNT_WAITED_MS,     /* the time of all acquires together, won, failed or under way */
+    REDLOCK_COUNT_HELD_MS        /* the time of all holds together, up to this moment */
 } redlock_counter;
 
 /* Returns a count since redlock_open, or 0 for a counter that it does not know. */

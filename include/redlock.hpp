@@ -155,6 +155,9 @@ public:
         return fd;
     }
 
+    // Throws, with the cause, if the lock is lost or its renewal is overdue. See redlock_check.
+    void check() const { detail::check(redlock_check(held())); }
+
     void extend(duration ttl) { detail::check(redlock_extend(held(), ttl.ms())); }
     void release() { detail::check(redlock_release(handle_.release())); }
     void detach() noexcept { redlock_detach(handle_.release()); }
@@ -176,8 +179,11 @@ private:
 struct key {
     explicit key(const redlock_key &from)
         : address(from.address), problem(from.problem), state(from.state),
-          value(from.value, from.value_size), ttl(from.ttl_ms)
+          value(from.value, from.value_size), ttl(from.ttl_ms), owner(from.owner), fence(from.fence)
     {
+        if (from.held_ms != REDLOCK_UNKNOWN) {
+            held = std::chrono::milliseconds(from.held_ms);
+        }
     }
 
     std::string address;
@@ -185,13 +191,17 @@ struct key {
     redlock_key_state state;
     std::string value;
     std::chrono::milliseconds ttl;
+    std::string owner;
+    std::optional<std::chrono::milliseconds> held;
+    std::uint64_t fence;
 };
 
 // Who holds a name. It is a copy of a redlock_view, and its fields mean the same.
 struct view {
     explicit view(const redlock_view &from)
         : verdict(*from.verdict), quorum(from.quorum), readers(from.readers), waiters(from.waiters),
-          cooldown(from.cooldown_ms), slot(from.slot)
+          cooldown(from.cooldown_ms), slot(from.slot), cooldown_owner(from.cooldown_owner),
+          slots_held(from.slots_held)
     {
         for (std::size_t i = 0; i < from.node_count; i++) {
             nodes.emplace_back(*from.nodes[i]);
@@ -205,6 +215,8 @@ struct view {
     std::size_t waiters;
     std::chrono::milliseconds cooldown;
     unsigned slot;
+    std::string cooldown_owner;
+    std::size_t slots_held;
 };
 
 namespace detail {
@@ -326,6 +338,11 @@ public:
         detail::check(redlock_list(handle_.get(), detail::c_string(prefix), add, &result));
         detail::throw_if_kept(result.failure);
         return std::move(result.views);
+    }
+
+    std::uint64_t count(redlock_counter counter) const noexcept
+    {
+        return redlock_count(handle_.get(), counter);
     }
 
     redlock_client *native_handle() const noexcept { return handle_.get(); }

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "api/wait.h"
+#include "base/os.h"
 #include "config/settings.h"
 #include "engine/engine.h"
 #include "runtime/client.h"
@@ -76,7 +77,8 @@ uint64_t redlock_count(redlock_client *client, redlock_counter counter)
         return 0;
     }
     redlock__client_lock(client);
-    const uint64_t count = redlock__engine_count(redlock__client_engine(client), counter);
+    const uint64_t count =
+        redlock__engine_count(redlock__client_engine(client), counter, redlock__os_now());
     redlock__client_unlock(client);
     return count;
 }

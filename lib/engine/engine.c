@@ -272,12 +272,18 @@ struct effects *redlock__engine_effects(struct engine *engine)
     return &engine->effects;
 }
 
-uint64_t redlock__engine_count(const struct engine *engine, redlock_counter counter)
+uint64_t redlock__engine_count(const struct engine *engine, redlock_counter counter, int64_t now_ns)
 {
     if (counter == REDLOCK_COUNT_CONNECTED_NOW) {
         return nodeset_count(engine->nodes.in_phase[NODE_UP] & engine_rules(engine)->all);
     }
-    return (size_t)counter <= REDLOCK_COUNT_HELD_NOW ? engine->counters[counter] : 0;
+    if (counter == REDLOCK_COUNT_WAITED_MS || counter == REDLOCK_COUNT_HELD_MS) {
+        const redlock_counter running =
+            counter == REDLOCK_COUNT_HELD_MS ? REDLOCK_COUNT_HELD_NOW : REDLOCK_COUNT_WAITING_NOW;
+        return (engine->counters[counter] + engine->counters[running] * (uint64_t)(now_ns / 1000)) /
+               1000;
+    }
+    return (size_t)counter <= REDLOCK_COUNT_WAITING_NOW ? engine->counters[counter] : 0;
 }
 
 bool redlock__engine_is_closing(const struct engine *engine)

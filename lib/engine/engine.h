@@ -42,7 +42,8 @@ void redlock__close_init(struct request *request);
 /* The request to find out whether a new client can connect to a quorum. */
 void redlock__reach_init(struct request *request);
 
-uint64_t redlock__engine_count(const struct engine *engine, redlock_counter counter);
+uint64_t redlock__engine_count(const struct engine *engine, redlock_counter counter,
+                               int64_t now_ns);
 bool redlock__engine_is_closing(const struct engine *engine);
 
 #endif

@@ -152,7 +152,7 @@ struct engine {
     uint64_t random;
     struct entropy *entropy;
     struct settings settings;
-    uint64_t counters[REDLOCK_COUNT_HELD_NOW + 1];
+    uint64_t counters[REDLOCK_COUNT_HELD_MS + 1]; /* for the times, see engine_count_span */
     struct effects effects;
     struct reserve reserve; /* for keeping the locks that are held */
 
@@ -185,6 +185,16 @@ struct engine {
 static inline uint64_t engine_random(struct engine *engine)
 {
     return next_random(&engine->random);
+}
+
+/* Counts the start (1) or the end (-1) of a wait or a hold. `time` has the sum of the ends less
+ * that of the starts, in microseconds and modulo 2^64, so that no hold has to remember its start.
+ */
+static inline void engine_count_span(struct engine *engine, redlock_counter running,
+                                     redlock_counter time, int change)
+{
+    engine->counters[running] += (uint64_t)change;
+    engine->counters[time] -= (uint64_t)(change * (engine->now_ns / 1000));
 }
 
 /* Those of the present node list. */

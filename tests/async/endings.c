@@ -36,6 +36,7 @@ START_TEST(a_cancelled_acquire_leaves_no_lock_even_if_it_had_been_granted)
     ck_assert_ptr_null(result.lock);
     WAIT_UNTIL(nodes_with_key("job") == nodes_with_value("job", "theirs"));
     ck_assert_uint_eq(redlock_count(loop_client, REDLOCK_COUNT_HELD_NOW), 0);
+    ck_assert_uint_eq(redlock_count(loop_client, REDLOCK_COUNT_WAITING_NOW), 0);
     redlock_canceller_free(options.canceller);
 }
 END_TEST

@@ -326,6 +326,46 @@ START_TEST(inspecting_and_listing_show_the_holder)
 }
 END_TEST
 
+START_TEST(a_view_has_the_holders_details_and_a_check_names_who_broke_the_lock)
+{
+    redlock::client client(std::getenv("REDLOCK_NODES"),
+                           {{"timeout", "30s"}, {"history", "on"}, {"owner", "web1"}});
+    redlock::options how;
+    how.fence = true;
+    how.cooldown = 1h;
+    how.ttl = 10min;
+    redlock::lock lock = client.acquire("detailed", how);
+    const redlock::view view = client.inspect("detailed");
+    ck_assert(view.verdict.owner == "web1" && view.cooldown_owner == "web1");
+    ck_assert(view.verdict.held.has_value());
+    ck_assert_uint_eq(view.verdict.fence, lock.fence());
+    ck_assert(!client.inspect("never held").verdict.held.has_value());
+    lock.check();
+
+    ck_assert_int_eq(redlock_break(client.native_handle(), "detailed", nullptr), REDLOCK_OK);
+    ck_assert_int_eq(redlock_extend(lock.native_handle(), 1000), REDLOCK_LOST);
+    try {
+        lock.check();
+        ck_abort_msg("the check passed");
+    } catch (const redlock::error &lost) {
+        ck_assert_ptr_nonnull(std::strstr(lost.what(), "web1 broke it"));
+    }
+}
+END_TEST
+
+START_TEST(slots_and_the_time_for_which_they_are_held_are_counted)
+{
+    redlock::client client = open_client();
+    redlock::options how;
+    how.slots = 3;
+    const redlock::lock first = client.acquire("counted", how);
+    const redlock::lock second = client.acquire("counted", how);
+    std::this_thread::sleep_for(10ms);
+    ck_assert_uint_eq(client.inspect("counted").slots_held, 2);
+    ck_assert_uint_ge(client.count(REDLOCK_COUNT_HELD_MS), 20);
+}
+END_TEST
+
 START_TEST(a_watch_follows_the_holder_until_it_is_cancelled)
 {
     redlock::client client = open_client();
@@ -396,6 +436,8 @@ int main()
     tcase_add_test(tests, a_new_thread_is_not_taken_for_one_that_has_ended);
     tcase_add_test(tests, a_mutex_with_a_cooldown_is_refused);
     tcase_add_test(tests, inspecting_and_listing_show_the_holder);
+    tcase_add_test(tests, a_view_has_the_holders_details_and_a_check_names_who_broke_the_lock);
+    tcase_add_test(tests, slots_and_the_time_for_which_they_are_held_are_counted);
     tcase_add_test(tests, a_watch_follows_the_holder_until_it_is_cancelled);
     tcase_add_test(tests, a_loss_is_told_with_its_cause_and_a_release_is_not);
     tcase_add_test(tests, a_dispatcher_that_ends_drops_the_callbacks_that_are_due);

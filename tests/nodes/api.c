@@ -310,6 +310,37 @@ START_TEST(the_counters_tell_what_happened)
 }
 END_TEST
 
+START_TEST(the_time_of_waits_and_holds_is_counted_while_they_last_and_no_longer)
+{
+    enum { SPAN_MS = 100 };
+    nodes_start(3);
+    redlock_client *holder = testbed_client("");
+    struct call waiter = {.client = testbed_client(""), .name = "job"};
+    const int64_t began_ms = now_ms();
+    redlock_lock *job = testbed_lock(holder, "job", LONG_MS, 0);
+    redlock_lock *other = testbed_lock(holder, "other", LONG_MS, 0);
+    call_wait_for_lock(&waiter);
+    WAIT_UNTIL(redlock_count(waiter.client, REDLOCK_COUNT_WAITING_NOW) == 1);
+    sleep_ms(SPAN_MS);
+    ck_assert_uint_ge(redlock_count(waiter.client, REDLOCK_COUNT_WAITED_MS), SPAN_MS);
+    ck_assert_uint_eq(redlock_count(waiter.client, REDLOCK_COUNT_HELD_MS), 0);
+    ck_assert_uint_ge(redlock_count(holder, REDLOCK_COUNT_HELD_MS), SPAN_MS + SPAN_MS);
+
+    ck_assert_ok(redlock_release(job));
+    redlock_detach(other);
+    ck_assert_ok(call_finish(&waiter));
+    const uint64_t waited_ms = redlock_count(waiter.client, REDLOCK_COUNT_WAITED_MS);
+    const uint64_t held_ms = redlock_count(holder, REDLOCK_COUNT_HELD_MS);
+    const uint64_t passed_ms = (uint64_t)(now_ms() - began_ms + 1);
+    ck_assert_uint_le(waited_ms, passed_ms);
+    ck_assert_uint_le(held_ms, 2 * passed_ms);
+    ASSERT_STAYS(redlock_count(waiter.client, REDLOCK_COUNT_WAITED_MS) == waited_ms &&
+                     redlock_count(holder, REDLOCK_COUNT_HELD_MS) == held_ms,
+                 SPAN_MS);
+    ck_assert_ok(redlock_release(waiter.lock));
+}
+END_TEST
+
 START_TEST(the_log_tells_of_a_connection_an_outage_once_and_a_loss)
 {
     nodes_start(1);
@@ -344,6 +375,7 @@ Suite *test_suite(void)
     suite_add(suite, each_thread_has_its_own_last_error);
     suite_add(suite, every_status_has_its_own_words);
     suite_add(suite, the_counters_tell_what_happened);
+    suite_add(suite, the_time_of_waits_and_holds_is_counted_while_they_last_and_no_longer);
     suite_add(suite, the_log_tells_of_a_connection_an_outage_once_and_a_loss);
     return suite;
 }

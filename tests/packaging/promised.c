@@ -204,6 +204,9 @@ FUNCTION_1_2(redlock_status, redlock_history_read,
              (redlock_client *, const char *, redlock_history **));
 FUNCTION_1_2(void, redlock_history_free, (redlock_history *));
 FUNCTION_1_2(redlock_status, redlock_ready, (redlock_client *));
+VALUE(REDLOCK_COUNT_WAITING_NOW, 10);
+VALUE(REDLOCK_COUNT_WAITED_MS, 11);
+VALUE(REDLOCK_COUNT_HELD_MS, 12);
 VALUE(REDLOCK_END_UNKNOWN, 0);
 VALUE(REDLOCK_END_NOT_YET, 1);
 VALUE(REDLOCK_END_RELEASED, 2);

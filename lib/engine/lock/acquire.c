@@ -274,6 +274,8 @@ static void time_is_up(struct engine *engine, struct timer *timer)
 static void start(struct engine *engine, struct request *request)
 {
     struct acquire *acquire = CONTAINER_OF(request, struct acquire, request);
+    engine_count_span(engine, REDLOCK_COUNT_WAITING_NOW, REDLOCK_COUNT_WAITED_MS, 1);
+    acquire->is_waiting = true;
     acquire->attempt.last_from_ns =
         acquire->wait_ns == NEVER ? NEVER : engine->now_ns + acquire->wait_ns;
     if (!reenter(engine, acquire) && acquire->wait_ns > 0) {
@@ -298,6 +300,10 @@ static void connected(struct engine *engine, struct request *request)
 static void stop(struct engine *engine, struct request *request)
 {
     struct acquire *acquire = CONTAINER_OF(request, struct acquire, request);
+    if (acquire->is_waiting) {
+        engine_count_span(engine, REDLOCK_COUNT_WAITING_NOW, REDLOCK_COUNT_WAITED_MS, -1);
+        acquire->is_waiting = false;
+    }
     redlock__timer_clear(engine, &acquire->deadline);
     redlock__cooldown_free(engine, acquire->cooldown);
     acquire->cooldown = NULL;

@@ -20,6 +20,7 @@ struct acquire {
     struct waiter waiter;
     struct attempt attempt;
     struct cooldown *cooldown;
+    bool is_waiting; /* for the counters: a grant that goes unclaimed stops a second time */
     bool is_held_up; /* its last attempt failed for another reason than a holder */
 };
 

@@ -281,14 +281,14 @@ void redlock__hold_move(struct engine *engine, struct hold *hold, enum hold_move
         hold->handles = 1;
         hold->references++;
         list_append(&engine->holds, &hold->in_engine);
-        engine->counters[REDLOCK_COUNT_HELD_NOW]++;
+        engine_count_span(engine, REDLOCK_COUNT_HELD_NOW, REDLOCK_COUNT_HELD_MS, 1);
         if (hold->has_history) {
             timeline_of(hold)->granted_ns = engine->now_ns;
         }
     } else if (move == MOVE_CLAIM && hold->has_history) {
         record_holding(engine, hold);
     } else if (move == MOVE_LAPSE) {
-        engine->counters[REDLOCK_COUNT_HELD_NOW]--;
+        engine_count_span(engine, REDLOCK_COUNT_HELD_NOW, REDLOCK_COUNT_HELD_MS, -1);
         redlock__timer_clear(engine, &hold->timer);
     } else if (move == MOVE_LEAVE) {
         list_remove(&hold->in_engine);
