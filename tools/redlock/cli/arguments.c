@@ -209,9 +209,10 @@ static bool read_flag(struct arguments *arguments, enum flag_id id, const char *
     case FLAG_SINCE:
         return read_duration(arguments, id, text, &arguments->since_ms) &&
                (arguments->since_ms > 0 || refuse(arguments, "--since must be more than 0"));
-    case FLAG_AT:
-        return times_parse(text, &arguments->at) ||
-               refuse(arguments, "--at needs a time such as 02:00 or \"2026-03-01 02:00:30\"");
+    case FLAG_AT: {
+        const char *mistake = times_parse(text, &arguments->at);
+        return mistake == NULL || refuse(arguments, "--at %s", mistake);
+    }
     case FLAG_OWNER:
         return read_once(arguments, id, text, &arguments->owner);
     case FLAG_TTL:

@@ -34,13 +34,27 @@ static bool read_zone(const char *text, long *offset_s)
     return strcmp(text, "Z") == 0 || (end != NULL && *end == '\0');
 }
 
-static time_t from_local(struct tm parts)
+/* Finds when the clocks show this time, which they do twice on the night that they are put back.
+ * Returns false if they skip it. */
+static bool find_local(struct tm shown, struct period *period)
 {
-    parts.tm_isdst = -1;
-    return mktime(&parts);
+    bool is_found = false;
+    for (int is_dst = 0; is_dst <= 1; is_dst++) {
+        struct tm parts = shown;
+        parts.tm_isdst = is_dst;
+        const int64_t start_ms = (int64_t)mktime(&parts) * 1000;
+        const bool matches = parts.tm_hour == shown.tm_hour && parts.tm_min == shown.tm_min;
+        if (!is_found) {
+            period->first_ms = period->last_ms = start_ms;
+        } else if (matches) {
+            *(start_ms < period->first_ms ? &period->first_ms : &period->last_ms) = start_ms;
+        }
+        is_found = is_found || matches;
+    }
+    return is_found;
 }
 
-bool times_parse(const char *text, struct period *period)
+const char *times_parse(const char *text, struct period *period)
 {
     const time_t now = (time_t)(times_now_ms() / 1000);
     const bool has_date = text[strspn(text, "0123456789")] == '-';
@@ -60,10 +74,14 @@ bool times_parse(const char *text, struct period *period)
     long offset_s = 0;
     if (rest == NULL || in_utc.tm_mday != parts.tm_mday ||
         (*rest != '\0' && !(has_date && read_zone(rest, &offset_s)))) {
-        return false;
+        return "needs a time such as 02:00 or \"2026-03-01 02:00:30\"";
     }
-    parts.tm_mday -= !has_date && from_local(parts) > now;
-    const time_t start = *rest != '\0' ? as_utc - offset_s : from_local(parts);
-    *period = (struct period){(int64_t)start * 1000, has_seconds ? 1000 : 60000};
-    return true;
+    const int64_t zoned_ms = ((int64_t)as_utc - offset_s) * 1000;
+    *period = (struct period){zoned_ms, zoned_ms, has_seconds ? 1000 : 60000};
+    bool exists = *rest != '\0' || find_local(parts, period);
+    if (!has_date && period->first_ms / 1000 > now) {
+        parts.tm_mday--;
+        exists = find_local(parts, period);
+    }
+    return exists ? NULL : "names a time that the clocks skipped when they were put forward";
 }

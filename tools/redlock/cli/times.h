@@ -7,7 +7,8 @@
 
 /* The minute or the second that a time names. */
 struct period {
-    int64_t start_ms;
+    int64_t first_ms;  /* its start */
+    int64_t last_ms;   /* the same, or an hour later if the clocks showed it twice */
     int64_t length_ms; /* 0 if there is none */
 };
 
@@ -17,7 +18,7 @@ int64_t times_now_ms(void);
 struct phrase times_text(int64_t time_ms);
 
 /* Reads "[DATE ]HH:MM[:SS]". That is local, unless a date comes first and "Z" or an offset follows.
- * Without a date it is the last such time that has begun. */
-bool times_parse(const char *text, struct period *period);
+ * Without a date it is the last such time that has begun. Returns NULL, or what is wrong. */
+const char *times_parse(const char *text, struct period *period);
 
 #endif

@@ -31,10 +31,11 @@ static bool is_wanted(const struct arguments *arguments, const redlock_history *
     const redlock_history_row *row = history->rows[index];
     const struct period at = arguments->at;
     const int64_t start_ms = row->start_ms != REDLOCK_UNKNOWN ? row->start_ms : row->end_ms;
-    return (arguments->since_ms == 0 ||
-            latest_end_ms(history, index) >= times_now_ms() - arguments->since_ms) &&
-           (at.length_ms == 0 || (start_ms < at.start_ms + at.length_ms &&
-                                  latest_end_ms(history, index) >= at.start_ms));
+    const int64_t end_ms = latest_end_ms(history, index);
+    const bool at_first = start_ms < at.first_ms + at.length_ms && end_ms >= at.first_ms;
+    const bool at_last = start_ms < at.last_ms + at.length_ms && end_ms >= at.last_ms;
+    return (arguments->since_ms == 0 || end_ms >= times_now_ms() - arguments->since_ms) &&
+           (at.length_ms == 0 || at_first || at_last);
 }
 
 static int print_as_json(const redlock_history_row *row)
