@@ -1,5 +1,6 @@
 /* history.c: who holds a lock and since when, who held it, and why it was lost. */
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cli.h"
@@ -113,6 +114,62 @@ START_TEST(at_picks_the_holds_of_one_minute_or_second)
 }
 END_TEST
 
+static const char *owners_at(const char *time)
+{
+    return shell(format("redlock history --at '2020-10-25 %s' | grep -oE 'summer|between|winter'",
+                        time))
+        .out;
+}
+
+/* On that night the clocks showed 02:30 at 1603585800, and again an hour later. */
+START_TEST(at_means_both_of_a_repeated_time_and_refuses_a_skipped_one)
+{
+    cli_nodes(1);
+    setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+    add_event("1603585830", '1', "summer", "r 20000 0 0 0 0 ");
+    add_event("1603587600", '2', "between", "r 20000 0 0 0 0 ");
+    add_event("1603589430", '3', "winter", "r 20000 0 0 0 0 ");
+    ck_assert_str_eq(owners_at("02:30"), "summer\nwinter\n");
+    ck_assert_str_eq(owners_at("02:30+01:00"), "winter\n");
+    ck_assert_str_eq(owners_at("01:30"), "");
+    ck_assert_str_eq(owners_at("03:30"), "");
+    const struct outcome skipped = REDLOCK("history", "--at", "2020-03-29 02:30");
+    ck_assert_exit(skipped, 64);
+    ck_assert_contains(skipped.err, "the clocks skipped");
+}
+END_TEST
+
+/* A setting cannot have such an owner, but any client can write one. */
+START_TEST(names_owners_and_causes_stay_text)
+{
+    static const char name[] = "a\033[2J\n\"%s";
+    cli_nodes(1);
+    const char *value = format("%040d@%s", 0, name);
+    nodes_do(0, 0, "SET %s %s PX 600000", name, value);
+    nodes_do(0, 0, "SET %s:redlock-last %s PX 600000", name, value);
+    add_event("1", '1', name, format("l 0 0 0 0 -1 %s", name));
+    add_event("2", '2', name, format("b 0 0 0 0 -1 %s", name));
+    read_json(REDLOCK("list", "--json"), 0);
+    ck_assert_str_eq(field("name"), name);
+    ck_assert_str_eq(field("owner"), name);
+    ck_assert_str_eq(field("cooldown_owner"), name);
+
+    const struct outcome told[] = {REDLOCK("list"), REDLOCK("status", name),
+                                   REDLOCK("run", "-n", "--cooldown", "1s", name, "true"),
+                                   REDLOCK("release", "--force", "--cooldown", name),
+                                   REDLOCK("history")};
+    for (int i = 0; i < COUNT_OF(told); i++) {
+        const char *text = format("%s%s", told[i].out, told[i].err);
+        assert_printable(text, true);
+        ck_assert_int_ge(count_in(text, "a\\x1b[2J\\x0a\"%s"), 2);
+        ck_assert_int_eq(count_in(text, "\n\""), 0);
+    }
+    read_json(REDLOCK("history", "--json", name), 0);
+    ck_assert_str_eq(field("name"), name);
+    ck_assert_str_eq(field("owner"), name);
+}
+END_TEST
+
 /* ---- Causes ---- */
 
 enum mishap { BROKEN, TAKEN, DELETED, NO_QUORUM, PAUSED, DATA_LOST };
@@ -199,6 +256,38 @@ START_TEST(locks_work_without_a_history_and_the_reports_say_why_there_is_none)
 }
 END_TEST
 
+/* ---- Its size ---- */
+
+static const struct {
+    int name_size;
+    size_t holds; /* that are more than it keeps */
+} floods[] = {{150, 10000}, {1024, 3000}};
+
+/* With the first of these names an entry is nearly as long as it can be without an empty one. */
+START_TEST(the_history_keeps_the_newest_holds_in_a_few_megabytes)
+{
+    cli_nodes(1);
+    redlock_client *client = testbed_client("history=on owner=an-owner-with-a-longish-name");
+    char name[1025];
+    for (size_t hold = 0; hold < floods[_i].holds; hold++) {
+        snprintf(name, sizeof name, "%0*zu", floods[_i].name_size, hold);
+        ck_assert_ok(try_acquire(client, name, LONG_MS));
+    }
+    ck_assert_int_lt(strtoll(node_says(0, "MEMORY USAGE " HISTORY " SAMPLES 0"), NULL, 10),
+                     5500000);
+    ck_assert_str_eq(nodes_keys(), HISTORY "\n");
+
+    redlock_history *history = NULL;
+    ck_assert_ok(redlock_history_read(client, NULL, &history));
+    ck_assert_str_eq(history->missing, "");
+    ck_assert_uint_gt(history->row_count, 1000);
+    ck_assert_uint_lt(history->row_count, floods[_i].holds);
+    redlock_history_free(history);
+    read_json(REDLOCK("history", "--json", name), 0);
+    ck_assert_str_eq(field("outcome"), "released");
+}
+END_TEST
+
 /* ---- Slots ---- */
 
 START_TEST(a_semaphore_whose_first_slot_is_free_is_not_free)
@@ -226,8 +315,12 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_hold_is_shown_with_its_owner_start_token_and_exit_status, 0,
                    COUNT_OF(networks));
     suite_add(suite, at_picks_the_holds_of_one_minute_or_second);
+    suite_add(suite, at_means_both_of_a_repeated_time_and_refuses_a_skipped_one);
+    suite_add(suite, names_owners_and_causes_stay_text);
     suite_add_loop(suite, a_loss_is_told_and_recorded_by_its_cause, 0, COUNT_OF(losses));
     suite_add(suite, locks_work_without_a_history_and_the_reports_say_why_there_is_none);
+    suite_add_loop(suite, the_history_keeps_the_newest_holds_in_a_few_megabytes, 0,
+                   COUNT_OF(floods));
     suite_add_loop(suite, a_semaphore_whose_first_slot_is_free_is_not_free, 0, COUNT_OF(networks));
     return suite;
 }

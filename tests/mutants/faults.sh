@@ -328,6 +328,34 @@ fault "a lost hold is entered again" lib/engine/lock/acquire.c \
         end(' \
     kinds/reentry:entering_never_shortens_the_lease_and_a_loss_reaches_every_handle
 
+# ---- Withdrawing a cooldown
+
+withdrawing=nodes/cooldown:a_record_that_is_being_withdrawn_is_neither_obeyed_nor_copied
+clearing=nodes/cooldown:clearing_takes_one_value_or_all_and_a_node_that_missed_it_brings_nothing_back
+starting=cli/cooldown:only_a_command_that_has_started_uses_up_its_period
+
+fault "an unclaimed grant's cooldown is not withdrawn" lib/engine/lock/cooldown.c \
+    'hold->owes_withdrawal = true;' '' \
+    nodes/cooldown:the_record_of_a_grant_that_nobody_claims_is_undone
+fault "a claimed grant's cooldown is withdrawn" lib/engine/lock/hold.c \
+    ' && move != MOVE_CLAIM' '' $starting
+fault "a withdrawn cooldown is obeyed where it is left" lib/engine/lock/cooldown.c \
+    'redlock__value_is_withdrawn(value, records[node].withdrawn)' 'false' $withdrawing $clearing
+fault "a withdrawn cooldown is shown as running" lib/engine/inspect/view.c \
+    '!redlock__value_is_withdrawn(records[position].cooldown, records[i].withdrawn)' 'true' $clearing
+fault "a withdrawn cooldown is brought back by a late copy" lib/redis/scripts/cooldown.lua \
+    ' or is_withdrawn(ARGV[a + 1], text(KEYS[i + n]))' '' \
+    nodes/cooldown:a_copy_that_comes_after_the_withdrawal_is_refused
+fault "a successor's cooldown is withdrawn by a node" lib/redis/scripts/cooldown.lua \
+    'text(KEYS[i]) == value' 'true' $withdrawing
+fault "a successor's cooldown is withdrawn by a client" lib/engine/lock/cooldown.c \
+    'strcmp(target->value, value) == 0' 'true' \
+    $clearing cli/cooldown:a_failed_job_leaves_its_successors_cooldown_alone
+fault "the cooldown of a command that cannot start is not withdrawn" tools/redlock/run/run.c \
+    '(!has_run || ' '(' $starting
+fault "a failed job's cooldown is withdrawn without --retry-failed" tools/redlock/run/run.c \
+    'arguments->retry_failed && ' '' $starting
+
 # ---- Changing the node list
 
 fault "a hold moves without a quorum of the new list" lib/engine/lock/renewal.c \

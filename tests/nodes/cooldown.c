@@ -251,32 +251,74 @@ START_TEST(the_record_of_a_grant_that_nobody_claims_is_undone)
 }
 END_TEST
 
-/* The far node still has the record when the rival reads. */
+/* Returns once every node has run all that the client has sent. */
+static void flush(redlock_client *client)
+{
+    redlock_view *view = NULL;
+    ck_assert_ok(redlock_inspect(client, "job", &view));
+    redlock_view_free(view);
+}
+
+enum { FAR_BY_100_MS, FAR_UNTIL_THE_RIVAL_HAS_WON };
+
+/* The far node still has the record when the rival reads, and the rival's when the withdrawal
+ * comes. */
 START_TEST(a_record_that_is_being_withdrawn_is_neither_obeyed_nor_copied)
 {
     nodes_start(3);
     const struct links *links = links_start();
     redlock_client *rival = testbed_client("");
+    redlock_client *client = testbed_client_via(links, "");
     redlock_dispatcher *dispatcher = NULL;
     redlock_options options = hourly;
-    ck_assert_ok(redlock_dispatcher_new(testbed_client_via(links, ""), &dispatcher));
+    ck_assert_ok(redlock_dispatcher_new(client, &dispatcher));
     ck_assert_ok(redlock_canceller_new(&options.canceller));
     bool called = false;
     ck_assert_ok(
         redlock_acquire_async(dispatcher, ARGV("job"), 1, &options, expect_cancelled, &called));
     WAIT_UNTIL(nodes_with_key(RECORD) == 3);
-    links_each(links, relay_silence, 2, 2);
+    if (_i == FAR_BY_100_MS) {
+        links_delay(links, 200, 2, 2);
+    } else {
+        links_hold(links, RELAY_REQUESTS, 2, 2);
+    }
     redlock_cancel(options.canceller);
     WAIT_UNTIL(redlock_dispatch(dispatcher, 0) > 0 && called);
-    WAIT_UNTIL(nodes_with_key(RECORD) == 1 && nodes_with_key("job") == 1);
+    WAIT_UNTIL(nodes_with_key(RECORD) <= 1 && nodes_with_key("job") <= 1);
 
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire_with(rival, "job", &hourly, &lock));
     WAIT_UNTIL(nodes_with_value(RECORD, redlock_value(lock)) == 3);
     links_each(links, relay_heal, 2, 2);
+    flush(client);
+    ck_assert_int_eq(nodes_with_value(RECORD, redlock_value(lock)), 3);
     ck_assert_ok(redlock_release(lock));
     redlock_dispatcher_free(dispatcher);
     redlock_canceller_free(options.canceller);
+}
+END_TEST
+
+/* The rival has read the record, and sends its copy once it has heard the slow node too. */
+START_TEST(a_copy_that_comes_after_the_withdrawal_is_refused)
+{
+    nodes_start(3);
+    const struct links *links = links_start();
+    struct call rival = {
+        .client = testbed_client_via(links, "restart_guard=off"), .name = "job", .options = hourly};
+    nodes_do(0, 1, "SET " RECORD " theirs PX %d", HOUR_MS);
+    links_hold(links, RELAY_REPLIES, 0, 0);
+    const int64_t reads[] = {node_calls(0, "pttl"), node_calls(1, "pttl"), node_calls(2, "pttl")};
+    call_acquire(&rival);
+    for (int node = 0; node < 3; node++) {
+        WAIT_UNTIL(node_calls(node, "pttl") > reads[node]);
+    }
+    ck_assert_ok(redlock_clear_cooldown(testbed_client(""), "job", "theirs"));
+    WAIT_UNTIL(nodes_with_key("job:redlock-withdrawn") == 3);
+
+    links_each(links, relay_heal, 0, 0);
+    ck_assert_status(call_finish(&rival), REDLOCK_BUSY);
+    flush(rival.client);
+    ck_assert_int_eq(nodes_with_value(RECORD, "theirs"), 0);
 }
 END_TEST
 
@@ -357,7 +399,9 @@ Suite *test_suite(void)
     suite_add(suite, a_waiter_waits_on_while_no_quorum_can_take_its_record);
     suite_add_loop(suite, the_record_of_a_grant_that_nobody_claims_is_undone, CANCELLED,
                    CLIENT_CLOSED + 1);
-    suite_add(suite, a_record_that_is_being_withdrawn_is_neither_obeyed_nor_copied);
+    suite_add_loop(suite, a_record_that_is_being_withdrawn_is_neither_obeyed_nor_copied,
+                   FAR_BY_100_MS, FAR_UNTIL_THE_RIVAL_HAS_WON + 1);
+    suite_add(suite, a_copy_that_comes_after_the_withdrawal_is_refused);
     suite_add(suite, clearing_takes_one_value_or_all_and_a_node_that_missed_it_brings_nothing_back);
     suite_add(suite, each_of_several_names_has_its_own_cooldown);
     suite_add_loop(suite, a_cooldown_that_makes_no_sense_is_refused, 0, COUNT_OF(invalid));

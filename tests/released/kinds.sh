@@ -46,6 +46,17 @@ reads() {
 reads old new
 reads new old
 
+"${new[@]}" release --cooldown old
+"${old[@]}" run -n --cooldown 1h old true || fail "the old command obeys a cooldown that was cleared"
+is_busy "${new[@]}" run -n --cooldown 1h old true
+"${new[@]}" run --cooldown 1h --retry-failed failed false || true
+"${old[@]}" run -n --cooldown 1h failed true || fail "the old command obeys a withdrawn cooldown"
+is_busy "${new[@]}" run -n --cooldown 1h failed true
+echo "ok: the old command runs once a cooldown has been ended, and its own then counts"
+
+"${new[@]}" acquire --ttl 1m broken >/dev/null
+"${new[@]}" release --force broken
+"${new[@]}" acquire --ttl 1m held >/dev/null
 listed=$("${old[@]}" list --json)
-[[ $listed != *redlock-node* ]] || fail "the old command lists a record: $listed"
-echo "ok: the old command lists no record"
+[[ $listed == *'"held"'* && $listed != *:redlock-* ]] || fail "the old command lists: $listed"
+echo "ok: the old command lists a lock, and none of the keys beside it"

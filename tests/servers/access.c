@@ -82,6 +82,39 @@ START_TEST(the_acl_rule_in_the_manual_is_enough_for_every_kind_of_lock_and_for_a
 }
 END_TEST
 
+/* Release 1.1 gave the manual's rule without its two commands for streams. */
+START_TEST(the_history_needs_the_new_acl_rule_and_nothing_else_does)
+{
+    const bool is_released_rule = _i == 1;
+    nodes_start(1);
+    follow_the_manual();
+    if (is_released_rule) {
+        nodes_do(0, 0, "ACL SETUSER locks -xadd -xrange");
+    }
+    use_every_operation(AS_IN_THE_MANUAL " history=on");
+    redlock_client *client = testbed_client(AS_IN_THE_MANUAL " history=on owner=web1");
+    const redlock_options options = {
+        .size = sizeof options, .ttl_ms = LONG_MS, .cooldown_ms = LONG_MS};
+    redlock_lock *lock = NULL;
+    ck_assert_ok(redlock_acquire_with(client, "job", &options, &lock));
+    ck_assert_ok(redlock_ready(client));
+    ck_assert_ok(redlock_clear_cooldown(client, "job", redlock_value(lock)));
+    redlock_view *view = NULL;
+    ck_assert_ok(redlock_inspect(client, "job", &view));
+    ck_assert_int_ge(view->verdict->held_ms, 0);
+    ck_assert_int_eq(view->cooldown_ms, 0);
+    redlock_view_free(view);
+    ck_assert_ok(redlock_release(lock));
+    ck_assert_str_eq(log_line("warning: "), "");
+
+    redlock_history *history = NULL;
+    ck_assert_ok(redlock_history_read(client, "job", &history));
+    ck_assert_uint_eq(history->row_count, is_released_rule ? 0 : 3);
+    ck_assert_int_eq(strstr(history->missing, "xrange") != NULL, is_released_rule);
+    redlock_history_free(history);
+}
+END_TEST
+
 START_TEST(the_acl_rule_of_the_first_release_is_enough_for_all_that_it_could_do)
 {
     nodes_start(1);
@@ -326,6 +359,7 @@ Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("access");
     suite_add(suite, the_acl_rule_in_the_manual_is_enough_for_every_kind_of_lock_and_for_a_list);
+    suite_add_loop(suite, the_history_needs_the_new_acl_rule_and_nothing_else_does, 0, 2);
     suite_add(suite, the_acl_rule_of_the_first_release_is_enough_for_all_that_it_could_do);
     suite_add(suite, with_the_guard_off_a_user_without_info_or_channels_can_do_everything);
     suite_add(suite, with_the_guard_off_a_user_needs_only_the_lock_itself_to_lock_wait_and_release);
