@@ -24,10 +24,12 @@ enum { WATCHED_MS = 2000 };
 /* A client with more watches than this polls each less often, in proportion. */
 enum { WATCHES_AT_FULL_PACE = 1000 };
 
-/* Counting slots costs a node a thousand lookups. Unless some are known to be held, it is done only
- * by a client with few watches, and not while the lock is changing hands. */
+/* Counting slots costs a node most of a millisecond. Unless some are known to be held, it is done
+ * only by a client with few watches, once the lock has stopped changing hands, and seldom after
+ * that. */
 enum { WATCHES_THAT_COUNT_SLOTS = 32 };
 #define QUIET_NS (100 * MILLISECOND)
+#define COUNT_AGAIN_NS (2 * SECOND)
 
 static timer_fn poll_again;
 
@@ -60,7 +62,10 @@ static void poll_again(struct engine *engine, struct timer *timer)
     watch->is_outdated = false;
     watch->poll.counts_slots =
         watch->last_slots > 0 || (engine->watch_count <= WATCHES_THAT_COUNT_SLOTS &&
-                                  (!watch->has_last || watch->pause_ns > QUIET_NS));
+                                  (!watch->has_last || engine->now_ns >= watch->count_at_ns));
+    if (watch->poll.counts_slots) {
+        watch->count_at_ns = engine->now_ns + COUNT_AGAIN_NS;
+    }
     if (!redlock__poll_start(engine, &watch->poll, &watch->target, timeout_ns)) {
         pause_and_poll(engine, watch);
     }
@@ -120,6 +125,7 @@ static void connected(struct engine *engine, struct request *request)
 {
     struct watch *watch = CONTAINER_OF(request, struct watch, request);
     note_expiry(engine, watch, watch->last.ttl_ms);
+    watch->count_at_ns = engine->now_ns + QUIET_NS;
     await_turn(engine, &watch->timer);
 }
 

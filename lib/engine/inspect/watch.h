@@ -17,6 +17,7 @@ struct watch {
     redlock_key last; /* its verdict */
     size_t last_readers;
     size_t last_slots;
+    int64_t count_at_ns; /* when to look for slots again */
     char last_value[VALUE_SIZE_MAX];
     struct poll poll;
     struct subscription subscription;
