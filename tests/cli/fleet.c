@@ -26,13 +26,14 @@ START_TEST(list_shows_each_kind_with_its_owner_and_waiters)
     const struct program waiter = START_REDLOCK("run", "job", "true");
     WAIT_UNTIL(strstr(REDLOCK("status", "job").out, "; 1 waiter\n") != NULL);
 
-    ck_assert_str_eq(
-        shell("redlock list | sed 's/  */ /g; s/59m[ 0-9]*s/59m/' | LC_ALL=C sort").out,
-        "NAME KIND LEFT WAITERS OWNER\n"
-        "db shared by 2 59m 0 web1\n"
-        "job exclusive 59m 1 web1\n"
-        "pool exclusive 59m 0 web1\n"
-        "pool slot 1 59m 0 web1\n");
+    ck_assert_str_eq(shell("redlock list | sed 's/  */ /g; s/59m[ 0-9]*s/59m/; s/2[-0-9]* "
+                           "[:0-9]\\{8\\}/TIME/' | LC_ALL=C sort")
+                         .out,
+                     "NAME KIND LEFT WAITERS OWNER SINCE TOKEN\n"
+                     "db shared by 2 59m 0 web1 TIME -\n"
+                     "job exclusive 59m 1 web1 TIME -\n"
+                     "pool exclusive 59m 0 web1 TIME -\n"
+                     "pool slot 1 59m 0 web1 TIME -\n");
     read_json(REDLOCK("list", "--json", "j"), 0);
     ck_assert_str_eq(field("name"), "job");
     ck_assert_str_eq(field("waiters"), "1");

@@ -139,7 +139,8 @@ START_TEST(release_deletes_the_keys_on_young_nodes)
     cli_nodes(3);
     const char *flags = kinds[_i].flags;
     ck_assert_exit(shell(format("redlock acquire --ttl 1m %s job >value", flags)), 0);
-    WAIT_UNTIL(count_in(nodes_keys(), "\n") == 3 * kinds[_i].keys);
+    WAIT_UNTIL(count_in(nodes_keys(), "\n") ==
+               3 * 2 * kinds[_i].keys); /* with the holder's notes */
     nodes_do(0, 2, "SAVE");
     nodes_each(cluster_start_with_data, 0, 2);
 

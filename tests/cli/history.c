@@ -275,7 +275,7 @@ START_TEST(the_history_keeps_the_newest_holds_in_a_few_megabytes)
     }
     ck_assert_int_lt(strtoll(node_says(0, "MEMORY USAGE " HISTORY " SAMPLES 0"), NULL, 10),
                      5500000);
-    ck_assert_str_eq(nodes_keys(), HISTORY "\n");
+    ck_assert_str_eq(nodes_keys(), "");
 
     redlock_history *history = NULL;
     ck_assert_ok(redlock_history_read(client, NULL, &history));

@@ -21,7 +21,8 @@ START_TEST(each_kind_is_acquired_extended_shown_and_released_by_separate_process
     cli_nodes(3);
     const char *flags = kinds[_i].flags;
     setenv("value", first_line(shell(format("redlock acquire --ttl 1m %s job", flags))), 1);
-    WAIT_UNTIL(count_in(nodes_keys(), "\n") == 3 * kinds[_i].keys);
+    WAIT_UNTIL(count_in(nodes_keys(), "\n") ==
+               3 * 2 * kinds[_i].keys); /* with the holder's notes */
 
     ck_assert_exit(shell(format("redlock extend --ttl 1h %s job \"$value\"", flags)), 0);
     const struct outcome status = shell(format("redlock status %s job", flags));

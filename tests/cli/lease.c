@@ -51,7 +51,8 @@ END_TEST
 static void assert_only_marks_of_a_break_are_left(void)
 {
     const char *keys = nodes_keys();
-    ck_assert_msg(count_in(keys, "job:redlock-broken") == count_in(keys, "\n"), "%s", keys);
+    const int marks = count_in(keys, "job:redlock-broken") + count_in(keys, "job:redlock-breaker");
+    ck_assert_msg(marks + count_in(keys, "job:redlock-holder") == count_in(keys, "\n"), "%s", keys);
     ck_assert_str_eq(nodes_keys_without_expiry(), "");
 }
 

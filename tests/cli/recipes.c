@@ -217,9 +217,9 @@ START_TEST(a_node_is_replaced_under_a_job)
                                cluster_address(cluster, 1), cluster_address(cluster, 2))),
            1);
     const struct program job = start_job("job");
-    change_the_list("db4");
+    change_the_list("db4:6379");
     WAIT_UNTIL(nodes_with_key("job") == 4);
-    change_the_list("db1");
+    change_the_list("db1:6379");
     WAIT_UNTIL(node_info(0, "connected_clients") == 1);
 
     /* Two nodes are a quorum of the last list alone. */

@@ -264,7 +264,8 @@ START_TEST(a_busy_lock_is_explained_on_a_terminal)
     ck_assert_exit(REDLOCK("acquire", "--set", "owner=web1", "--ttl", "1h", "job"), 0);
     type("redlock run -n job true\n");
     expect("redlock: \"job\" is held by web1, with 59m ");
-    expect(" left; giving up");
+    expect(" left, since ");
+    expect("; giving up");
     expect("[75]> ");
 }
 END_TEST
@@ -275,7 +276,8 @@ START_TEST(a_waiter_says_once_who_holds_the_lock)
     const char *value = cli_acquire("job", "1h");
     type("redlock run job true\n");
     expect(format("redlock: \"job\" is held by %s, with 59m ", strchr(value, '@') + 1));
-    expect(" left; waiting");
+    expect(" left, since ");
+    expect("; waiting");
     ASSERT_STAYS(!screen_shows("redlock: "), 1200);
     ck_assert_exit(REDLOCK("release", "job", value), 0);
     expect("[0]> ");

@@ -130,10 +130,12 @@ START_TEST(flags_beat_the_environment_which_beats_the_file)
     setenv("REDLOCK_NODES", cluster_address(cluster, 1), 1);
     const char *third = cluster_address(cluster, 2);
 
-    ck_assert_exit(shell("unset REDLOCK_NODES; redlock acquire --ttl 1h file"), 0);
-    ck_assert_exit(shell("redlock acquire --ttl 1h --config b variable"), 0);
+    ck_assert_exit(shell("unset REDLOCK_NODES; redlock acquire --ttl 1h --set history=off file"),
+                   0);
+    ck_assert_exit(shell("redlock acquire --ttl 1h --config b --set history=off variable"), 0);
     setenv("REDLOCK_NODES", "not even a list", 1);
-    ck_assert_exit(REDLOCK("--nodes", third, "acquire", "--ttl=1h", "--set", "prefix=c:", "flag"),
+    ck_assert_exit(REDLOCK("--nodes", third, "acquire", "--ttl=1h", "--set", "prefix=c:", "--set",
+                           "history=off", "flag"),
                    0);
     ck_assert_str_eq(node_says(0, "KEYS ?:[^:]*"), "a:file\n");
     ck_assert_str_eq(node_says(1, "KEYS ?:[^:]*"), "b:variable\n");

@@ -9,7 +9,7 @@ export LC_ALL=C
 layers='api runtime engine redis node core config base'
 
 # All that engine/ and core/ may call outside themselves: memory, strings, and pure helpers.
-pure='^(malloc|calloc|free|(__)?(v?snprintf|mem[a-z]*|st[rp](n?cpy|n?len|n?cmp|spn))(_chk)?|bcmp|strtoll'
+pure='^(malloc|calloc|realloc|free|(__)?(v?snprintf|mem[a-z]*|st[rp](n?cpy|n?len|n?cmp|spn|chr|str))(_chk)?|bcmp|strtoll'
 pure+='|redlock__(heap|table|info)_.*|redlock__(sha1|fault_set|fault_not_redis)'
 pure+='|redlock__text_(append|hash|hex))$'
 

@@ -238,11 +238,13 @@ static const char *listed_by(const char *script)
 
 const char *nodes_keys(void)
 {
-    return listed_by("local found = {} "
-                     "for _, key in ipairs(redis.call('keys', '*')) do "
-                     "    if not key:find(':redlock%-node$') then table.insert(found, key) end "
-                     "end "
-                     "return found");
+    return listed_by(
+        "local found = {} "
+        "for _, key in ipairs(redis.call('keys', '*')) do "
+        "    if not key:find(':redlock%-node$') and not key:find(':redlock%-history$') "
+        "    then table.insert(found, key) end "
+        "end "
+        "return found");
 }
 
 const char *nodes_keys_without_expiry(void)

@@ -68,7 +68,7 @@ int nodes_with_value(const char *key, const char *value);
 int nodes_with_key(const char *key);
 int64_t nodes_calls(const char *command);
 int64_t nodes_channels(void); /* that have a subscriber */
-const char *nodes_keys(void); /* a line for each key on each node, but for the records */
+const char *nodes_keys(void); /* a line for each key on each node, but its record and history */
 const char *nodes_keys_without_expiry(void);
 
 /* One client's own relays to all the nodes. */

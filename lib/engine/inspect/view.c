@@ -202,7 +202,7 @@ static void read_key(redlock_view *view, struct key_record *record, const struct
     record->counts[COUNT_SLOTS] = (size_t)max(strtoll(result_take_string(&text), &numbers, 10), 0);
     const int64_t held_ms = min(strtoll(numbers, &numbers, 10), DURATION_MAX_MS);
     record->key.held_ms = held_ms >= 0 ? held_ms : REDLOCK_UNKNOWN;
-    record->key.fence = strtoull(numbers, NULL, 10);
+    record->key.fence = (uint64_t)max(strtoll(numbers, NULL, 10), 0);
     record->key.value_size = (size_t)min((int64_t)text.text_size, VALUE_SIZE_MAX);
     memcpy(record->value, text.text, record->key.value_size);
     record->key.owner = redlock__value_owner(record->value);
