@@ -73,8 +73,11 @@ static void repeat_redlock(const struct job *job, struct meter *meter)
     char ttl[32];
     snprintf(ttl, sizeof ttl, "%" PRId64 "ms", job->ttl_ms);
 
-    const char *words[2 * SETTINGS_MAX + 9] = {redlock, "run", "-n", "--ttl", ttl};
+    const char *words[2 * SETTINGS_MAX + 10] = {redlock, "run", "-n", "--ttl", ttl};
     size_t count = 5;
+    if (job->plan->nodes != NULL) {
+        words[count++] = "--set=history=off"; /* its runs would push out the user's own */
+    }
     for (const char *const *setting = job->plan->settings; *setting != NULL; setting++) {
         words[count++] = "--set";
         words[count++] = *setting;
