@@ -6,14 +6,13 @@ AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 API_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include
 
 dist_man_MANS = docs/man/redlock.3 docs/man/redlock.conf.5
-EXTRA_DIST = LICENSE debian tools/quickstart
+EXTRA_DIST = LICENSE debian docs/development tools/quickstart
 
 # Installed in the same tree as here, so that the pages' links to one another hold.
 nobase_dist_doc_DATA = README.md NEWS.md \
-	docs/architecture.md docs/chaos.md docs/chaos.svg docs/guarantees.md docs/installing.md \
-	docs/keys.md docs/operating.md docs/performance.md docs/testing.md \
-	docs/cpp.md docs/event-loops.md docs/kinds.md docs/python.md docs/recipes.md \
-	docs/performance.svg docs/simulation.md docs/your-program.md docs/your-program.svg \
+	docs/chaos.md docs/chaos.svg docs/cpp.md docs/event-loops.md docs/guarantees.md \
+	docs/installing.md docs/keys.md docs/kinds.md docs/operating.md docs/python.md \
+	docs/recipes.md docs/your-program.md docs/your-program.svg \
 	docs/examples/fencing.c docs/examples/libuv.c docs/examples/poll.c docs/examples/worker.c \
 	docs/examples/chaos/npm-redlock.js docs/examples/chaos/redis-py.py
 exampledir = $(docdir)/docs/examples/chaos

@@ -80,7 +80,7 @@ run_block() {
 cd "$work"
 make_stand_ins
 status=0
-for page in "$source"/*.md "$source"/docs/*.md; do
+for page in "$source"/*.md "$source"/docs/*.md "$source"/docs/development/*.md; do
     rm -f block.*
     awk '/^```/ { file = file ? "" : sprintf("block.%03d.%s", NR, substr($0, 4)); next }
         file { print > file }' "$page"

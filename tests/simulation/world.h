@@ -1,5 +1,5 @@
 /* world.h: one simulated deployment. Hosts run the real engine against modelled nodes and links,
- * and actors on the hosts take locks. docs/simulation.md says what is checked.
+ * and actors on the hosts take locks. docs/development/simulation.md says what is checked.
  *
  * All that happens follows from the seed. Moments are true time, unless a comment says that they
  * are on a host's clock. A server's index is also its index in every engine's node table. */

@@ -13,7 +13,7 @@ struct runs {
     struct result results[TRIALS_MAX][REPEATS_MAX];
 };
 
-/* docs/performance.md gives the format. The caller owns the result. */
+/* docs/development/performance.md gives the format. The caller owns the result. */
 json_t *report_case(const struct bench_case *bench_case, const struct runs *runs);
 
 /* Prints what report_case returned. */
