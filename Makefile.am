@@ -10,14 +10,19 @@ EXTRA_DIST = LICENSE debian docs/development tools/quickstart
 
 # Installed in the same tree as here, so that the pages' links to one another hold.
 nobase_dist_doc_DATA = README.md NEWS.md \
-	docs/chaos.md docs/chaos.svg docs/cpp.md docs/event-loops.md docs/guarantees.md \
-	docs/installing.md docs/keys.md docs/kinds.md docs/operating.md docs/python.md \
-	docs/recipes.md docs/your-program.md docs/your-program.svg \
+	docs/chaos.md docs/chaos.svg docs/cpp.md docs/event-loops.md docs/first-steps.md \
+	docs/guarantees.md docs/installing.md docs/keys.md docs/kinds.md docs/monitoring.md \
+	docs/operating.md docs/python.md docs/recipes.md docs/troubleshooting.md \
+	docs/your-program.md docs/your-program.svg \
 	docs/examples/fencing.c docs/examples/libuv.c docs/examples/poll.c docs/examples/worker.c \
 	docs/examples/chaos/npm-redlock.js docs/examples/chaos/redis-py.py
 exampledir = $(docdir)/docs/examples/chaos
 dist_example_SCRIPTS = docs/examples/chaos/compare.sh docs/examples/chaos/job.sh \
 	docs/examples/chaos/redlock-run.sh
+
+# The developers' pages are not installed, so the README's links to them become text.
+install-data-hook:
+	sed -i -E 's,\[([^]]*)\]\(docs/development[^)]*\),\1,g' '$(DESTDIR)$(docdir)/README.md'
 
 ## The library
 
@@ -205,12 +210,15 @@ else
 SUITES += tests/servers/no_tls
 endif
 
+MANUAL_TESTS = tests/manual/run.sh tests/manual/keys.sh tests/manual/links.sh \
+	tests/manual/messages.sh
+
 # The slowest come first, so that the rest fill in beside them.
 TESTS = tests/released/run.sh $(SUITES) tests/bench/npm.sh tests/interop/npm-redlock.sh tests/interop/redis-py.sh \
-	tests/manual/run.sh tests/packaging/abi.sh tests/packaging/version.sh tests/structure/calls.sh \
+	$(MANUAL_TESTS) tests/packaging/abi.sh tests/packaging/version.sh tests/structure/calls.sh \
 	tests/structure/layout.sh
 check_PROGRAMS = $(SUITES) tests/interop/contender docs/examples/poll docs/examples/worker
-EXTRA_DIST += tests/bench/npm.sh tests/manual/run.sh tests/mutants/faults.sh tests/mutants/run \
+EXTRA_DIST += tests/bench/npm.sh $(MANUAL_TESTS) tests/mutants/faults.sh tests/mutants/run \
 	tests/packaging/abi.sh tests/packaging/install.sh tests/packaging/promised.c \
 	tests/packaging/code-block.sh tests/packaging/use.sh tests/packaging/version.sh \
 	tests/interop/contender.js tests/interop/contender.py tests/interop/missing.sh \

@@ -27,8 +27,6 @@ check_prometheus() {
     grep -oE 'redlock_[a-z_]+' "$rules" | while read -r metric; do
         grep -q "^${metric}[ {]" samples || fail "doctor has no metric $metric"
     done
-    [[ $(<"$rules") == "$("$source/tests/packaging/code-block.sh" "$source/docs/recipes.md" yaml)"* ]] ||
-        fail "the rules do not begin as docs/recipes.md says"
 }
 
 # systemd looks for a program only in the system's directories, and merely warns of most mistakes.

@@ -1,4 +1,4 @@
-/* recipes.c: docs/recipes.md, docs/operating.md and the notes on adopting are true. */
+/* recipes.c: the manual's recipes, its pages for operators and its notes on adopting are true. */
 
 #include <stdlib.h>
 
@@ -91,12 +91,12 @@ START_TEST(the_reports_show_the_leader)
 {
     cli_nodes(3);
     cli_acquire("scheduler", "10m");
-    const struct outcome reports = shell(recipe("recipes.md", "sh", "redlock list"));
+    const struct outcome reports = shell(recipe("monitoring.md", "sh", "redlock list"));
     ck_assert_exit(reports, 0);
     ck_assert_int_eq(count_in(reports.out, "scheduler"), 2);
 
     const struct program watch = program_start(
-        ARGV("sh", "-c", format("exec %s", recipe("recipes.md", "sh", "redlock watch"))), NULL);
+        ARGV("sh", "-c", format("exec %s", recipe("monitoring.md", "sh", "redlock watch"))), NULL);
     WAIT_UNTIL(strstr(file_text(watch.out_path), "held") != NULL);
     kill(watch.pid, SIGTERM);
     program_finish(watch);

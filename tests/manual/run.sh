@@ -14,13 +14,12 @@ owner_of() {
     *:text:*) echo "nobody: it is no code" ;;
     README.md:sh:tools/quickstart*) echo .ci/run ;;
     README.md:python:* | python.md:python:*) echo bindings/python/tests/test_manual.py ;;
+    recipes.md:python:* | recipes.md:sql:*) echo bindings/python/tests/test_recipes.py ;;
     python.md:sh:*) echo tests/packaging/python.sh ;;
     cpp.md:cpp:*) echo tests/cpp/run.sh ;;
-    guarantees.md:sql:*) echo docs/examples/fencing.c ;;
     installing.md:*) echo "the stages dist and debian of .ci/run" ;;
     operating.md:redis:* | operating.md:sh:*) echo "tests/cli/recipes.c and tests/servers/access.c" ;;
-    recipes.md:crontab:* | recipes.md:sh:*) echo tests/cli/recipes.c ;;
-    recipes.md:yaml:*) echo "the stage prometheus of .ci/run" ;;
+    recipes.md:crontab:* | recipes.md:sh:* | monitoring.md:sh:*) echo tests/cli/recipes.c ;;
     chaos.md:sh:*compare.sh*) echo "the stage comparison of .ci/run" ;;
     your-program.md:sh:'#!/bin/sh'*) echo "the blocks after it, which run it" ;;
     esac
@@ -63,8 +62,10 @@ END
 }
 
 # Chaos runs take minutes as they are written, so only their flags and schedules are tried here.
+# The reader's own server is the sandbox's first node.
 run_sh() {
-    sed -i 's/redlock-lab chaos/& --dry-run/' "$1"
+    # shellcheck disable=SC2016 # the block expands it
+    sed -i 's/redlock-lab chaos/& --dry-run/; s/localhost:6379/${REDLOCK_NODES%%,*}/' "$1"
     redlock-lab sandbox -N 3 -- sh -e "$1"
 }
 

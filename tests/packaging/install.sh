@@ -44,7 +44,8 @@ use() {
     for page in "$project"/docs/man/*; do
         [[ -s $1/share/man/man${page##*.}/${page##*/} ]] || fail "$page is not installed"
     done
-    diff -r -x man -x development "$project/docs" "$1/share/doc/libredlock/docs" || fail "the installed manual differs"
+    diff -r -x man -x development "$project/docs" "$1/share/doc/libredlock/docs" ||
+        fail "the installed manual differs"
 }
 
 unpack
