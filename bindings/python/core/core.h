@@ -175,6 +175,7 @@ void outcome_clear(struct outcome *outcome);
 /* Each adds a row, which is a line of JSON. */
 void outcome_add_view(struct outcome *outcome, const char *name, const redlock_view *view);
 void outcome_add_health(struct outcome *outcome, const redlock_health *health);
+void outcome_add_history(struct outcome *outcome, const redlock_history *history);
 
 /* Raises the failure, or else returns the rows so far as bytes and forgets them. */
 PyObject *outcome_take(struct outcome *outcome);

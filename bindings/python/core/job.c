@@ -14,8 +14,7 @@ struct job {
     atomic_bool is_finished;
     int fd;
     redlock_client *client;
-    redlock_dispatcher
-        *anchor; /* keeps the client's memory, should it close before the call starts */
+    redlock_dispatcher *anchor; /* keeps the client's memory, should it close before the call */
     call_fn *call;
     redlock_config *config;
     redlock_options options;
@@ -35,6 +34,22 @@ static redlock_status adopt(redlock_client *client, struct job *job)
 static redlock_status break_lock(redlock_client *client, struct job *job)
 {
     return redlock_break(client, job->texts[0], job->texts[1]);
+}
+
+static redlock_status clear_cooldown(redlock_client *client, struct job *job)
+{
+    return redlock_clear_cooldown(client, job->texts[0], job->texts[1]);
+}
+
+static redlock_status read_history(redlock_client *client, struct job *job)
+{
+    redlock_history *history = NULL;
+    const redlock_status status = redlock_history_read(client, job->texts[0], &history);
+    if (status == REDLOCK_OK) {
+        outcome_add_history(&job->outcome, history);
+    }
+    redlock_history_free(history);
+    return status;
 }
 
 static redlock_status inspect(redlock_client *client, struct job *job)
@@ -60,6 +75,11 @@ static redlock_status list(redlock_client *client, struct job *job)
     return redlock_list(client, job->texts[0], add_listed, job);
 }
 
+static redlock_status list_cooldowns(redlock_client *client, struct job *job)
+{
+    return redlock_list_cooldowns(client, job->texts[0], add_listed, job);
+}
+
 static redlock_status probe(redlock_client *client, struct job *job)
 {
     redlock_health *health = NULL;
@@ -69,6 +89,11 @@ static redlock_status probe(redlock_client *client, struct job *job)
     }
     redlock_health_free(health);
     return status;
+}
+
+static redlock_status ready(redlock_client *client, struct job *Py_UNUSED(job))
+{
+    return redlock_ready(client);
 }
 
 static redlock_status reconfigure(redlock_client *client, struct job *job)
@@ -85,8 +110,17 @@ static const struct {
     const char *name;
     call_fn *call;
 } calls[] = {
-    {"adopt", adopt}, {"break", break_lock},        {"inspect", inspect}, {"list", list},
-    {"probe", probe}, {"reconfigure", reconfigure}, {"trust", trust},
+    {"adopt", adopt},
+    {"break", break_lock},
+    {"clear_cooldown", clear_cooldown},
+    {"history", read_history},
+    {"inspect", inspect},
+    {"list", list},
+    {"list_cooldowns", list_cooldowns},
+    {"probe", probe},
+    {"ready", ready},
+    {"reconfigure", reconfigure},
+    {"trust", trust},
 };
 
 /* ---- A job's life ---- */

@@ -98,6 +98,9 @@ static void put_key(FILE *file, const redlock_key *key)
     NUMBER(key, ttl_ms);
     NUMBER(key, age_ms);
     TEXT(key, last_loss);
+    TEXT(key, owner);
+    NUMBER(key, held_ms);
+    NUMBER(key, fence);
 }
 
 void outcome_add_view(struct outcome *outcome, const char *name, const redlock_view *view)
@@ -112,6 +115,8 @@ void outcome_add_view(struct outcome *outcome, const char *name, const redlock_v
     NUMBER(view, waiters);
     NUMBER(view, cooldown_ms);
     NUMBER(view, slot);
+    TEXT(view, cooldown_owner);
+    NUMBER(view, slots_held);
     fputs(",\"nodes\":[", file);
     for (size_t i = 0; i < view->node_count; i++) {
         put_key(file, view->nodes[i]);
@@ -148,4 +153,33 @@ void outcome_add_health(struct outcome *outcome, const redlock_health *health)
         fputc('}', file);
     }
     fputs("]}\n", file);
+}
+
+void outcome_add_history(struct outcome *outcome, const redlock_history *history)
+{
+    FILE *file = file_of(outcome);
+    if (file == NULL) {
+        return;
+    }
+    fputs("{\"holds\":[", file);
+    for (size_t i = 0; i < history->row_count; i++) {
+        const redlock_history_row *row = history->rows[i];
+        fprintf(file, "%s{\"ending\":%d", i > 0 ? "," : "", (int)row->end);
+        TEXT(row, name);
+        TEXT(row, value);
+        TEXT(row, owner);
+        NUMBER(row, slot);
+        NUMBER(row, shared);
+        NUMBER(row, fence);
+        NUMBER(row, start_ms);
+        NUMBER(row, end_ms);
+        NUMBER(row, exit_status);
+        TEXT(row, cause);
+        fputc('}', file);
+    }
+    fputc(']', file);
+    NUMBER(history, quorum);
+    NUMBER(history, nodes_read);
+    TEXT(history, missing);
+    fputs("}\n", file);
 }

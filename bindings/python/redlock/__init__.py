@@ -20,7 +20,20 @@ from ._errors import (
     ResourceError,
 )
 from ._lock import Lock
-from ._view import Ability, Counters, Health, Key, NodeHealth, NodeState, Risk, State, View
+from ._view import (
+    Ability,
+    Counters,
+    Ending,
+    Health,
+    History,
+    Hold,
+    Key,
+    NodeHealth,
+    NodeState,
+    Risk,
+    State,
+    View,
+)
 
 __all__ = [
     "Ability",
@@ -29,8 +42,11 @@ __all__ = [
     "Client",
     "Counters",
     "Election",
+    "Ending",
     "Error",
     "Health",
+    "History",
+    "Hold",
     "InvalidError",
     "Key",
     "Lock",

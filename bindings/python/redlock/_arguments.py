@@ -119,6 +119,8 @@ def _setting(key: str, value: object) -> bytes:
         return b"%dms" % milliseconds(key, value)
     if key == "drift_factor" and isinstance(value, (int, float)) and not isinstance(value, bool):
         return repr(float(value)).encode()
+    if key == "history" and isinstance(value, bool):
+        return b"on" if value else b"off"
     if key == "nodes" and isinstance(value, Iterable) and not isinstance(value, bytes):
         return b",".join(c_string("each node", node) for node in value)
     raise TypeError(f"{key} is not a setting that takes a value of type {type(value).__name__}")

@@ -6,6 +6,7 @@ import dataclasses
 import math
 import os
 from collections.abc import AsyncGenerator, Generator
+from typing import Any
 
 from . import _arguments, _core
 from ._arguments import Duration, Nodes, Path, Setting, c_string
@@ -13,7 +14,7 @@ from ._core import Connection, Request
 from ._election import Election
 from ._lock import Lock
 from ._loop import Hub
-from ._view import Counters, Health, View, read_health, read_views
+from ._view import Counters, Health, History, View, read_health, read_history, read_views
 
 
 class Client:
@@ -109,8 +110,19 @@ class Client:
 
     def locks(self, prefix: str = "") -> list[View]:
         """Lists the locks that are or may be held, by name and slot. It scans the nodes' keys."""
-        views = read_views(self._call("list", c_string("the prefix", prefix)))
+        return self._list("list", prefix)
+
+    def cooldowns(self, prefix: str = "") -> list[View]:
+        """As locks, for the names whose cooldown is running, whether they are held or not."""
+        return self._list("list_cooldowns", prefix)
+
+    def _list(self, call: str, prefix: str) -> list[View]:
+        views = read_views(self._call(call, c_string("the prefix", prefix)))
         return [view for _, view in sorted({(v.name, v.slot): v for v in views}.items())]
+
+    def history(self, name: str | None = None) -> History:
+        """Reads who held `name`, or any name. A program's holds are in it with history=True."""
+        return read_history(self._call("history", *_optional("the name", name)))
 
     def watch(self, name: str) -> Generator[View, None, None]:
         """Yields who holds `name`, and again on every change, until the client is closed."""
@@ -129,8 +141,11 @@ class Client:
 
     def break_lock(self, name: str, value: str | None = None) -> None:
         """Deletes a lock from under its holder, or with `value` only from under that holder."""
-        only = [] if value is None else [c_string("the value", value)]
-        self._call("break", c_string("the name", name), *only)
+        self._call("break", c_string("the name", name), *_optional("the value", value))
+
+    def clear_cooldown(self, name: str, value: str | None = None) -> None:
+        """Ends a cooldown early, or with `value` only the one that this holder started."""
+        self._call("clear_cooldown", c_string("the name", name), *_optional("the value", value))
 
     def trust(self, force: bool = False) -> None:
         """Declares that no lock is held on these nodes, so that they vote at once.
@@ -143,8 +158,17 @@ class Client:
         """Examines every node, as `redlock doctor` does."""
         return read_health(self._call("probe"))
 
+    def check_ready(self) -> None:
+        """Returns if a node may be restarted now, as `redlock ready` decides.
+
+        Raises NoQuorumError if a node is silent or young, or BusyError if one lacks a lock.
+        """
+        self._call("ready")
+
     def counters(self) -> Counters:
-        return Counters(*map(self._connection().count, range(len(dataclasses.fields(Counters)))))
+        count, fields = self._connection().count, enumerate(dataclasses.fields(Counters))
+        counts: dict[str, Any] = {field.name: count(number) for number, field in fields}
+        return Counters(**counts | {name: counts[name] / 1000 for name in ("waited", "held")})
 
     def reconfigure(
         self, nodes: Nodes | None = None, *, config: Path | None = None, **settings: Setting
@@ -164,3 +188,7 @@ class Client:
             request.start(call)
             request.wait(math.inf)
             return request.result()
+
+
+def _optional(what: str, text: str | None) -> list[bytes]:
+    return [] if text is None else [c_string(what, text)]

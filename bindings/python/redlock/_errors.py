@@ -12,7 +12,7 @@ class Error(Exception):
 
 
 class BusyError(Error):
-    """Someone else holds the lock. `holder` is their `owner` setting, or "" if it is not known."""
+    """Someone holds the lock or started its cooldown. `holder` is their `owner` setting, or ""."""
 
     holder = ""
 

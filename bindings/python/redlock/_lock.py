@@ -344,10 +344,10 @@ async def _conclude_block(hub: Hub | None, request: Request, raised: bool) -> No
 
 def _add_holder(error: BusyError, watch: Request) -> bool:
     view = read_views(watch.result())[-1]
-    if view.value:
-        error.holder = view.owner or view.value
-        error.args = (f"{error}; held by {error.holder!r}",)
-    return bool(view.value)
+    error.holder = view.owner or view.value or view.cooldown_owner
+    if error.holder and error.holder not in str(error):
+        error.args = (f"{error}; {'held' if view.value else 'last held'} by {error.holder!r}",)
+    return bool(error.holder)
 
 
 def _would_run_unlocked(function: object) -> TypeError:

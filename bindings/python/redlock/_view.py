@@ -31,6 +31,9 @@ class Key:
     problem: str
     age: float | None  # these two are the node's, as in NodeHealth
     last_loss: str
+    owner: str  # these three are as in View
+    held_for: float | None
+    fence: int
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,45 @@ class View:
     problem: str  # why the state is unknown, or ""
     name: str = ""
     slot: int = 0
+    owner: str = ""  # the holder's `owner` setting; "" if it uses another library
+    held_for: float | None = None  # these two are known if the holder has `history` on
+    fence: int = 0
+    slots_held: int = 0  # if any but slot 0 is; `state` is about this view's slot alone
+    cooldown_owner: str = ""
     nodes: tuple[Key, ...] = dataclasses.field(default=(), repr=False)
 
-    @property
-    def owner(self) -> str:
-        """The holder's `owner` setting; "" if there is none, or it uses another library."""
-        return self.value.partition("@")[2]
+
+class Ending(enum.Enum):
+    UNKNOWN = 0  # its key is gone, and there is no word from its holder
+    NOT_YET = 1
+    RELEASED = 2
+    LOST = 3
+    BROKEN = 4
+
+
+@dataclass(frozen=True)
+class Hold:
+    """One hold of one name, as the history has it."""
+
+    name: str
+    value: str
+    owner: str
+    slot: int
+    shared: bool
+    fence: int
+    start: float | None  # these two are Unix times, by the nodes' clocks
+    end: float | None
+    ending: Ending
+    exit_status: int | None  # of a job of `redlock run`
+    cause: str  # of a loss; or the owner who broke it; or ""
+
+
+@dataclass(frozen=True)
+class History:
+    holds: tuple[Hold, ...]  # oldest first
+    quorum: int
+    nodes_read: int
+    missing: str  # a line for each node that was not read or keeps no history
 
 
 class NodeState(enum.Enum):
@@ -121,6 +157,9 @@ class Counters:
     connects: int
     held_now: int
     connected_now: int
+    waiting_now: int
+    waited: float  # all acquires together, won, failed or under way
+    held: float  # all holds together, up to this moment
 
 
 def _in_seconds(row: dict[str, Any]) -> dict[str, Any]:
@@ -138,6 +177,7 @@ def _rows(result: bytes) -> list[dict[str, Any]]:
 
 
 def _key(row: dict[str, Any]) -> dict[str, Any]:
+    row["held_for"] = row.pop("held")
     return row | {"state": State(row["state"]), "ttl": math.inf if row["ttl"] < 0 else row["ttl"]}
 
 
@@ -149,6 +189,14 @@ def read_views(result: bytes, name: str = "") -> list[View]:
         row["nodes"] = tuple(Key(**_key(node)) for node in row["nodes"])
         views.append(View(**row))
     return views
+
+
+def read_history(result: bytes) -> History:
+    (row,) = _rows(result)
+    for hold in row["holds"]:
+        hold["ending"], hold["shared"] = Ending(hold["ending"]), bool(hold["shared"])
+        hold["exit_status"] = hold["exit_status"] if hold["exit_status"] >= 0 else None
+    return History(tuple(Hold(**hold) for hold in row.pop("holds")), **row)
 
 
 def read_health(result: bytes) -> Health:

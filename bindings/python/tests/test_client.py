@@ -3,6 +3,8 @@
 import os
 import pickle
 import socket
+import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from decimal import Decimal
@@ -121,6 +123,56 @@ def test_counters_count(client, name):
         counters = client.counters()
     assert (counters.acquired, counters.busy, counters.extended) == (1, 1, 2)
     assert (counters.held_now, client.counters().held_now) == (1, 0)
+
+
+def test_counters_have_the_seconds_spent_waiting_and_holding(client, name):
+    began = time.monotonic()
+    with ThreadPoolExecutor() as pool, client.lock(name):
+        pool.submit(lambda: client.lock(name).acquire().release())
+        wait_until(lambda: client.counters().waiting_now == 1)
+        time.sleep(0.1)
+    counters, elapsed = client.counters(), time.monotonic() - began
+    assert 0.09 < counters.waited <= elapsed
+    assert 0.09 < counters.held <= elapsed
+    assert counters.waiting_now == 0
+
+
+def test_the_history_has_each_hold_and_how_it_ended(name):
+    def holds():
+        return client.history(name).holds
+
+    began = time.time()
+    with redlock.Client(history=False, timeout=5) as client, client.lock(name):
+        assert client.inspect(name).held_for is None
+    subprocess.run(["redlock", "run", name, "sh", "-c", "exit 3"], check=False)
+    with redlock.Client(history=True, owner="worker-7", timeout=5) as client:
+        with client.lock(name, fence=True) as lock:
+            wait_until(lambda: client.inspect(name).fence == lock.fence)
+            view = client.inspect(name)
+            assert view.owner == "worker-7"
+            assert 0 <= view.held_for < PATIENCE_S
+            assert (holds()[1].ending, holds()[1].end) == (redlock.Ending.NOT_YET, None)
+            time.sleep(0.01)  # holds are in the order of their starts, to the millisecond
+        client.lock(name).acquire()
+        client.break_lock(name)
+        job, released, broken = holds()
+        history = client.history()
+    assert (job.exit_status, released.exit_status) == (3, None)
+    assert (released.ending, released.value) == (redlock.Ending.RELEASED, lock.value)
+    assert (released.owner, released.fence, released.shared) == ("worker-7", lock.fence, False)
+    assert began - 1 < released.start < released.end < time.time() + 1
+    assert (broken.ending, broken.cause) == (redlock.Ending.BROKEN, "worker-7")
+    assert (history.quorum, history.nodes_read, history.missing) == (2, 3, "")
+    assert lock.value in [hold.value for hold in history.holds]
+
+
+def test_nodes_are_ready_for_a_restart_only_if_all_answer(redlock_client):
+    redlock_client.check_ready()
+    nodes = [*os.environ["REDLOCK_NODES"].split(",")[:2], "unix:///nonexistent/redis.sock"]
+    with redlock.Client(nodes, timeout=5) as client:
+        with pytest.raises(redlock.NoQuorumError, match="/nonexistent"):
+            client.check_ready()
+        assert "/nonexistent" in client.history().missing
 
 
 def test_closing_ends_calls_that_the_nodes_do_not_answer(name):

@@ -77,6 +77,7 @@ def test_readers_share_and_keep_a_writer_out(client, name):
 def test_slots_admit_that_many(client, name):
     with client.lock(name, slots=2) as first, client.lock(name, slots=2, wait=5) as second:
         assert {first.slot, second.slot} == {0, 1}
+        assert client.inspect(name).slots_held == 2
         assert_busy(client.lock(name, slots=2, wait=0))
 
 
@@ -94,6 +95,21 @@ def test_a_cooldown_outlasts_the_lock(client, name):
     assert_busy(client.lock(name, cooldown=3600))
 
 
+def test_a_cooldown_is_listed_and_cleared_but_not_by_another_value(client, name):
+    with redlock.Client(owner="worker-7", timeout=5) as other:
+        with other.lock(name, cooldown=3600) as lock:
+            pass
+        with pytest.raises(redlock.BusyError, match="worker-7") as caught:
+            other.lock(name, cooldown=3600).acquire()
+    assert caught.value.holder == "worker-7"
+    client.clear_cooldown(name, "another value")
+    assert [(v.name, v.cooldown_owner) for v in client.cooldowns(name)] == [(name, "worker-7")]
+    for value in (lock.value, None):
+        client.clear_cooldown(name, value)
+        assert client.cooldowns(name) == []
+        client.lock(name, cooldown=3600).acquire().release()
+
+
 def test_a_detached_lock_is_adopted_by_its_value(client, name):
     with redlock.Client(timeout="5s") as first:
         value = first.lock(name, ttl=60).acquire().detach()
@@ -104,8 +120,8 @@ def test_a_detached_lock_is_adopted_by_its_value(client, name):
 
 
 def test_a_lost_lock_raises_on_leaving_the_block(client, name, caplog):
-    with pytest.raises(redlock.LostError, match=name), client.lock(name, ttl=1) as lock:
-        client.break_lock(name, lock.value)
+    with pytest.raises(redlock.LostError, match="oncall"), client.lock(name, ttl=1) as lock:
+        redlock.Client(owner="oncall", timeout=5).break_lock(name, lock.value)
         assert lock.wait_lost(PATIENCE_S)
     with pytest.raises(redlock.LostError):
         lock.check()
