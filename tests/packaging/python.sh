@@ -43,7 +43,7 @@ git clone -q "$url" source
 source/tests/packaging/code-block.sh source/README.md python >example.py
 
 # The wheel is built from the sdist.
-quietly "$newest/bin/python" -m build --no-isolation --outdir built source/bindings/python
+CFLAGS='-O2 -g0' quietly "$newest/bin/python" -m build --no-isolation --outdir built source/bindings/python
 ! grep -A 12 DeprecationWarning log || fail "setuptools will refuse this package one day"
 PATH=$newest/bin:$PATH quietly auditwheel repair --strip --wheel-dir wheels built/*-cp39-abi3-*.whl
 for prefix in "$oldest" "$newest"; do

@@ -62,13 +62,16 @@ enum ending { BY_RELEASE, BY_BLOCK, BY_BLOCK_THAT_RAISED };
 /* The work of a block stands if the lock was held throughout, and its own exception goes first. */
 static PyObject *conclude(struct outcome *outcome, enum ending ending)
 {
+    bool raises = outcome->status != REDLOCK_OK &&
+                  (ending != BY_BLOCK_THAT_RAISED || outcome->status != REDLOCK_LOST);
     if (ending != BY_RELEASE && outcome->status == REDLOCK_NO_QUORUM && outcome->message != NULL) {
         log_queue(NULL, REDLOCK_LOG_WARNING, outcome->message);
-    } else if (outcome->status != REDLOCK_OK &&
-               (ending != BY_BLOCK_THAT_RAISED || outcome->status != REDLOCK_LOST)) {
-        return outcome_take(outcome);
+        raises = false;
     }
-    return log_deliver() ? none() : NULL;
+    if (!log_deliver()) {
+        return NULL;
+    }
+    return raises ? outcome_take(outcome) : none();
 }
 
 static PyObject *end(struct holder *self, enum ending ending)

@@ -120,14 +120,15 @@ def test_a_detached_lock_is_adopted_by_its_value(client, name):
 
 
 def test_a_lost_lock_raises_on_leaving_the_block(client, name, caplog):
-    with pytest.raises(redlock.LostError, match="oncall"), client.lock(name, ttl=1) as lock:
+    with pytest.raises(redlock.LostError, match="oncall"), client.lock(name, ttl=3) as lock:
         redlock.Client(owner="oncall", timeout=5).break_lock(name, lock.value)
         assert lock.wait_lost(PATIENCE_S)
     with pytest.raises(redlock.LostError):
         lock.check()
     with pytest.raises(redlock.LostError):
         lock.extend(1)
-    assert any(r.levelname == "ERROR" and name in r.message for r in caplog.records)
+    wait_until(lambda: not lock.held and any(r.levelname == "ERROR" for r in caplog.records))
+    assert any(name in message and "oncall" in message for message in caplog.messages)
 
 
 def test_each_error_about_a_loss_gives_its_cause(client, name):
