@@ -100,8 +100,7 @@ static size_t make_rows(const struct history_read *read, redlock_history_row *ro
     for (size_t at = 0, strings = 0; at < read->size; strings++) {
         fields[strings % 4] = read->events + at;
         at += strlen(read->events + at) + 1;
-        events += strings % 4 == 3 && read_event(fields, &rows[events]) &&
-                  (read->name == NULL || strcmp(rows[events].name, read->name) == 0);
+        events += strings % 4 == 3 && read_event(fields, &rows[events]);
     }
     qsort(rows, events, sizeof *rows, by_hold);
     size_t count = 0;

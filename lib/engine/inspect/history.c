@@ -21,11 +21,9 @@ static bool ask(struct engine *engine, struct history_read *read, unsigned node,
     struct target target = redlock__target_of(key);
     target.value = from;
     target.value_size = (uint16_t)strnlen(from, VALUE_SIZE_MAX);
-    /* For a name that is too long for a note, the submitter picks from all events. */
-    const bool filters = read->name != NULL && strlen(read->name) <= NOTE_SIZE_MAX;
     const struct command command = {
         .verb = VERB_HISTORY,
-        .target = redlock__target_with_note(&target, filters ? read->name : "", storage),
+        .target = redlock__target_with_note(&target, read->name != NULL ? read->name : "", storage),
         .number = prefix_size};
     return redlock__ask(engine, &read->cursors[node].listener, &command, nodeset_of(node),
                         engine_rules(engine)->timeout_ns, page_read);
