@@ -1,7 +1,7 @@
 """The compiled half of the package, whose source is in ../core."""
 
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, final
 
 _Settings = list[tuple[bytes, bytes]]
 _Options = tuple[int, int, int, int, int, int, int]
@@ -18,11 +18,13 @@ def forks() -> int:
 def deliver_log() -> None: ...
 def close_all() -> None: ...
 
+@final
 class Connection:
     def __init__(self, config: object, /) -> None: ...
     def close(self) -> None: ...
     def count(self, counter: int, /) -> int: ...
 
+@final
 class Dispatcher:
     pending: int
     def __init__(self, connection: Connection, /) -> None: ...
@@ -51,6 +53,7 @@ class Holder:
     def __exit__(self, *exception: object) -> None: ...
     def __aexit__(self, *exception: object) -> Coroutine[Any, Any, None]: ...
 
+@final
 class Request:
     """Submit it once, wait until it is ready, and read the result. A watch is ready many times."""
 
