@@ -360,7 +360,7 @@ typedef int redlock_list_fn(void *context, const char *name, const redlock_view 
 /* Calls `each`, on this thread and in no order, for every lock of this library whose name
  * begins with `prefix` (which may be NULL) and that is or may be held; once for each slot.
  * It scans the nodes' keys, so it blocks for longer the more they have. A lock that changes
- * hands meanwhile may be missed, and one may come twice if a node fails or resizes its table.
+ * hands meanwhile may be missed. It keeps the names in memory until it returns.
  * Returns REDLOCK_OK, REDLOCK_NO_QUORUM if the list may be incomplete, or REDLOCK_CANCELLED. */
 redlock_status redlock_list(redlock_client *client, const char *prefix, redlock_list_fn *each,
                             void *context);

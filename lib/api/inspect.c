@@ -160,9 +160,11 @@ static redlock_status list(redlock_client *client, const char *prefix, unsigned 
         wants_more = report_page(&scan, strlen(key_prefix), prefix, each, context);
         redlock__scan_turn_page(&scan);
         if (!redlock__client_is_ours(client)) {
+            redlock__scan_end(&scan);
             return redlock__check_client(client); /* `each` has forked */
         }
     }
+    redlock__scan_end(&scan);
     *is_denied = scan.is_denied;
     redlock__client_unreference(client);
     return status;

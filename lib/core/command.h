@@ -106,8 +106,8 @@ enum queue_step {
 
 /* The text has the ids at the front. */
 enum queue_field {
-    QUEUE_PLACE,    /* how many are ahead, not counting readers for a reader; -1 if not found out */
-    QUEUE_KEY_LEFT, /* as PTTL */
+    QUEUE_PLACE,     /* how many ahead stand in its way (see queue.lua); -1 if not found out */
+    QUEUE_KEY_LEFT,  /* as PTTL */
     QUEUE_IS_STRING, /* the lock's key exists, and is not that of readers */
     QUEUE_PRUNED,    /* how many dead waiters were dropped */
     QUEUE_FIELDS,

@@ -1,16 +1,23 @@
 /* list.c: the request for the next page of a list of locks.
  *
  * A lock that is held is on a quorum, so it is enough to scan a quorum, one node after the
- * other. Each key found is then judged by all. It is listed when it is found on the
- * first of the scanned nodes that has it, which needs no memory of what has been listed. */
+ * other. Each key is judged by all when it is first found. The keys are remembered, since a holder
+ * may put its key on a node that has been scanned, or a node may be silent about one. */
 
 #include "engine/inspect/list.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "engine/scheduler.h"
 #include "node/fault.h"
+
+struct found_key {
+    struct table_entry entry;
+    struct found_key *next;
+    char key[];
+};
 
 static void drop(struct scanned_lock *lock)
 {
@@ -23,6 +30,14 @@ void redlock__scan_turn_page(struct scan *scan)
 {
     for (struct list *link; (link = list_pop(&scan->page)) != NULL;) {
         drop(CONTAINER_OF(link, struct scanned_lock, link));
+    }
+}
+
+void redlock__scan_end(struct scan *scan)
+{
+    for (struct found_key *found; (found = scan->last_found) != NULL; free(found)) {
+        scan->last_found = found->next;
+        redlock__table_remove(&scan->found, &found->entry);
     }
 }
 
@@ -59,20 +74,17 @@ static bool is_ours(const redlock_key *key)
 
 static bool belongs_on_page(const struct scan *scan, const redlock_view *view)
 {
-    bool is_here = false;
+    if (!scan->is_for_cooldowns && !scan->is_of_every_node &&
+        view->verdict->state != REDLOCK_KEY_UNKNOWN) {
+        return is_ours(view->verdict);
+    }
     for (size_t i = 0; i < view->node_count; i++) {
-        const unsigned node = redlock__view_node(view, i);
-        const bool is_there =
-            scan->is_for_cooldowns ? redlock__view_has_cooldown(view, i) : is_ours(view->nodes[i]);
-        if (nodeset_has(scan->scanned, node) && is_there) {
-            return false;
+        if (scan->is_for_cooldowns ? redlock__view_has_cooldown(view, i)
+                                   : is_ours(view->nodes[i])) {
+            return true;
         }
-        is_here = is_here || (node == scan->node && is_there);
     }
-    if (scan->is_for_cooldowns || scan->is_of_every_node) {
-        return is_here;
-    }
-    return is_ours(view->verdict) || (view->verdict->state == REDLOCK_KEY_UNKNOWN && is_here);
+    return false;
 }
 
 static void seen(struct engine *engine, struct poll *poll, redlock_view *view)
@@ -95,6 +107,23 @@ static void seen(struct engine *engine, struct poll *poll, redlock_view *view)
 /* Returns false when out of memory. */
 static bool poll_key(struct engine *engine, struct scan *scan, const char *key, size_t size)
 {
+    const uint64_t hash = redlock__text_hash(key, size);
+    for (struct table_entry *entry = NULL;
+         (entry = redlock__table_find(&scan->found, hash, entry));) {
+        const char *known = CONTAINER_OF(entry, struct found_key, entry)->key;
+        if (strncmp(known, key, size) == 0 && known[size] == '\0') {
+            return true;
+        }
+    }
+    struct found_key *found = calloc(1, sizeof *found + size + 1);
+    if (found == NULL) {
+        return false;
+    }
+    memcpy(found->key, key, size);
+    found->next = scan->last_found;
+    scan->last_found = found;
+    redlock__table_add(&scan->found, &found->entry, hash);
+
     size -= scan->is_for_cooldowns && size > strlen(COOLDOWN_SUFFIX) ? strlen(COOLDOWN_SUFFIX) : 0;
     const unsigned slot = redlock__key_slot(key, &size);
     const size_t prefix_size = engine->settings.prefix_size;

@@ -1,5 +1,5 @@
 /* list.h: the request for the next page of a list of locks. It is submitted again for each page, so
- * memory stays bounded, and the caller can do what it likes between them. */
+ * the caller can do what it likes between them. */
 
 #ifndef REDLOCK_ENGINE_INSPECT_LIST_H
 #define REDLOCK_ENGINE_INSPECT_LIST_H
@@ -31,6 +31,8 @@ struct scan {
     char cursor[32];
     struct timer turn;
     struct listener listener;
+    struct table found;
+    struct found_key *last_found;
     size_t pending; /* polls */
     char reasons[ERROR_SIZE];
 };
@@ -40,5 +42,8 @@ void redlock__scan_init(struct scan *scan, const char *pattern);
 
 /* Frees the page, after which the request may be submitted again. */
 void redlock__scan_turn_page(struct scan *scan);
+
+/* Frees its memory of the keys that it has found. */
+void redlock__scan_end(struct scan *scan);
 
 #endif
