@@ -291,8 +291,8 @@ tests_unit_unit_SOURCES = tests/unit/store.c tests/unit/store.h \
 	tests/unit/retry.c tests/unit/story.c tests/unit/story.h tests/unit/text.c tests/unit/unit.c \
 	tests/unit/unit.h tests/unit/words.c
 
-MODEL_SOURCES = tests/simulation/entries.c tests/simulation/queue.c tests/simulation/record.c \
-	tests/simulation/store.c \
+MODEL_SOURCES = tests/simulation/cooldown.c tests/simulation/entries.c tests/simulation/inspect.c \
+	tests/simulation/queue.c tests/simulation/record.c tests/simulation/store.c \
 	tests/simulation/store.h
 tests_simulation_fidelity_LDADD = $(INTERNAL_LDADD)
 tests_simulation_fidelity_SOURCES = tests/simulation/fidelity.c $(MODEL_SOURCES)
@@ -301,7 +301,7 @@ tests_simulation_simulate_SOURCES = $(MODEL_SOURCES) \
 	tests/simulation/actor.c tests/simulation/cast.c tests/simulation/changes.c \
 	tests/simulation/connection.c tests/simulation/corners.h tests/simulation/faults.c \
 	tests/simulation/host.c tests/simulation/losses.c \
-	tests/simulation/main.c tests/simulation/network.c \
+	tests/simulation/main.c tests/simulation/network.c tests/simulation/onlooker.c \
 	tests/simulation/plan.c tests/simulation/progress.c tests/simulation/safety.c \
 	tests/simulation/trace.c tests/simulation/world.c tests/simulation/world.h
 

@@ -355,6 +355,26 @@ fault "the cooldown of a command that cannot start is not withdrawn" tools/redlo
     '(!has_run || ' '(' $starting
 fault "a failed job's cooldown is withdrawn without --retry-failed" tools/redlock/run/run.c \
     'arguments->retry_failed && ' '' $starting
+# ---- Watching and listing
+
+fault "a view is one node's word" lib/engine/inspect/view.c \
+    'backers >= view->quorum &&' 'backers >= 1 &&' $simulation
+fault "a watcher polls only once" lib/engine/inspect/watch.c \
+    '    }
+    pause_and_poll(engine, watch);
+}
+
+static void heard' '    }
+}
+
+static void heard' $simulation
+fault "a list scans one node" lib/engine/inspect/list.c \
+    'is_quorum(engine_rules(engine), scan->scanned)' 'scan->scanned != 0' $simulation
+fault "a list forgets what it has shown" lib/engine/inspect/list.c \
+    'strncmp(known, key, size) == 0' 'false' $simulation
+fault "a cooldown starts on one node" lib/engine/lock/cooldown.c \
+    '    if (is_quorum(&cooldown->rules, cooldown->answered)) {' \
+    '    if (cooldown->answered != 0) {' $simulation
 
 # ---- Changing the node list
 

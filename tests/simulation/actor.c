@@ -57,6 +57,7 @@ static void end_handle(struct world *world, struct actor *actor)
     const bool detaches =
         actor->role.parameters.reentry == 0 && has_whim(world) && !actor->host->is_closing;
     TRACE(world, "a%u %s v%u", actor->id, detaches ? "detaches" : "releases", value->id);
+    onlooker_check_release(world, value);
     actor->hold = NULL;
     value->handles--;
     if (detaches) {

@@ -4,7 +4,7 @@
 
 enum kind { KIND_PLAIN, KIND_OTHER_NAME, KIND_BOTH_NAMES, KIND_SHARED, KIND_SLOTS, KIND_REENTRANT };
 
-static struct parameters terms_for(enum kind kind, unsigned slots, bool fenced, int64_t ttl_ns)
+static struct parameters parameters_for(enum kind kind, unsigned slots, bool fenced, int64_t ttl_ns)
 {
     struct parameters parameters = {.target =
                                         redlock__target_of(kind == KIND_OTHER_NAME ? "b" : "a"),
@@ -33,7 +33,7 @@ static enum kind kind_for(struct world *world, enum kind theme)
     return odds(world, 176) && !may_starve ? theme : KIND_PLAIN;
 }
 
-static void cast_storm(struct world *world, struct actor *actor)
+static void cast_storm(struct world *world, struct actor *actor, bool has_cooldown)
 {
     const struct plan *plan = &world->plan;
     struct role *role = &actor->role;
@@ -47,6 +47,10 @@ static void cast_storm(struct world *world, struct actor *actor)
     role->start_ns = up_to(world, plan->shortest_ttl_ns / 2);
     role->hold_ns = ttl_ns * ONE_OF(world, int64_t, plan->ambush ? 16 : 1, 8, 16) / 8;
     role->rest_ns = plan->shortest_ttl_ns / 3;
+    if (has_cooldown) {
+        role->parameters.cooldown_ms = ONE_OF(world, int64_t, 1, 4) * ttl_ns / 2 / MILLISECOND;
+        role->hold_ns /= 8;
+    }
 }
 
 static void cast_crowd(struct world *world, struct actor *actor)
@@ -70,6 +74,8 @@ void cast_draw(struct world *world)
         has_mishap(plan->mishaps, MISHAP_DELETION) ? 256 : ONE_OF(world, unsigned, 0, 0, 128, 256);
     const bool is_mixed =
         !plan->ambush && (plan->scene == SCENE_STORM || plan->scene == SCENE_CROWD);
+    const bool has_cooldowns =
+        is_mixed && theme <= KIND_BOTH_NAMES && odds(world, lose_data(plan->mishaps) ? 32 : 160);
     world->actor_count = plan->host_count +
                          (is_mixed ? ONE_OF(world, unsigned, theme == KIND_REENTRANT, 0, 1, 2) : 0);
 
@@ -80,11 +86,11 @@ void cast_draw(struct world *world)
         const enum kind kind = is_mixed ? kind_for(world, theme) : is_standby ? KIND_PLAIN : theme;
         const bool fenced = odds(world, fence_odds);
         struct role *role = &actor->role;
-        *role = (struct role){.parameters = terms_for(kind, slots, fenced, plan_ttl(world)),
+        *role = (struct role){.parameters = parameters_for(kind, slots, fenced, plan_ttl(world)),
                               .start_ns = 300 * MILLISECOND,
                               .turns = plan->scene != SCENE_STORM};
         if (plan->scene == SCENE_STORM) {
-            cast_storm(world, actor);
+            cast_storm(world, actor, has_cooldowns);
         } else if (plan->scene == SCENE_CROWD) {
             cast_crowd(world, actor);
         } else if (is_standby) {

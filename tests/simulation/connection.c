@@ -86,7 +86,8 @@ static void take_reply(struct world *world, struct wire *wire, const struct pack
     const unsigned index = world_take(world, &wire->reply_count, BATCH_MAX);
     wire->results[index] = packet->result;
     if (packet->result.text != NULL) {
-        wire->results[index].text = memcpy(wire->texts[index], packet->text, TEXT_MAX);
+        wire->results[index].text =
+            memcpy(wire->texts[index], packet->text, packet->result.text_size);
     }
     if (!pipeline->flying.first->reported) {
         safety_heard(world, packet);

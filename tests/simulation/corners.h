@@ -23,6 +23,11 @@
     X(LOST, "locks lost", 2000)                                                                    \
     X(BROKEN, "locks broken", 80)                                                                  \
     X(ADOPTION, "adoptions", 200)                                                                  \
+    X(COOLED, "grants after a cooldown had run out", 60)                                           \
+    X(WITHDRAWAL, "cooldowns withdrawn", 100)                                                      \
+    X(VIEW, "views that a watcher was shown", 1000)                                                \
+    X(WATCHED, "holders that a watcher had to be shown", 30)                                       \
+    X(LISTED, "locks that a list had to show", 200)                                                \
     X(CALLED, "wake-ups heard", 2000)                                                              \
     X(STRAY, "commands run after their connection ended", 500)                                     \
     X(BATCH, "scripts that carried several commands", 100)                                         \

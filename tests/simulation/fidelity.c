@@ -30,15 +30,16 @@ static void add_waiter_id(char *ids, unsigned waiter)
 
 static struct command draw_command(char value[VALUE_SIZE_MAX])
 {
-    static const enum verb verbs[] = {VERB_SET,     VERB_SET,    VERB_FENCED_SET, VERB_RAISE,
-                                      VERB_EXTEND,  VERB_REFILL, VERB_TIME_LEFT,  VERB_UNDO,
-                                      VERB_RELEASE, VERB_BREAK,  VERB_FIND_SLOT,  VERB_QUEUE,
-                                      VERB_QUEUE,   VERB_QUEUE};
+    static const enum verb verbs[] = {
+        VERB_SET,           VERB_SET,          VERB_FENCED_SET, VERB_RAISE,   VERB_EXTEND,
+        VERB_REFILL,        VERB_TIME_LEFT,    VERB_UNDO,       VERB_RELEASE, VERB_BREAK,
+        VERB_FIND_SLOT,     VERB_QUEUE,        VERB_QUEUE,      VERB_QUEUE,   VERB_INSPECT,
+        VERB_READ_COOLDOWN, VERB_SET_COOLDOWN, VERB_WITHDRAW};
     struct command command = {.verb = verbs[below(COUNT_OF(verbs))],
                               .target = redlock__target_of(below(4) == 0 ? "b" : "a"),
                               .ttl_ms = (int64_t)(1 + below(3)) * TTL_STEP_MS};
     struct target *target = &command.target;
-    sprintf(value, "%04x@fidelity", 1 + below(VALUES));
+    value_write(1 + below(command.verb == VERB_WITHDRAW ? 4 * VALUES : VALUES), value);
     if (command.verb == VERB_QUEUE) {
         command.number = below(5) == 0 ? QUEUE_LEAVE : QUEUE_LOOK + below(3);
         command.spare = command.number == QUEUE_LEAVE ? below(4) : 0;
@@ -49,10 +50,14 @@ static struct command draw_command(char value[VALUE_SIZE_MAX])
     } else if (command.verb == VERB_FIND_SLOT) {
         target->slots = SLOT_COUNT;
         value[below(2) == 0 ? 0 : strlen(value)] = '\0';
-    } else if (below(4) == 0) {
+    } else if (command.verb == VERB_INSPECT) {
+        command.number = below(2);
+        command.ttl_ms *= below(2);
+    } else if (command.verb < VERB_READ_COOLDOWN && below(4) == 0) {
         target->slot = (uint16_t)below(SLOT_COUNT);
     } else if (command.verb != VERB_BREAK) {
-        target->shared = command.verb != VERB_FENCED_SET && command.verb != VERB_RAISE && below(2);
+        target->shared = command.verb != VERB_FENCED_SET && command.verb != VERB_RAISE &&
+                         command.verb < VERB_READ_COOLDOWN && below(2);
         command.number = command.verb == VERB_SET && below(2);
         if (below(3) == 0) {
             target->keys = "a\0b";
@@ -91,19 +96,66 @@ static redisReply *ask_node(redisContext *node, struct command *command, struct 
     return reply;
 }
 
+static int64_t in_steps(int64_t left_ms)
+{
+    return (left_ms + TTL_STEP_MS / 2) / TTL_STEP_MS;
+}
+
 /* Leaves out what depends on the clock, or on how a value is hashed. */
-static void describe(const struct command *command, struct result result, char out[256])
+static void describe(const struct command *command, struct result result, char *out)
 {
     int64_t *numbers = result.numbers;
-    if (command->verb == VERB_TIME_LEFT || command->verb == VERB_QUEUE) {
-        int64_t *left_ms = &numbers[command->verb == VERB_QUEUE ? QUEUE_KEY_LEFT : 0];
-        *left_ms = (*left_ms + TTL_STEP_MS / 2) / TTL_STEP_MS;
+    if (command->verb == VERB_TIME_LEFT) {
+        numbers[0] = in_steps(numbers[0]);
+    } else if (command->verb == VERB_QUEUE) {
+        numbers[QUEUE_KEY_LEFT] = in_steps(numbers[QUEUE_KEY_LEFT]);
+    } else if (command->verb == VERB_INSPECT) {
+        numbers[KEY_LEFT] = in_steps(numbers[KEY_LEFT]);
+        numbers[KEY_COOLDOWN] = in_steps(numbers[KEY_COOLDOWN]);
+        /* Which reader lasts longest is a matter of milliseconds. */
+        result.text_size -=
+            numbers[KEY_READERS] > 1 ? 2 * VALUE_RANDOM_BYTES + strlen("@" OWNER) : 0;
     } else if (command->verb == VERB_UNDO) {
         numbers[0] = numbers[0] != 0;
     }
-    snprintf(out, 256, "verb %d: answer %d, %lld %lld %lld %lld, \"%.*s\"", command->verb,
-             result.answer, (long long)numbers[0], (long long)numbers[1], (long long)numbers[2],
-             (long long)numbers[3], (int)result.text_size, result.text != NULL ? result.text : "");
+    out += sprintf(out, "verb %d: answer %d,", command->verb, result.answer);
+    for (size_t i = 0; i < COUNT_OF(result.numbers); i++) {
+        out += sprintf(out, " %lld", (long long)numbers[i]);
+    }
+    for (int i = 0; result.text_size > 0 && memchr(result.text, 0, result.text_size); i++) {
+        const char *string = result_take_string(&result);
+        out += command->verb == VERB_READ_COOLDOWN && i % 3 == 0
+                   ? sprintf(out, " %lld", (long long)in_steps(strtoll(string, NULL, 10)))
+                   : sprintf(out, " \"%s\"", string);
+    }
+    sprintf(out, " \"%.*s\"", (int)result.text_size, result.text_size > 0 ? result.text : "");
+}
+
+/* Each key that the model's scan finds, the node's does too, and no other. */
+static void compare_scans(redisContext *node, struct store *store)
+{
+    struct command command = {.verb = VERB_SCAN, .target = redlock__target_of("*")};
+    command.target.key_count = 0;
+    command.target.value = "0";
+    command.target.value_size = 1;
+    struct result real;
+    redisReply *reply = ask_node(node, &command, &real);
+    size_t size = sizeof "0";
+    for (unsigned name = 0; name < NAME_COUNT; name++) {
+        struct run run = {.now_ms = 1};
+        command.target.value = name == 0 ? "0" : "1";
+        struct result model = store_run(store, &command, &run);
+        result_take_string(&model);
+        for (const char *key; *(key = result_take_string(&model)) != '\0';
+             size += strlen(key) + 1) {
+            ck_assert(memmem(real.text, real.text_size, key, strlen(key) + 1) != NULL);
+        }
+        /* The caller of the script drops these. */
+        size +=
+            cooldown_left_ms(&store->names[name].cooldown, 1) > 0 ? sizeof "a" COOLDOWN_SUFFIX : 0;
+    }
+    ck_assert_uint_eq(real.text_size, size);
+    freeReplyObject(reply);
 }
 
 START_TEST(the_model_answers_as_the_scripts_do)
@@ -133,21 +185,17 @@ START_TEST(the_model_answers_as_the_scripts_do)
             ck_assert_int_gt(real.numbers[0], INT64_C(1000000000000000));
             token = real.numbers[0];
         }
-        char expected[256];
-        char modelled[256];
+        char expected[2 * TEXT_MAX];
+        char modelled[2 * TEXT_MAX];
         describe(&command, real, expected);
         describe(&command, store_run(&store, &command, &run), modelled);
         ck_assert_msg(strcmp(expected, modelled) == 0, "command %d: the node: %s; the model: %s", i,
                       expected, modelled);
         freeReplyObject(reply);
 
-        /* Watchers are told too, on a channel that the model leaves out. */
-        published += run.wake_count + (command.verb == VERB_QUEUE && command.number == QUEUE_LEAVE);
-        KEYS_EACH (key, &command.target) {
-            published +=
-                command.verb == VERB_RELEASE && queue_has_waiters(&store.names[name_of(key)], 1);
-        }
+        published += run.wake_count;
         if (i % 200 == 199) { /* break markers and dead waiters pile up */
+            compare_scans(node, &store);
             nodes_do(0, 0, "FLUSHALL");
             memset(&store, 0, sizeof store);
         }

@@ -70,9 +70,6 @@ static void complete(struct host *host, struct task *task)
 {
     struct world *world = host->world;
     const bool dawdles = is_stormy(world) && odds(world, world->plan.whim_odds);
-    if (task->is_acquire && task->request.status == REDLOCK_OK) {
-        safety_won(world, safety_value(world, &task->acquire.hold->target));
-    }
     world_schedule(world, world->now_ns + (dawdles ? up_to(world, 2 * plan_ttl(world)) : 0),
                    (struct happening){finish_task, host, .task = task});
 }
@@ -110,6 +107,9 @@ void host_step(struct host *host, const struct event *event)
     ACTORS_EACH (actor, world) {
         if (actor->host == host && actor->hold != NULL) {
             safety_observe(world, actor);
+        } else if (actor->host == host && actor->task.is_acquire &&
+                   actor->task.acquire.hold != NULL) {
+            safety_won(world, safety_value(world, &actor->task.acquire.hold->target));
         }
     }
 }
@@ -132,9 +132,11 @@ struct settings_for_list {
 
 static void make_settings(const struct world *world, nodeset list, struct settings_for_list *out)
 {
-    static char empty[] = "";
+    static char prefix[] = "";
+    static char owner[] = OWNER;
     out->config = world->plan.config;
-    out->config.prefix = out->config.owner = empty;
+    out->config.prefix = prefix;
+    out->config.owner = owner;
     out->config.nodes = (struct node_list){out->addresses, 0};
     out->plan = (struct node_plan){.config = &out->config};
     NODES_EACH (node, list) {

@@ -89,7 +89,7 @@ static void subscribe(struct world *world, const struct packet *packet)
 {
     struct connection *connection = packet->connection;
     struct channel channel = {.name = name_of(packet->command.target.keys)};
-    memcpy(channel.id, packet->command.target.value, WAITER_ID_SIZE);
+    memcpy(channel.id, packet->command.target.value, packet->command.target.value_size);
     const unsigned at = find_channel(connection, &channel);
     if (packet->command.verb == VERB_SUBSCRIBE && at == connection->channel_count) {
         connection->channels[world_take(world, &connection->channel_count, CHANNELS_MAX)] = channel;

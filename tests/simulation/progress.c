@@ -44,6 +44,20 @@ static void check_key(struct world *world, const struct connection *connection,
     }
 }
 
+/* A job that never started does not use up its period. */
+static void check_cooldown(struct world *world, const struct connection *connection,
+                           const struct cooldown_keys *keys)
+{
+    if (cooldown_left_ms(keys, server_now_ms(world, connection->node)) > 0 &&
+        !lose_data(world->plan.mishaps) && world->plan.changes == 0) {
+        const struct value *value = &world->values[keys->value - 1];
+        REQUIRE(world,
+                value->host != connection->host || value->granted_ns != 0 ||
+                    nodeset_has(value->strayed, connection->node),
+                "the cooldown of v%u was left on n%u", value->id, connection->node);
+    }
+}
+
 void progress_drained(struct world *world, const struct connection *connection)
 {
     const struct host *host = connection->host;
@@ -51,6 +65,7 @@ void progress_drained(struct world *world, const struct connection *connection)
         return;
     }
     for (unsigned name = 0; name < NAME_COUNT; name++) {
+        check_cooldown(world, connection, &world->stores[connection->node].names[name].cooldown);
         for (unsigned slot = 0; slot < SLOT_COUNT; slot++) {
             check_key(world, connection, &world->stores[connection->node].names[name].slots[slot]);
         }

@@ -59,6 +59,11 @@ void queue_wake(const struct name_keys *keys, unsigned name, struct run *run)
     }
 }
 
+void queue_tell_watchers(unsigned name, struct run *run)
+{
+    wake((char[WAITER_ID_SIZE]){0}, name, run);
+}
+
 /* The waiters for a slot, and as many `others`. */
 static struct ids for_slots(const struct ids *ids, int others)
 {
@@ -94,7 +99,7 @@ static struct result with_front(struct result result, const struct ids *ids, str
 
 static void save(struct name_keys *keys, int64_t expires_ms)
 {
-    keys->queue.expires_ms = expires_ms;
+    keys->queue.expires_ms = keys->queue.count > 0 ? expires_ms : 0;
     keys->front.count = keys->queue.count > QUEUE_FRONT ? QUEUE_FRONT : 0;
     keys->front.expires_ms = expires_ms;
     memcpy(keys->front.items, keys->queue.items, keys->front.count * sizeof *keys->front.items);
@@ -173,6 +178,9 @@ struct result queue_run(struct name_keys *keys, const struct command *command, s
     const unsigned at = take_step(keys, command, expires_ms);
     result.numbers[QUEUE_PLACE] = place_of(queue, id, at);
     save(keys, expires_ms);
+    if (command->number == QUEUE_LEAVE) {
+        queue_tell_watchers(name, run);
+    }
 
     const char *head = queue->items[0];
     const bool was_called =

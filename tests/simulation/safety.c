@@ -99,6 +99,11 @@ void safety_heard(struct world *world, const struct packet *packet)
 
 void safety_sending(struct world *world, const struct host *host, const struct command *command)
 {
+    if (command->verb == VERB_WITHDRAW) {
+        REACHED(world, WITHDRAWAL);
+        REQUIRE(world, safety_value(world, &command->target)->granted_ns == 0,
+                "the cooldown of a job that had started was withdrawn");
+    }
     if (command->verb > VERB_RAISE && command->verb != VERB_RELEASE) {
         return;
     }
@@ -140,7 +145,7 @@ void safety_ran(struct world *world, const struct packet *packet)
     const bool is_late = packet->epoch != packet->connection->epoch;
     world->corners[CORNER_STRAY] += is_late;
     /* Even with a no, a refill may have set some of its names. */
-    if (is_late && verb_places_key(command->verb)) {
+    if (is_late && (verb_places_key(command->verb) || command->verb == VERB_SET_COOLDOWN)) {
         safety_value(world, &command->target)->strayed |= nodeset_of(node);
     }
     if (command->verb > VERB_TIME_LEFT || packet->result.answer != ANSWER_YES) {
@@ -219,6 +224,21 @@ static void check_token(struct world *world, const struct value *value)
     }
 }
 
+/* Two jobs start a cooldown apart, unless nodes have lost its record. */
+static void check_cooldown(struct world *world, const struct value *value)
+{
+    const struct plan *plan = &world->plan;
+    for (unsigned i = 0; i < world->granted_count && !lose_data(plan->mishaps); i++) {
+        const struct value *earlier = world->granted[i];
+        if (plan->changes == 0 && exclude_each_other(&value->target, &earlier->target)) {
+            REACHED(world, COOLED);
+            REQUIRE(world,
+                    world->now_ns - earlier->asked_ns >= less_drift(plan, earlier->cooldown_ns),
+                    "v%u was granted within the cooldown of v%u", value->id, earlier->id);
+        }
+    }
+}
+
 void safety_granted(struct world *world, const struct actor *actor)
 {
     struct value *value = actor->value;
@@ -237,6 +257,10 @@ void safety_granted(struct world *world, const struct actor *actor)
     value->token = actor->hold->lease.fence;
     if (value->token != 0) {
         check_token(world, value);
+    }
+    if (actor->hold->has_cooldown) {
+        value->cooldown_ns = actor->role.parameters.cooldown_ms * MILLISECOND;
+        check_cooldown(world, value);
     }
     world->granted[world_take(world, &world->granted_count, VALUES_MAX)] = value;
 }

@@ -2,6 +2,7 @@
 
 #include "simulation/store.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,11 @@ unsigned value_of(const struct target *target)
         value = value * 16 + (unsigned)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
     }
     return value;
+}
+
+char *value_write(unsigned value, char *out)
+{
+    return out + sprintf(out, "%04x%036d@" OWNER, value, 0);
 }
 
 static struct result vote(bool yes, int64_t number)
@@ -168,6 +174,9 @@ static struct result release(struct store *store, const struct target *target, s
                 queue_wake(keys, name_of(name), run);
             }
         }
+        if (keys->queue.expires_ms >= run->now_ms) {
+            queue_tell_watchers(name_of(name), run);
+        }
     }
     return vote(held, wanted);
 }
@@ -229,6 +238,14 @@ struct result store_run(struct store *store, const struct command *command, stru
         return queue_run(&store->names[name_of(target->keys)], command, run);
     case VERB_BREAK:
         return break_hold(store, target, run->now_ms);
+    case VERB_READ_COOLDOWN:
+    case VERB_SET_COOLDOWN:
+    case VERB_WITHDRAW:
+        return cooldown_run(store, command, run);
+    case VERB_INSPECT:
+        return inspect_run(&store->names[name_of(target->keys)], command, run);
+    case VERB_SCAN:
+        return scan_run(store, command, run);
     case VERB_PING:
         return vote(true, 0);
     default:

@@ -16,8 +16,11 @@ enum {
     SLOT_COUNT = 3,
     ENTRIES_MAX = 24,
     IDS_MAX = 48,
-    TEXT_MAX = QUEUE_FRONT * WAITER_ID_SIZE
+    WITHDRAWN_MAX = 12,
+    TEXT_MAX = 1200
 };
+
+#define OWNER "o"
 
 /* Numbers that each expire: the holds on a key, or its break markers. */
 struct entries {
@@ -42,9 +45,18 @@ struct ids {
     char items[IDS_MAX][WAITER_ID_SIZE];
 };
 
+struct cooldown_keys {
+    unsigned value;
+    int64_t expires_ms;
+    unsigned withdrawn_count;
+    unsigned withdrawn[WITHDRAWN_MAX];
+    int64_t withdrawn_expires_ms;
+};
+
 struct name_keys {
+    struct cooldown_keys cooldown;
     struct lock_key slots[SLOT_COUNT];
-    struct ids queue;
+    struct ids queue; /* a watcher makes it exist, empty */
     struct ids front;
     char bar[WAITER_ID_SIZE];
     int64_t bar_expires_ms;
@@ -80,7 +92,7 @@ struct run {
     unsigned wake_count;
     struct channel {
         unsigned name;
-        char id[WAITER_ID_SIZE];
+        char id[WAITER_ID_SIZE]; /* empty for the watchers' */
     } wakes[IDS_MAX];
     char text[TEXT_MAX]; /* that the result points to */
 };
@@ -93,6 +105,10 @@ static inline unsigned name_of(const char *key)
 /* ---- store.c ---- */
 
 unsigned value_of(const struct target *target);
+
+/* Writes the value that has this number, and returns its end. */
+char *value_write(unsigned value, char *out);
+
 struct result store_run(struct store *store, const struct command *command, struct run *run);
 
 /* The last millisecond in which every key of the target has its hold, or 0. */
@@ -105,6 +121,17 @@ struct result record_run(struct record *record, const struct marks *marks,
 
 /* Would a full check replace a record that a read still finds? */
 bool record_is_outdated(const struct record *record, const struct marks *marks);
+
+/* ---- cooldown.c and inspect.c ---- */
+
+struct result cooldown_run(struct store *store, const struct command *command, struct run *run);
+int64_t cooldown_left_ms(const struct cooldown_keys *keys, int64_t now_ms);
+
+/* Writes the cooldown's value and the list of withdrawn ones, and returns their end. */
+char *cooldown_write(const struct cooldown_keys *keys, int64_t now_ms, char *out);
+
+struct result inspect_run(struct name_keys *keys, const struct command *command, struct run *run);
+struct result scan_run(const struct store *store, const struct command *command, struct run *run);
 
 /* ---- entries.c ---- */
 
@@ -124,6 +151,7 @@ int64_t entries_left_ms(const struct entries *entries, int64_t now_ms);
 struct result queue_run(struct name_keys *keys, const struct command *command, struct run *run);
 bool queue_has_waiters(const struct name_keys *keys, int64_t now_ms);
 void queue_wake(const struct name_keys *keys, unsigned name, struct run *run);
+void queue_tell_watchers(unsigned name, struct run *run);
 
 static inline bool queue_bars_readers(const struct name_keys *keys, int64_t now_ms)
 {

@@ -69,6 +69,11 @@ struct phrase trace_command(const struct command *command)
         [VERB_RELEASE] = "RELEASE",
         [VERB_FIND_SLOT] = "FIND SLOT",
         [VERB_QUEUE] = "QUEUE",
+        [VERB_READ_COOLDOWN] = "READ COOLDOWN",
+        [VERB_SET_COOLDOWN] = "SET COOLDOWN",
+        [VERB_WITHDRAW] = "WITHDRAW",
+        [VERB_INSPECT] = "INSPECT",
+        [VERB_SCAN] = "SCAN",
         [VERB_BREAK] = "BREAK",
         [VERB_SUBSCRIBE] = "SUBSCRIBE",
         [VERB_UNSUBSCRIBE] = "UNSUBSCRIBE",
@@ -80,7 +85,7 @@ struct phrase trace_command(const struct command *command)
     if (command->verb == VERB_QUEUE || verb_is_pubsub(command->verb)) {
         ADD(phrase, " as %.4s %s", command->target.value,
             command->verb == VERB_QUEUE ? steps[command->number] : "");
-    } else if (command->target.value_size > 0) {
+    } else if (command->target.value_size > 1) {
         ADD(phrase, " v%u", value_of(&command->target));
     }
     if (verb_places_key(command->verb) || command->verb == VERB_EXTEND) {

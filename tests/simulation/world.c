@@ -109,6 +109,7 @@ bool world_run(struct world *world, uint64_t seed, bool tracing)
     ACTORS_EACH (actor, world) {
         actor_begin(world, actor);
     }
+    onlooker_begin(world);
     faults_begin(world);
     changes_begin(world);
 

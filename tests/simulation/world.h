@@ -9,6 +9,8 @@
 
 #include "engine/engine.h"
 #include "engine/inspect/break.h"
+#include "engine/inspect/list.h"
+#include "engine/inspect/watch.h"
 #include "engine/lock/acquire.h"
 #include "engine/lock/extend.h"
 #include "engine/lock/release.h"
@@ -181,6 +183,8 @@ struct task {
         struct release release;
         struct detach detach;
         struct lock_break lock_break;
+        struct watch watch;
+        struct scan scan;
     };
     task_fn *done;
     bool is_pending;
@@ -232,6 +236,17 @@ struct actor {
     bool was_reclaiming;
 };
 
+struct onlooker {
+    struct host *host; /* NULL in a schedule that has none */
+    struct task watcher;
+    int64_t watched_ns;
+    redlock_key_state state; /* in its last view */
+    const struct value *holder;
+    struct task lister;
+    int64_t listed_ns;
+    unsigned times[NAME_COUNT][SLOT_COUNT]; /* that this list has shown each */
+};
+
 /* One round's value, and what is known of it from outside the engine. */
 struct value {
     unsigned id;
@@ -256,6 +271,7 @@ struct value {
     int64_t granted_ns;
     int64_t claimed_until_ns; /* someone may act as its holder until then */
     uint64_t token;
+    int64_t cooldown_ns;
     bool is_attacked;
     int64_t broken_ns;
     int64_t overtaken_ns; /* when a rival was granted beside it, as may happen to a long lease */
@@ -294,6 +310,7 @@ struct world {
     struct server servers[SERVERS_MAX];
     unsigned actor_count;
     struct actor actors[ACTORS_MAX];
+    struct onlooker onlooker;
     int64_t finished_ns; /* when the last of them had had its turns */
     struct value *detached;
     unsigned happening_count, rank, packet_count, value_count, granted_count, wire_count;
@@ -454,9 +471,11 @@ bool host_has_left_last_list(const struct host *host);
 void host_break(struct host *host, struct value *value);
 void host_close(struct host *host);
 
-/* ---- actor.c ---- */
+/* ---- actor.c and onlooker.c ---- */
 
 void actor_begin(struct world *world, struct actor *actor);
+void onlooker_begin(struct world *world);
+void onlooker_check_release(struct world *world, const struct value *value);
 
 /* ---- safety.c: what must never happen ---- */
 
