@@ -71,13 +71,13 @@ static bool encode(struct entry_queue *ready, struct entry_queue *batch, struct 
 {
     struct connection *connection = CONTAINER_OF(words, struct wire, pipeline.out)->connection;
     struct world *world = connection->host->world;
-    const bool is_encoded = redlock__encode(ready, batch, dialect, words);
+    words->failed = true; /* only the batch is wanted, and no bytes for a link */
+    redlock__encode(ready, batch, dialect, words);
     world->corners[CORNER_BATCH] += batch->first != batch->last;
     for (const struct entry *entry = batch->first; entry != NULL; entry = entry->next) {
         network_send(world, connection, entry->command);
     }
-    words->size = 0; /* so that the pipeline has nothing to write to a link */
-    return is_encoded;
+    return true;
 }
 
 static void take_reply(struct world *world, struct wire *wire, const struct packet *packet)
@@ -107,7 +107,6 @@ static void take_reply(struct world *world, struct wire *wire, const struct pack
     redlock__pipeline_deliver(pipeline);
 }
 
-/* It keeps its buffer from one schedule to the next. */
 static struct wire *new_wire(struct world *world, struct connection *connection)
 {
     struct wire *wire = &world->wires[world_take(world, &world->wire_count, WIRES_MAX)];
