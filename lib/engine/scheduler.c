@@ -13,7 +13,9 @@ enum { WINDOW_MIN = 256, COST_PER_MILLISECOND = 8 };
 /* For this long after a blocked caller's turn, another is likely. Work that has time to spare then
  * keeps so little in flight that the caller hardly queues behind it. */
 #define BLOCKED_LATELY_NS (20 * MILLISECOND)
-enum { BESIDE_BLOCKED_MAX = 32 };
+
+/* Each kind of work may always have this much in flight. */
+enum { SHARE_MIN = 32 };
 
 /* Background work has this much less of the window, and of the turns, than any other kind. */
 enum { BACKGROUND_SHARE = 4 };
@@ -107,12 +109,14 @@ static bool has_room(const struct engine *engine, enum work work)
 {
     const struct scheduler *scheduler = &engine->scheduler;
     const bool can_wait = work == WORK_RENEWAL || work == WORK_BACKGROUND;
-    size_t own_max = window_of(scheduler) / (work == WORK_BACKGROUND ? BACKGROUND_SHARE : 1);
-    if (can_wait && engine->now_ns < scheduler->blocked_ns + BLOCKED_LATELY_NS) {
-        own_max = BESIDE_BLOCKED_MAX;
-    }
-    return scheduler->in_flight < window_of(scheduler) && scheduler->in_flight_of[work] < own_max &&
-           (work > WORK_RENEWAL || may_renew(engine));
+    /* Blocked callers do not wait for room, and could keep the window full by themselves. */
+    const bool is_full =
+        scheduler->in_flight >= window_of(scheduler) && work != WORK_URGENT_RENEWAL;
+    const size_t own_max =
+        is_full || (can_wait && engine->now_ns < scheduler->blocked_ns + BLOCKED_LATELY_NS)
+            ? SHARE_MIN
+            : window_of(scheduler) / (work == WORK_BACKGROUND ? BACKGROUND_SHARE : 1);
+    return scheduler->in_flight_of[work] < own_max && (work > WORK_RENEWAL || may_renew(engine));
 }
 
 /* Of the kinds that share the window, the one that has been served least goes next. Returns

@@ -171,6 +171,48 @@ START_TEST(work_is_admitted_by_its_weight)
 }
 END_TEST
 
+static redlock_status acquire_many_names(struct call *call)
+{
+    char names[64][32];
+    const char *pointers[COUNT_OF(names)];
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        snprintf(names[i], sizeof names[i], "%s-%d", call->name, i);
+        pointers[i] = names[i];
+    }
+    return redlock_acquire_all(call->client, pointers, COUNT_OF(names), &call->options,
+                               &call->lock);
+}
+
+START_TEST(blocked_callers_who_fill_the_window_cost_no_other_work_its_turn)
+{
+    enum { TTL_MS = 6000 };
+    static struct call calls[16];
+    nodes_start(3);
+    const struct links *links = links_start();
+    redlock_client *client = testbed_client_via(links, "");
+    redlock_lock *lock = testbed_lock(client, "job", TTL_MS, REDLOCK_RENEW);
+    links_hold(links, RELAY_REPLIES, 0, 2);
+    for (int i = 0; i < COUNT_OF(calls); i++) {
+        calls[i] = (struct call){.client = client,
+                                 .name = format("wide%d", i),
+                                 .options = {.size = sizeof(redlock_options), .ttl_ms = LONG_MS}};
+        call_start(&calls[i], acquire_many_names);
+    }
+    WAIT_UNTIL(node_calls(0, "set") >= (int64_t)COUNT_OF(calls) * 64);
+
+    struct batch from_a_loop;
+    batch_start(&from_a_loop, client, "free", 1, (redlock_options){.ttl_ms = LONG_MS});
+    WAIT_UNTIL(nodes_with_key("free0") == 3 && node_calls(0, "pexpire") > 0);
+    links_each(links, relay_heal, 0, 2);
+    batch_end(&from_a_loop);
+    for (int i = 0; i < COUNT_OF(calls); i++) {
+        ck_assert_ok(call_finish(&calls[i]));
+        redlock_detach(calls[i].lock);
+    }
+    ck_assert_ok(redlock_release(lock));
+}
+END_TEST
+
 START_TEST(a_node_that_comes_back_has_only_the_locks_repaired_that_it_may_lack)
 {
     nodes_start(3);
@@ -237,6 +279,7 @@ Suite *test_suite(void)
     suite_add(suite, check_ins_cost_neither_a_renewal_nor_a_free_name_its_turn);
     suite_add(suite, the_back_of_a_long_queue_seldom_reads_it_and_is_served);
     suite_add(suite, work_is_admitted_by_its_weight);
+    suite_add(suite, blocked_callers_who_fill_the_window_cost_no_other_work_its_turn);
     suite_add(suite, a_node_that_comes_back_has_only_the_locks_repaired_that_it_may_lack);
     suite_add(suite, idle_watches_leave_room_for_a_lock);
     return suite;
