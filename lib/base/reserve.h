@@ -14,11 +14,21 @@ struct reserve {
     char *blocks;   /* RESERVE_BLOCKS of them, from malloc */
 };
 
-/* As malloc. Only a `vital` request falls back on the reserve. */
-static inline void *reserve_malloc(struct reserve *reserve, size_t size, bool vital)
+/* How many blocks may be in use when one more is taken. Work that has begun frees its blocks only
+ * if it can get those for its later steps. */
+enum need {
+    NEED_NONE = 0,
+    NEED_FIRST_STEP = 24,
+    NEED_NEXT_STEP = 32,
+    NEED_LAST_STEP = RESERVE_BLOCKS
+};
+
+/* As malloc, but falls back on the reserve. */
+static inline void *reserve_malloc(struct reserve *reserve, size_t size, enum need need)
 {
     void *memory = malloc(size);
-    if (memory != NULL || !vital || size > RESERVE_BLOCK_SIZE || reserve->taken == UINT64_MAX) {
+    if (memory != NULL || size > RESERVE_BLOCK_SIZE ||
+        __builtin_popcountll(reserve->taken) >= (int)need) {
         return memory;
     }
     const size_t index = (size_t)__builtin_ctzll(~reserve->taken);

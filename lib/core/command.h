@@ -86,12 +86,6 @@ static inline bool verb_reads_record(enum verb verb)
     return verb == VERB_CHECK_RECORD || verb == VERB_READ_RECORD || verb == VERB_READ_EVICTIONS;
 }
 
-/* A lock that is held needs these, and nothing else. */
-static inline bool verb_keeps_lock(enum verb verb)
-{
-    return verb == VERB_EXTEND || verb == VERB_REFILL || verb_reads_record(verb);
-}
-
 static inline bool verb_is_pubsub(enum verb verb)
 {
     return verb == VERB_SUBSCRIBE || verb == VERB_UNSUBSCRIBE;

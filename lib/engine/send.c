@@ -153,6 +153,15 @@ static void weigh(struct engine *engine, struct sent *sent)
     }
 }
 
+/* A lock that is held needs these commands, and no others. */
+static enum need need_of(enum verb verb)
+{
+    if (verb_reads_record(verb)) {
+        return NEED_LAST_STEP;
+    }
+    return verb == VERB_EXTEND || verb == VERB_REFILL ? NEED_NEXT_STEP : NEED_NONE;
+}
+
 static struct sent *send_new(struct engine *engine, struct listener *listener,
                              const struct command *command, nodeset owed, bool copies)
 {
@@ -162,7 +171,7 @@ static struct sent *send_new(struct engine *engine, struct listener *listener,
     const size_t size = sizeof(struct sent) + nodeset_count(going) * sizeof(struct place);
     struct sent *sent = reserve_malloc(&engine->reserve,
                                        size + (copies ? redlock__target_size(&command->target) : 0),
-                                       verb_keeps_lock(command->verb));
+                                       need_of(command->verb));
     if (sent == NULL) {
         return NULL;
     }

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "scarcity.h"
-#include "support/testbed.h"
+#include "support/many.h"
 
 /* What an operation starts from, and what it leaves to be freed. */
 static redlock_client *client;
@@ -324,19 +324,25 @@ START_TEST(every_request_from_the_nth_on_fails)
 }
 END_TEST
 
-START_TEST(a_held_lock_is_renewed_with_no_memory_at_all_and_the_client_then_recovers)
+START_TEST(held_locks_are_renewed_with_no_memory_at_all_and_the_client_then_recovers)
 {
+    enum { LOCKS = 100 };
     nodes_start(3);
     redlock_client *renewer = testbed_client("");
-    redlock_lock *lock = testbed_lock(renewer, "job", 3000, REDLOCK_RENEW);
-    ck_assert_ok(redlock_extend(lock, 3000));
+    struct batch batch;
+    batch_start(&batch, renewer, "job", LOCKS,
+                (redlock_options){.ttl_ms = 4500, .flags = REDLOCK_RENEW});
+    batch_await(&batch);
+    ck_assert_ok(redlock_extend(batch.locks[0], 4500));
     scarcity_begin(1, true);
-    while (redlock_count(renewer, REDLOCK_COUNT_EXTENDED) < 4 && redlock_validity_ms(lock) > 0) {
+    while (redlock_count(renewer, REDLOCK_COUNT_EXTENDED) < (uint64_t)3 * LOCKS &&
+           redlock_count(renewer, REDLOCK_COUNT_LOST) == 0) {
         sleep_ms(10);
     }
     ck_assert(scarcity_end());
+    ck_assert_uint_eq(redlock_count(renewer, REDLOCK_COUNT_LOST), 0);
     ck_assert_ok(try_acquire(renewer, "other", LONG_MS));
-    ck_assert_ok(redlock_release(lock));
+    batch_end(&batch);
 }
 END_TEST
 
@@ -345,6 +351,6 @@ Suite *test_suite(void)
     Suite *suite = testbed_suite("exhaustion");
     suite_add_loop(suite, the_nth_request_fails, 0, COUNT_OF(operations));
     suite_add_loop(suite, every_request_from_the_nth_on_fails, 0, COUNT_OF(operations));
-    suite_add(suite, a_held_lock_is_renewed_with_no_memory_at_all_and_the_client_then_recovers);
+    suite_add(suite, held_locks_are_renewed_with_no_memory_at_all_and_the_client_then_recovers);
     return suite;
 }
