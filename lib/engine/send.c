@@ -12,6 +12,9 @@
  * of what is in flight, and of a renewal and a refill for each hold. */
 enum { BACKLOG_MAX = 8192 };
 
+/* What nobody listens to takes no turn, so a burst of it would get ahead of all that does. */
+enum { TOLD_MAX = 1024 };
+
 /* Roughly what a script and its numbers add to a command's keys and value; and the bytes that cost
  * a node as much as a key does. */
 enum { COMMAND_OVERHEAD = 64, BYTES_PER_COST = 1024 };
@@ -217,7 +220,13 @@ void redlock__tell(struct engine *engine, const struct command *command, nodeset
     struct command copy = *command;
     copy.nodes = nodes;
     copy.send_by_ns = NEVER;
-    if (nodes != 0) {
+    NODES_EACH (node, verb_is_pubsub(command->verb) ? 0 : nodes & engine->nodes.present) {
+        const size_t backlog = engine->nodes.entries[node]->connections[COMMAND_CONNECTION].backlog;
+        if (backlog > engine->scheduler.in_flight + TOLD_MAX) {
+            copy.nodes &= ~nodeset_of(node);
+        }
+    }
+    if (copy.nodes != 0) {
         redlock__send(engine, NULL, &copy, 0);
     }
 }

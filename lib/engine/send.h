@@ -19,7 +19,8 @@ bool redlock__ask(struct engine *engine, struct listener *listener, const struct
 /* No more answers to that question come. Does nothing if there is none. */
 void redlock__listener_stop(struct engine *engine, struct listener *listener);
 
-/* Sends a command whose answers do not matter, as far as memory allows. */
+/* Sends a command whose answers do not matter, as far as memory allows, and to no node that is
+ * behind. */
 void redlock__tell(struct engine *engine, const struct command *command, nodeset nodes);
 
 /* Sends the command to its `nodes`, beside any others of the listener's. One that is down, stalled

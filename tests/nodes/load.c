@@ -116,6 +116,33 @@ START_TEST(check_ins_cost_neither_a_renewal_nor_a_free_name_its_turn)
 }
 END_TEST
 
+START_TEST(thousands_of_waiters_who_leave_at_once_do_not_flood_the_nodes)
+{
+    enum { NAMES = 3000 };
+    nodes_start(1);
+    nodes_do(0, 0, "EVAL %s 0 %d",
+             "for i = 0, ARGV[1] - 1 do redis.call('set', 'busy' .. i, 'theirs') end", NAMES);
+    const struct links *links = links_start();
+    redlock_client *client = testbed_client_via(links, "");
+    redlock_options options = {.ttl_ms = LONG_MS, .wait_ms = REDLOCK_FOREVER};
+    ck_assert_ok(redlock_canceller_new(&options.canceller));
+    struct batch waits;
+    batch_start(&waits, client, "busy", NAMES, options);
+    WAIT_UNTIL(nodes_channels() >= NAMES);
+
+    links_hold(links, RELAY_REPLIES, 0, 0);
+    redlock_cancel(options.canceller);
+    struct batch free_name;
+    batch_start(&free_name, client, "free", 1, (redlock_options){.ttl_ms = LONG_MS});
+    WAIT_UNTIL(nodes_with_key("free0") == 1);
+    ck_assert_int_lt(node_calls(0, "publish"), NAMES * 3 / 4); /* each leave has one */
+    links_each(links, relay_heal, 0, 0);
+    batch_end(&free_name);
+    batch_end(&waits);
+    redlock_canceller_free(options.canceller);
+}
+END_TEST
+
 static redlock_status take_turn(struct call *call)
 {
     redlock_lock *lock = NULL;
@@ -277,6 +304,7 @@ Suite *test_suite(void)
                    ALWAYS_LONG, SUDDENLY_LONG + 1);
     suite_add(suite, a_hand_over_does_not_go_through_the_one_far_node);
     suite_add(suite, check_ins_cost_neither_a_renewal_nor_a_free_name_its_turn);
+    suite_add(suite, thousands_of_waiters_who_leave_at_once_do_not_flood_the_nodes);
     suite_add(suite, the_back_of_a_long_queue_seldom_reads_it_and_is_served);
     suite_add(suite, work_is_admitted_by_its_weight);
     suite_add(suite, blocked_callers_who_fill_the_window_cost_no_other_work_its_turn);
