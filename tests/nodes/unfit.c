@@ -182,6 +182,17 @@ START_TEST(a_state_that_begins_in_mid_connection)
 }
 END_TEST
 
+START_TEST(a_connected_client_notices_that_a_node_has_become_a_replica_that_accepts_writes)
+{
+    nodes_start(1);
+    redlock_client *client = testbed_client("max_ttl=200ms");
+    nodes_do(0, 0, "CONFIG SET replica-read-only no");
+    become_a_replica();
+    WAIT_UNTIL(try_acquire(client, "job", 200) == REDLOCK_NO_QUORUM &&
+               strstr(redlock_last_error(), "is a replica") != NULL);
+}
+END_TEST
+
 START_TEST(a_replica_that_accepts_writes_does_not_vote_until_it_is_promoted)
 {
     nodes_start(1);
@@ -432,6 +443,8 @@ Suite *test_suite(void)
     Suite *suite = testbed_suite("unfit");
     suite_add_loop(suite, a_state_that_the_client_finds, 0, COUNT_OF(states));
     suite_add_loop(suite, a_state_that_begins_in_mid_connection, 0, STATES_SEEN_IN_MID_CONNECTION);
+    suite_add(suite,
+              a_connected_client_notices_that_a_node_has_become_a_replica_that_accepts_writes);
     suite_add(suite, a_replica_that_accepts_writes_does_not_vote_until_it_is_promoted);
     suite_add(suite, one_server_under_two_names_has_one_vote);
     suite_add(suite, a_server_that_is_reached_by_its_second_name_in_mid_round_has_one_vote);

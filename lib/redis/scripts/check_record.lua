@@ -67,6 +67,9 @@ end
 local function check()
     if not run_id and not uptime then
         return {0, 0, 0, 0, 0, ''}
+    elseif field('replication', 'role:') == 'slave' then
+        -- Even if it takes writes, its primary can overwrite them.
+        return redis.error_reply('READONLY replica')
     end
     local left, value = redis.call('pttl', KEYS[1]), redis.pcall('get', KEYS[1])
     local pattern = '^(%d+) (%d+) ([1-7]) (%d+) (%S+) (%S+) (%d+) (%d+) (%d+)'
