@@ -129,10 +129,14 @@ bool redlock__guard_may_outvote(const struct rules *rules, unsigned node, int64_
     return rules->max_ttl_ns > 0 || last_loss_ns(rules, node) + OUTVOTING_AGE_NS <= now_ns;
 }
 
-int64_t redlock__guard_near_ns(const struct rules *rules, int64_t fence_ttl_ns)
+int64_t redlock__guard_near_ns(const struct rules *rules)
 {
-    const int64_t gap_ns = min(horizon_ns(rules, 0), fence_ttl_ns > 0 ? fence_ttl_ns : NEVER);
-    return rules->guard == GUARD_OFF ? 0 : min(gap_ns, LEAST_HORIZON_NS) / 40;
+    return rules->guard == GUARD_OFF ? 0 : min(horizon_ns(rules, 0), LEAST_HORIZON_NS) / 40;
+}
+
+int64_t redlock__guard_counter_ttl_ms(int64_t fence_ttl_ms)
+{
+    return fence_ttl_ms > 0 ? max(fence_ttl_ms, LEAST_HORIZON_NS / MILLISECOND) : 0;
 }
 
 /* ---- Holding ---- */

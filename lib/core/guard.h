@@ -86,8 +86,11 @@ int64_t redlock__guard_round_ns(const struct rules *rules, int64_t ttl_ns);
 bool redlock__guard_may_outvote(const struct rules *rules, unsigned node, int64_t now_ns);
 
 /* How far behind its clock a node may take a proposed token; 0 for not at all. Once a counter is
- * lost, or has expired after `fence_ttl_ns` (0 for never), only the clocks order tokens. */
-int64_t redlock__guard_near_ns(const struct rules *rules, int64_t fence_ttl_ns);
+ * lost, or has expired, only the clocks order tokens. */
+int64_t redlock__guard_near_ns(const struct rules *rules);
+
+/* So a counter must last for longer than any client's "near". 0 is for ever. */
+int64_t redlock__guard_counter_ttl_ms(int64_t fence_ttl_ms);
 
 /* ---- Holding ---- */
 

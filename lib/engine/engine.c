@@ -23,10 +23,8 @@ static void take_plan(struct engine *engine, const struct node_plan *plan)
 {
     const redlock_config *config = plan->config;
     struct settings *settings = &engine->settings;
-    settings->prefix_size = strlen(config->prefix);
-    snprintf(settings->record_key, sizeof settings->record_key, "%s" RECORD_SUFFIX, config->prefix);
     snprintf(settings->owner, sizeof settings->owner, "%s", config->owner);
-    settings->fence_ttl_ms = config->fence_ttl_ms;
+    settings->fence_ttl_ms = redlock__guard_counter_ttl_ms(config->fence_ttl_ms);
     settings->connect_timeout_ns = config->connect_timeout_ms * MILLISECOND;
     redlock__nodes_adopt_plan(engine, plan);
 }
@@ -40,6 +38,10 @@ struct engine *redlock__engine_new(const struct node_plan *plan, struct entropy 
         redlock__engine_free(engine);
         return NULL;
     }
+    /* The prefix cannot change, and node threads read the record's key without the mutex. */
+    engine->settings.prefix_size = strlen(plan->config->prefix);
+    snprintf(engine->settings.record_key, sizeof engine->settings.record_key, "%s" RECORD_SUFFIX,
+             plan->config->prefix);
     struct list *const lists[] = {&engine->effects.completed,
                                   &engine->effects.log,
                                   &engine->refused,

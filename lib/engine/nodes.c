@@ -238,12 +238,6 @@ void redlock__nodes_hurry(struct engine *engine)
 
 /* ---- The nodes' clocks ---- */
 
-int64_t redlock__nodes_near_ns(const struct engine *engine)
-{
-    return redlock__guard_near_ns(engine_rules(engine),
-                                  engine->settings.fence_ttl_ms * MILLISECOND);
-}
-
 void redlock__nodes_learn_clock(struct engine *engine, unsigned node, int64_t counter)
 {
     struct node_entry *entry = engine->nodes.entries[node];
@@ -256,7 +250,7 @@ void redlock__nodes_learn_clock(struct engine *engine, unsigned node, int64_t co
 uint64_t redlock__nodes_propose_token(const struct engine *engine)
 {
     const struct rules *rules = engine_rules(engine);
-    const int64_t near_ns = redlock__nodes_near_ns(engine);
+    const int64_t near_ns = redlock__guard_near_ns(rules);
     int64_t offsets_ns[NODES_MAX];
     NODES_EACH (node, rules->all) {
         const struct node_entry *entry = engine->nodes.entries[node];

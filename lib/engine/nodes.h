@@ -41,9 +41,6 @@ int64_t redlock__nodes_quorum_trip_ns(const struct engine *engine);
 /* A token to propose: the nodes' clocks in microseconds, or a little less. 0 for none. */
 uint64_t redlock__nodes_propose_token(const struct engine *engine);
 
-/* How far behind its own clock a node may take a proposal. */
-int64_t redlock__nodes_near_ns(const struct engine *engine);
-
 /* The node has turned a proposal down, and made this its counter: as a rule its clock. */
 void redlock__nodes_learn_clock(struct engine *engine, unsigned node, int64_t counter);
 

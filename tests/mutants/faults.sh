@@ -355,6 +355,22 @@ fault "the cooldown of a command that cannot start is not withdrawn" tools/redlo
     '(!has_run || ' '(' $starting
 fault "a failed job's cooldown is withdrawn without --retry-failed" tools/redlock/run/run.c \
     'arguments->retry_failed && ' '' $starting
+
+# ---- The scheduler
+
+fault "a full window leaves no share" lib/engine/scheduler.c \
+    'SHARE_MIN = 32' 'SHARE_MIN = 0' \
+    nodes/load:blocked_callers_who_fill_the_window_cost_no_other_work_its_turn
+fault "what nobody listens to is not bounded" lib/engine/send.c \
+    'TOLD_MAX = 1024' 'TOLD_MAX = 1 << 20' \
+    nodes/load:thousands_of_waiters_who_leave_at_once_do_not_flood_the_nodes
+fault "a round may outlast the horizon" lib/core/guard.c \
+    'ttl_ns / 2), redlock__guard_protects_until(rules, 0))' 'ttl_ns / 2), NEVER)' \
+    $story:no_vote_outlasts_the_horizon_however_long_the_timeout
+fault "a replica that takes writes votes" lib/redis/scripts/check_record.lua \
+    "== 'slave'" "== 'nobody'" \
+    nodes/unfit:a_connected_client_notices_that_a_node_has_become_a_replica_that_accepts_writes
+
 # ---- Watching and listing
 
 fault "a view is one node's word" lib/engine/inspect/view.c \

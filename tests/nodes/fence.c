@@ -218,8 +218,10 @@ START_TEST(a_counter_expires_after_fence_ttl)
         const char *settings;
         int64_t least_ms;
         int64_t most_ms;
-    } cases[] = {
-        {"", 86000000, 86400000}, {"fence_ttl=1h", 3200000, 3600000}, {"fence_ttl=0", -1, -1}};
+    } cases[] = {{"", 86000000, 86400000},
+                 {"fence_ttl=1h", 3200000, 3600000},
+                 {"fence_ttl=0", -1, -1},
+                 {"fence_ttl=50ms", 51, 10000}};
     nodes_start(2);
     set_counters(0, 0, FAR_AHEAD);
     nodes_do(0, 0, "PEXPIRE job:redlock-fence %d", LONG_MS);
@@ -271,7 +273,7 @@ Suite *test_suite(void)
     suite_add(suite, a_node_whose_counter_is_above_the_token_does_not_confirm);
     suite_add_loop(suite, a_minority_that_fails_before_the_raise_changes_nothing, 0, 3);
     suite_add(suite, a_refused_attempt_leaves_the_counter_alone);
-    suite_add_loop(suite, a_counter_expires_after_fence_ttl, 0, 3);
+    suite_add_loop(suite, a_counter_expires_after_fence_ttl, 0, 4);
     suite_add(suite, a_script_that_fails_half_way_leaves_no_lock_behind);
     suite_add(suite, the_largest_integer_is_a_corrupt_counter);
     suite_add_loop(suite, a_token_takes_one_round_once_the_client_knows_the_clocks, 0,

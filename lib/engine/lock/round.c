@@ -33,7 +33,7 @@ static bool send_command(struct engine *engine, struct round *round, struct comm
     if (command->verb == VERB_SET) {
         command->number = round->plan.passes_bar;
     } else if (command->verb == VERB_FENCED_SET) {
-        command->spare = (unsigned)(redlock__nodes_near_ns(engine) / MICROSECOND);
+        command->spare = (unsigned)(redlock__guard_near_ns(engine_rules(engine)) / MICROSECOND);
     } else if (deletes) {
         command->send_by_ns = redlock__hold_keys_expire_ns(engine, hold);
     }
