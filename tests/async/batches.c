@@ -60,9 +60,11 @@ START_TEST(releases_that_are_ready_together_share_a_few_bounded_scripts_on_a_col
 }
 END_TEST
 
+enum { MAY_MGET, MAY_NOT_MGET };
+
 START_TEST(a_batch_reads_and_deletes_at_once_or_one_by_one_for_a_user_without_mget)
 {
-    const bool may = _i == 0;
+    const bool may = _i == MAY_MGET;
     nodes_start(1);
     nodes_do(0, 0, "ACL SETUSER default %s", may ? "+mget" : "-mget");
     const struct links *links = start("");
@@ -211,7 +213,7 @@ Suite *test_suite(void)
                    releases_that_are_ready_together_share_a_few_bounded_scripts_on_a_cold_cache, 0,
                    COUNT_OF(kinds));
     suite_add_loop(suite, a_batch_reads_and_deletes_at_once_or_one_by_one_for_a_user_without_mget,
-                   0, 2);
+                   MAY_MGET, MAY_NOT_MGET + 1);
     suite_add(suite, of_two_releases_of_one_lock_in_a_batch_only_the_first_finds_it);
     suite_add(suite, renewals_share_scripts_too);
     suite_add_loop(suite, one_keys_trouble_in_a_batch_is_that_keys_alone, 0, COUNT_OF(troubles));

@@ -251,18 +251,23 @@ static redlock_status submit_at_random(struct call *call)
     return REDLOCK_OK;
 }
 
-/* `_i` is the seed. */
+static const struct {
+    int zone_ms;
+    size_t closes_after;
+} crushes[] = {{0, 1 * SUBMISSIONS / 4}, {4, 2 * SUBMISSIONS / 4}, {0, 3 * SUBMISSIONS / 4},
+               {4, 4 * SUBMISSIONS / 4}, {0, 5 * SUBMISSIONS / 4}, {4, 6 * SUBMISSIONS / 4}};
+
 START_TEST(every_callback_runs_once_while_threads_submit_and_cancel_and_the_client_closes)
 {
     nodes_start(3);
-    const struct links *links = links_start_in_zone(0, _i % 2 == 0 ? 0 : 4);
+    const struct links *links = links_start_in_zone(0, crushes[_i].zone_ms);
     loop_start(testbed_client_via(links, ""));
     struct call submitters[SUBMITTERS] = {0};
     seed = (uint32_t)_i;
     for (int i = 0; i < SUBMITTERS; i++) {
         call_start(&submitters[i], submit_at_random);
     }
-    for (size_t dispatched = 0; dispatched < (size_t)(_i + 1) * SUBMISSIONS / 4;) {
+    for (size_t dispatched = 0; dispatched < crushes[_i].closes_after;) {
         dispatched += redlock_dispatch(loop, PATIENCE_MS);
     }
     client_close(loop_client);
@@ -292,6 +297,6 @@ Suite *test_suite(void)
     suite_add(suite, the_loss_of_a_quorum_fails_every_request_in_flight_and_behind_it);
     suite_add_loop(suite,
                    every_callback_runs_once_while_threads_submit_and_cancel_and_the_client_closes,
-                   0, 6);
+                   0, COUNT_OF(crushes));
     return suite;
 }

@@ -10,17 +10,20 @@ static char *name_of_length(size_t length)
     return format("%0*d", (int)length, 0);
 }
 
+enum { DEFAULT_OWNER, NAMED_OWNER };
+
 START_TEST(a_value_is_forty_hex_digits_and_the_owner)
 {
     char host[256] = "";
     ck_assert_int_eq(gethostname(host, sizeof host - 1), 0);
     nodes_start(1);
     redlock_lock *lock =
-        must_acquire(testbed_client(_i ? "owner=worker-7" : ""), "job", LONG_MS, 0);
+        must_acquire(testbed_client(_i == NAMED_OWNER ? "owner=worker-7" : ""), "job", LONG_MS, 0);
 
     const char *value = redlock_value(lock);
     ck_assert_uint_eq(strspn(value, "0123456789abcdef"), 40);
-    ck_assert_str_eq(value + 40, _i ? "@worker-7" : format("@%s:%d", host, (int)getpid()));
+    ck_assert_str_eq(value + 40,
+                     _i == NAMED_OWNER ? "@worker-7" : format("@%s:%d", host, (int)getpid()));
     ck_assert_uint_eq(redlock_fence(lock), 0);
     ck_assert_ok(redlock_release(lock));
 }
@@ -360,7 +363,8 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("api");
-    suite_add_loop(suite, a_value_is_forty_hex_digits_and_the_owner, 0, 2);
+    suite_add_loop(suite, a_value_is_forty_hex_digits_and_the_owner, DEFAULT_OWNER,
+                   NAMED_OWNER + 1);
     suite_add(suite, every_attempt_has_a_fresh_value);
     suite_add(suite, the_key_is_the_prefix_and_the_name_as_they_are);
     suite_add(suite, a_binary_value_or_another_type_means_held);

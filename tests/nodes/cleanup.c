@@ -85,9 +85,11 @@ START_TEST(a_release_reaches_a_frozen_node_with_a_cold_cache_after_the_process_h
 }
 END_TEST
 
+enum { AFTER_A_RELEASE, AFTER_A_REFUSAL };
+
 START_TEST(a_process_may_exit_right_after_a_release_or_a_refusal_without_closing)
 {
-    const bool refused = _i == 1;
+    const bool refused = _i == AFTER_A_REFUSAL;
     nodes_start(5);
     if (refused) {
         nodes_do(0, 2, "SET job theirs");
@@ -161,9 +163,11 @@ START_TEST(close_drains_a_large_backlog_to_a_slow_node)
 }
 END_TEST
 
+enum { NOT_YET_SENT, ON_ITS_WAY };
+
 START_TEST(a_release_is_sent_again_after_a_reconnect)
 {
-    const bool on_its_way = _i == 1;
+    const bool on_its_way = _i == ON_ITS_WAY;
     nodes_start(3);
     const struct links *links = links_start();
     redlock_lock *lock = testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, 0);
@@ -311,12 +315,12 @@ Suite *test_suite(void)
     suite_add(suite, a_cancelled_attempt_is_undone_on_silent_nodes_too);
     suite_add(suite, a_release_works_after_the_script_cache_is_flushed);
     suite_add(suite, a_release_reaches_a_frozen_node_with_a_cold_cache_after_the_process_has_gone);
-    suite_add_loop(suite, a_process_may_exit_right_after_a_release_or_a_refusal_without_closing, 0,
-                   2);
+    suite_add_loop(suite, a_process_may_exit_right_after_a_release_or_a_refusal_without_closing,
+                   AFTER_A_RELEASE, AFTER_A_REFUSAL + 1);
     suite_add(suite, releases_follow_their_sets_through_a_large_backlog);
     suite_add(suite, the_release_of_an_adopted_lock_does_not_overtake_the_set_of_its_first_handle);
     suite_add(suite, close_drains_a_large_backlog_to_a_slow_node);
-    suite_add_loop(suite, a_release_is_sent_again_after_a_reconnect, 0, 2);
+    suite_add_loop(suite, a_release_is_sent_again_after_a_reconnect, NOT_YET_SENT, ON_ITS_WAY + 1);
     suite_add(suite, an_undo_is_sent_again_when_only_the_reply_to_the_set_was_lost);
     suite_add(suite, a_set_is_never_sent_again);
     suite_add(suite, a_late_grant_does_not_count_for_the_next_request);

@@ -22,6 +22,8 @@ int clock_gettime(clockid_t clock, struct timespec *now)
     return result;
 }
 
+enum { FORWARD, BACKWARD };
+
 START_TEST(stepping_the_wall_clock_of_the_client_changes_nothing)
 {
     nodes_start(3);
@@ -29,7 +31,7 @@ START_TEST(stepping_the_wall_clock_of_the_client_changes_nothing)
     redlock_lock *lasting = must_acquire(client, "lasting", LONG_MS, 0);
     redlock_lock *renewing = must_acquire(client, "renewing", SHORT_MS, REDLOCK_RENEW);
     redlock_lock *brief = must_acquire(client, "brief", SHORT_MS, 0);
-    wall_step_s = _i == 0 ? HOUR_S : -HOUR_S;
+    wall_step_s = _i == FORWARD ? HOUR_S : -HOUR_S;
 
     redlock_health *health = NULL;
     ck_assert_ok(redlock_probe(client, NULL, &health));
@@ -123,7 +125,8 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("clocks");
-    suite_add_loop(suite, stepping_the_wall_clock_of_the_client_changes_nothing, 0, 2);
+    suite_add_loop(suite, stepping_the_wall_clock_of_the_client_changes_nothing, FORWARD,
+                   BACKWARD + 1);
     suite_add(suite, time_spent_suspended_counts_against_the_validity);
     suite_add(suite, a_minority_whose_clocks_jump_ahead_drops_the_key_and_is_refilled);
     suite_add(suite, tokens_rise_when_the_clocks_of_the_nodes_jump_either_way);

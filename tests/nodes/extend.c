@@ -111,13 +111,15 @@ START_TEST(lost_is_final_though_the_keys_come_back)
 }
 END_TEST
 
+enum { RELEASE_FINDS_OUT, EXTENSION_FINDS_OUT };
+
 START_TEST(a_key_of_another_type_is_not_ours)
 {
     nodes_start(3);
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     nodes_do(0, 2, "DEL job");
     nodes_do(0, 2, "HSET job field value");
-    if (_i == 1) {
+    if (_i == EXTENSION_FINDS_OUT) {
         ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_LOST);
     }
     ck_assert_status(redlock_release(lock), REDLOCK_LOST);
@@ -242,7 +244,8 @@ Suite *test_suite(void)
     suite_add(suite, a_failed_extend_leaves_the_old_validity);
     suite_add(suite, votes_that_come_after_the_validity_do_not_extend_it);
     suite_add(suite, lost_is_final_though_the_keys_come_back);
-    suite_add_loop(suite, a_key_of_another_type_is_not_ours, 0, 2);
+    suite_add_loop(suite, a_key_of_another_type_is_not_ours, RELEASE_FINDS_OUT,
+                   EXTENSION_FINDS_OUT + 1);
     suite_add(suite, extend_refills_an_empty_node_but_not_a_taken_one);
     suite_add(suite, a_refill_is_a_vote);
     suite_add(suite, a_quick_refill_does_not_revive_a_lock_that_a_majority_lacked);

@@ -89,6 +89,8 @@ START_TEST(tokens_rise_over_changing_quorums_when_one_clock_runs_ahead)
 }
 END_TEST
 
+enum { EMPTY, FROM_A_SNAPSHOT };
+
 START_TEST(tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot)
 {
     nodes_start(3);
@@ -101,8 +103,8 @@ START_TEST(tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot)
     }
 
     client_close(client);
-    nodes_each(_i == 0 ? cluster_start_empty : cluster_start_with_data, 0, 2);
-    ck_assert_int_eq(nodes_with_key("job:redlock-fence"), _i == 0 ? 0 : 3);
+    nodes_each(_i == EMPTY ? cluster_start_empty : cluster_start_with_data, 0, 2);
+    ck_assert_int_eq(nodes_with_key("job:redlock-fence"), _i == EMPTY ? 0 : 3);
     ck_assert_uint_lt(counter_on(0), token);
     nodes_trust(cluster_nodes(cluster), "");
     token_above(testbed_client(""), token);
@@ -162,11 +164,13 @@ static const struct links *pause_before_the_raise(struct call *call)
     return links;
 }
 
+enum { KEY_DELETED, KEY_REPLACED };
+
 START_TEST(a_node_that_no_longer_holds_our_value_does_not_confirm)
 {
     struct call call;
     const struct links *links = pause_before_the_raise(&call);
-    nodes_do(0, 1, _i == 0 ? "DEL job" : "SET job theirs");
+    nodes_do(0, 1, _i == KEY_DELETED ? "DEL job" : "SET job theirs");
     links_each(links, relay_heal, 0, 2);
 
     const redlock_status status = call_finish(&call);
@@ -267,9 +271,10 @@ Suite *test_suite(void)
     suite_add(suite, the_token_is_the_largest_counter_to_the_last_digit);
     suite_add(suite, a_counter_too_large_to_rise_costs_its_node_the_vote);
     suite_add(suite, tokens_rise_over_changing_quorums_when_one_clock_runs_ahead);
-    suite_add_loop(suite, tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot, 0,
-                   2);
-    suite_add_loop(suite, a_node_that_no_longer_holds_our_value_does_not_confirm, 0, 2);
+    suite_add_loop(suite, tokens_rise_after_every_node_restarts_empty_or_from_an_old_snapshot,
+                   EMPTY, FROM_A_SNAPSHOT + 1);
+    suite_add_loop(suite, a_node_that_no_longer_holds_our_value_does_not_confirm, KEY_DELETED,
+                   KEY_REPLACED + 1);
     suite_add(suite, a_node_whose_counter_is_above_the_token_does_not_confirm);
     suite_add_loop(suite, a_minority_that_fails_before_the_raise_changes_nothing, 0, 3);
     suite_add(suite, a_refused_attempt_leaves_the_counter_alone);

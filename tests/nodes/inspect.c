@@ -102,11 +102,14 @@ START_TEST(a_huge_binary_value_is_shown_in_part_and_can_be_broken)
 }
 END_TEST
 
+enum { WHOEVER_HOLDS_IT, BY_ITS_VALUE };
+
 START_TEST(a_broken_lock_is_lost_and_never_comes_back)
 {
     nodes_start(3);
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", SHORT_MS, REDLOCK_RENEW);
-    ck_assert_ok(redlock_break(testbed_client(""), "job", _i == 0 ? NULL : redlock_value(lock)));
+    ck_assert_ok(redlock_break(testbed_client(""), "job",
+                               _i == WHOEVER_HOLDS_IT ? NULL : redlock_value(lock)));
     ck_assert(loss_is_announced(lock, PATIENCE_MS));
     WAIT_UNTIL(nodes_with_key("job") == 0);
     ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_LOST);
@@ -225,7 +228,8 @@ Suite *test_suite(void)
     suite_add(suite, the_verdict_needs_a_quorum_that_agrees);
     suite_add(suite, inspect_does_not_hang_on_a_frozen_node);
     suite_add(suite, a_huge_binary_value_is_shown_in_part_and_can_be_broken);
-    suite_add_loop(suite, a_broken_lock_is_lost_and_never_comes_back, 0, 2);
+    suite_add_loop(suite, a_broken_lock_is_lost_and_never_comes_back, WHOEVER_HOLDS_IT,
+                   BY_ITS_VALUE + 1);
     suite_add(suite, an_extension_that_straddles_a_break_does_not_refill);
     suite_add(suite, break_with_a_value_spares_any_other);
     suite_add(suite, break_goes_on_until_a_pass_finds_nothing);

@@ -2,8 +2,6 @@
 
 #include "support/testbed.h"
 
-static bool (*const faults[])(struct cluster *, int) = {cluster_kill, cluster_freeze};
-
 START_TEST(a_lock_excludes_others_until_it_is_released)
 {
     nodes_start(_i);
@@ -44,14 +42,27 @@ static redlock_status acquire_extend_and_release(struct call *call)
     return redlock_release(lock);
 }
 
+static const struct {
+    int nodes;
+    bool (*fault)(struct cluster *, int);
+    enum { BEFORE_OPENING, WHILE_OPEN } when;
+} minorities[] = {
+    {3, cluster_kill, BEFORE_OPENING},   {3, cluster_kill, WHILE_OPEN},
+    {3, cluster_freeze, BEFORE_OPENING}, {3, cluster_freeze, WHILE_OPEN},
+    {4, cluster_kill, BEFORE_OPENING},   {4, cluster_kill, WHILE_OPEN},
+    {4, cluster_freeze, BEFORE_OPENING}, {4, cluster_freeze, WHILE_OPEN},
+    {5, cluster_kill, BEFORE_OPENING},   {5, cluster_kill, WHILE_OPEN},
+    {5, cluster_freeze, BEFORE_OPENING}, {5, cluster_freeze, WHILE_OPEN},
+};
+
 START_TEST(a_failed_minority_changes_nothing)
 {
-    const int count = 3 + _i / 4;
+    const int count = minorities[_i].nodes;
     const int failed = (count - 1) / 2;
-    const bool before_opening = _i % 2 == 0;
+    const bool before_opening = minorities[_i].when == BEFORE_OPENING;
     nodes_start(count);
     struct call call = {.client = before_opening ? NULL : testbed_client("")};
-    nodes_each(faults[_i / 2 % 2], 0, failed - 1);
+    nodes_each(minorities[_i].fault, 0, failed - 1);
     if (before_opening) {
         call.client = client_open(cluster_nodes(cluster), "");
     }
@@ -64,8 +75,9 @@ END_TEST
 
 START_TEST(a_dead_majority_is_no_quorum_at_once)
 {
-    const int dead = (_i + 1) / 2;
-    nodes_start(_i);
+    const int count = _i;
+    const int dead = (count + 1) / 2;
+    nodes_start(count);
     nodes_each(cluster_kill, 0, dead - 1);
     redlock_client *client = client_open(cluster_nodes(cluster), "");
 
@@ -119,13 +131,15 @@ START_TEST(a_client_that_reaches_two_of_five_never_wins)
 }
 END_TEST
 
+enum { ALL_ANSWER, ONE_IS_FROZEN };
+
 START_TEST(a_tie_is_busy_at_once)
 {
     /* Two of four are held. The last node does not matter, so it may as well be frozen. */
     nodes_start(4);
     struct call call = {.client = testbed_client(""), .name = "job", .options.ttl_ms = LONG_MS};
     nodes_do(0, 1, "SET job theirs");
-    if (_i == 1) {
+    if (_i == ONE_IS_FROZEN) {
         nodes_each(cluster_freeze, 3, 3);
     }
     call_acquire(&call);
@@ -241,12 +255,12 @@ Suite *test_suite(void)
     Suite *suite = testbed_suite("quorum");
     suite_add_loop(suite, a_lock_excludes_others_until_it_is_released, 1, 6);
     suite_add(suite, the_first_call_on_a_new_client_waits_for_its_connections);
-    suite_add_loop(suite, a_failed_minority_changes_nothing, 0, 12);
+    suite_add_loop(suite, a_failed_minority_changes_nothing, 0, COUNT_OF(minorities));
     suite_add_loop(suite, a_dead_majority_is_no_quorum_at_once, 1, 6);
     suite_add(suite, a_frozen_majority_is_no_quorum_after_the_timeout);
     suite_add(suite, nodes_frozen_before_the_client_opens_do_not_hang_it);
     suite_add(suite, a_client_that_reaches_two_of_five_never_wins);
-    suite_add_loop(suite, a_tie_is_busy_at_once, 0, 2);
+    suite_add_loop(suite, a_tie_is_busy_at_once, ALL_ANSWER, ONE_IS_FROZEN + 1);
     suite_add(suite, held_is_not_busy_when_too_few_nodes_answer);
     suite_add(suite, a_stray_key_on_a_minority_is_outvoted_and_left_alone);
     suite_add(suite, sixteen_of_thirty_one_nodes_are_a_quorum_and_fifteen_are_not);

@@ -24,10 +24,12 @@ START_TEST(a_renewing_lock_outlives_its_ttl)
 }
 END_TEST
 
+enum { THREE_NODES, FIVE_NODES };
+
 /* The ttl is so long that only a reconnect can be what brings each refill. */
 START_TEST(a_renewing_lock_survives_a_rolling_restart_of_every_node)
 {
-    nodes_start(_i == 0 ? 3 : 5);
+    nodes_start(_i == THREE_NODES ? 3 : 5);
     redlock_client *client = testbed_client("");
     redlock_client *rival = testbed_client("");
     redlock_lock *lock = testbed_lock(client, "job", LONG_MS, REDLOCK_RENEW);
@@ -45,6 +47,8 @@ START_TEST(a_renewing_lock_survives_a_rolling_restart_of_every_node)
 }
 END_TEST
 
+enum { LINKS_CUT, NODES_FROZEN };
+
 START_TEST(a_renewing_lock_survives_an_outage_shorter_than_its_validity)
 {
     enum { TTL_MS = 3000 };
@@ -53,7 +57,7 @@ START_TEST(a_renewing_lock_survives_an_outage_shorter_than_its_validity)
     redlock_client *client = testbed_client_via(links, "timeout=300ms");
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire(client, "job", TTL_MS, REDLOCK_FOREVER, REDLOCK_RENEW, &lock));
-    if (_i == 0) {
+    if (_i == LINKS_CUT) {
         links_each(links, relay_cut, 0, 2);
     } else {
         nodes_each(cluster_freeze, 0, 2);
@@ -69,13 +73,16 @@ START_TEST(a_renewing_lock_survives_an_outage_shorter_than_its_validity)
 }
 END_TEST
 
+enum { NOT_RENEWING, RENEWING };
+
 START_TEST(loss_is_announced_before_the_keys_expire_when_no_node_answers)
 {
     /* The drift is the margin that a loaded machine needs to wake this thread in time. */
     nodes_start(3);
     const struct links *links = links_start();
     redlock_client *client = testbed_client_via(links, "drift_factor=0.45");
-    redlock_lock *lock = testbed_lock(client, "job", (int64_t)2 * SHORT_MS, _i ? REDLOCK_RENEW : 0);
+    redlock_lock *lock =
+        testbed_lock(client, "job", (int64_t)2 * SHORT_MS, _i == RENEWING ? REDLOCK_RENEW : 0);
     links_hold(links, RELAY_BOTH, 0, 2);
 
     ck_assert(loss_is_announced(lock, PATIENCE_MS));
@@ -101,13 +108,15 @@ START_TEST(a_lock_that_expired_while_the_nodes_were_frozen_never_comes_back)
 }
 END_TEST
 
+enum { RELEASED, DETACHED };
+
 START_TEST(nothing_renews_after_the_handle_has_ended)
 {
     nodes_start(3);
     redlock_client *client = testbed_client("");
     redlock_lock *lock = testbed_lock(client, "job", SHORT_MS, REDLOCK_RENEW);
     wait_for_renewals(client, 1);
-    if (_i == 0) {
+    if (_i == RELEASED) {
         ck_assert_ok(redlock_release(lock));
     } else {
         redlock_detach(lock);
@@ -153,12 +162,14 @@ START_TEST(extending_by_hand_puts_off_the_announcement)
 }
 END_TEST
 
+enum { BY_RENEWALS, BY_A_LONG_TTL };
+
 START_TEST(max_hold_ends_a_lock_however_it_is_extended)
 {
     nodes_start(3);
     const redlock_options options = {.size = sizeof options,
-                                     .ttl_ms = _i ? LONG_MS : SHORT_MS,
-                                     .flags = _i ? 0 : REDLOCK_RENEW,
+                                     .ttl_ms = _i == BY_A_LONG_TTL ? LONG_MS : SHORT_MS,
+                                     .flags = _i == BY_A_LONG_TTL ? 0 : REDLOCK_RENEW,
                                      .max_hold_ms = SHORT_MS * 6 / 5};
     redlock_client *client = testbed_client("");
     const int64_t began_ms = now_ms();
@@ -213,14 +224,18 @@ Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("renewal");
     suite_add(suite, a_renewing_lock_outlives_its_ttl);
-    suite_add_loop(suite, a_renewing_lock_survives_a_rolling_restart_of_every_node, 0, 2);
-    suite_add_loop(suite, a_renewing_lock_survives_an_outage_shorter_than_its_validity, 0, 2);
-    suite_add_loop(suite, loss_is_announced_before_the_keys_expire_when_no_node_answers, 0, 2);
+    suite_add_loop(suite, a_renewing_lock_survives_a_rolling_restart_of_every_node, THREE_NODES,
+                   FIVE_NODES + 1);
+    suite_add_loop(suite, a_renewing_lock_survives_an_outage_shorter_than_its_validity, LINKS_CUT,
+                   NODES_FROZEN + 1);
+    suite_add_loop(suite, loss_is_announced_before_the_keys_expire_when_no_node_answers,
+                   NOT_RENEWING, RENEWING + 1);
     suite_add(suite, a_lock_that_expired_while_the_nodes_were_frozen_never_comes_back);
-    suite_add_loop(suite, nothing_renews_after_the_handle_has_ended, 0, 2);
+    suite_add_loop(suite, nothing_renews_after_the_handle_has_ended, RELEASED, DETACHED + 1);
     suite_add(suite, a_renewal_that_finds_the_lock_taken_announces_the_loss_at_once);
     suite_add(suite, extending_by_hand_puts_off_the_announcement);
-    suite_add_loop(suite, max_hold_ends_a_lock_however_it_is_extended, 0, 2);
+    suite_add_loop(suite, max_hold_ends_a_lock_however_it_is_extended, BY_RENEWALS,
+                   BY_A_LONG_TTL + 1);
     suite_add(suite, many_locks_are_all_refilled_after_a_restart);
     suite_add(suite, short_extensions_do_not_put_off_a_renewal);
     return suite;

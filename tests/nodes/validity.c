@@ -126,6 +126,8 @@ START_TEST(a_holder_whose_lease_ran_out_cannot_touch_its_successor)
 }
 END_TEST
 
+enum { ONLY_RELEASES, EXTENDS_FIRST };
+
 /* Here the old holder's own clock does not stop it, so only the scripts' comparison can. */
 START_TEST(a_holder_whose_keys_went_early_cannot_touch_its_successor)
 {
@@ -134,7 +136,7 @@ START_TEST(a_holder_whose_keys_went_early_cannot_touch_its_successor)
     redlock_lock *old = testbed_lock(client, "job", LONG_MS, 0);
     nodes_do(0, 2, "SET job successor PX %d", LONG_MS / 2);
 
-    if (_i == 1) {
+    if (_i == EXTENDS_FIRST) {
         ck_assert_status(redlock_extend(old, LONG_MS), REDLOCK_LOST);
     }
     ck_assert_status(redlock_release(old), REDLOCK_LOST);
@@ -170,10 +172,12 @@ static void detain(int signal)
     }
 }
 
+enum { LATE, CANCELLED };
+
 /* Only the caller's thread stands still, so the round itself is won. */
 START_TEST(a_caller_that_is_late_or_cancelled_gives_back_what_its_round_won)
 {
-    const bool cancelled = _i == 1;
+    const bool cancelled = _i == CANCELLED;
     nodes_start(1);
     const struct links *links = links_start();
     struct call call = {.client = testbed_client_via(links, ""),
@@ -213,8 +217,10 @@ Suite *test_suite(void)
     suite_add(suite, a_quorum_that_comes_too_late_is_a_failure);
     suite_add(suite, a_client_paused_while_its_grants_arrive_does_not_get_the_lock);
     suite_add(suite, a_holder_whose_lease_ran_out_cannot_touch_its_successor);
-    suite_add_loop(suite, a_holder_whose_keys_went_early_cannot_touch_its_successor, 0, 2);
+    suite_add_loop(suite, a_holder_whose_keys_went_early_cannot_touch_its_successor, ONLY_RELEASES,
+                   EXTENDS_FIRST + 1);
     suite_add(suite, release_is_lost_after_the_validity_though_the_keys_remain);
-    suite_add_loop(suite, a_caller_that_is_late_or_cancelled_gives_back_what_its_round_won, 0, 2);
+    suite_add_loop(suite, a_caller_that_is_late_or_cancelled_gives_back_what_its_round_won, LATE,
+                   CANCELLED + 1);
     return suite;
 }

@@ -234,13 +234,15 @@ START_TEST(a_wait_stops_once_too_many_nodes_reject_the_password)
 }
 END_TEST
 
+enum { OVER_TCP, OVER_A_SOCKET };
+
 START_TEST(the_password_and_the_database_survive_a_reconnect)
 {
     nodes_reserve(1);
     node_start_with(0, ARGV("--requirepass", "secret"));
     redlock_client *client =
-        client_open(_i == 0 ? format("redis://:secret@%s/3", cluster_address(cluster, 0))
-                            : format("unix://%s?db=3", cluster_socket(cluster, 0)),
+        client_open(_i == OVER_TCP ? format("redis://:secret@%s/3", cluster_address(cluster, 0))
+                                   : format("unix://%s?db=3", cluster_socket(cluster, 0)),
                     "password=secret");
     for (uint64_t connects = 1; connects <= 2; connects++) {
         WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == connects);
@@ -367,7 +369,8 @@ Suite *test_suite(void)
     suite_add(suite, a_password_of_special_characters_works_wherever_it_is_given);
     suite_add_loop(suite, a_refused_password_is_named_but_never_shown, 0, 3);
     suite_add(suite, a_wait_stops_once_too_many_nodes_reject_the_password);
-    suite_add_loop(suite, the_password_and_the_database_survive_a_reconnect, 0, 2);
+    suite_add_loop(suite, the_password_and_the_database_survive_a_reconnect, OVER_TCP,
+                   OVER_A_SOCKET + 1);
     suite_add(suite, a_database_that_does_not_exist_is_named_and_no_other_is_used);
     suite_add(suite, a_missing_unix_socket_is_named);
     suite_add(suite, a_new_password_in_the_file_is_used_at_the_next_connection);

@@ -18,13 +18,13 @@ static const struct {
     {"\x15\x03\x01\x02\x46", NULL},
 };
 
-START_TEST(an_outrageous_reply_costs_the_connection_and_is_named)
+/* The impostor lies at the first command that has `cue` in it. */
+static void assert_hung_up_on_and_named(const char *cue, int outrage)
 {
-    const bool in_the_handshake = _i % 2 == 0;
     nodes_start(1);
     struct impostor impostor;
-    impostor_start(&impostor, (struct lie){in_the_handshake ? "" : "job", outrages[_i / 2].reply,
-                                           outrages[_i / 2].refrain});
+    impostor_start(&impostor,
+                   (struct lie){cue, outrages[outrage].reply, outrages[outrage].refrain});
     redlock_client *client = client_open(impostor.address, "");
 
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
@@ -33,6 +33,17 @@ START_TEST(an_outrageous_reply_costs_the_connection_and_is_named)
     WAIT_UNTIL(impostor.hang_ups > 0);
     client_close(client);
     impostor_stop(&impostor);
+}
+
+START_TEST(an_outrageous_reply_in_the_handshake_costs_the_connection_and_is_named)
+{
+    assert_hung_up_on_and_named("", _i);
+}
+END_TEST
+
+START_TEST(an_outrageous_reply_to_a_lock_costs_the_connection_and_is_named)
+{
+    assert_hung_up_on_and_named("job", _i);
 }
 END_TEST
 
@@ -126,8 +137,10 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("hostile");
-    suite_add_loop(suite, an_outrageous_reply_costs_the_connection_and_is_named, 0,
-                   2 * COUNT_OF(outrages));
+    suite_add_loop(suite, an_outrageous_reply_in_the_handshake_costs_the_connection_and_is_named, 0,
+                   COUNT_OF(outrages));
+    suite_add_loop(suite, an_outrageous_reply_to_a_lock_costs_the_connection_and_is_named, 0,
+                   COUNT_OF(outrages));
     suite_add(suite, a_minority_that_never_stops_talking_changes_nothing);
     suite_add_loop(suite, a_reply_of_the_wrong_kind_is_not_a_vote, 0, COUNT_OF(nonsense));
     suite_add(suite, protected_mode_is_named);

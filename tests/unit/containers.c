@@ -41,13 +41,15 @@ START_TEST(the_heap_agrees_with_a_plain_search)
 }
 END_TEST
 
+enum { RISING, FALLING };
+
 /* Sorted input gives a pairing heap its widest and its deepest tree. */
 START_TEST(a_large_heap_filled_in_order_empties_in_order)
 {
     static struct heap_entry entries[MANY];
     struct heap heap = {0};
     for (int i = 0; i < MANY; i++) {
-        redlock__heap_set(&heap, &entries[i], _i == 0 ? i : MANY - 1 - i);
+        redlock__heap_set(&heap, &entries[i], _i == RISING ? i : MANY - 1 - i);
     }
     int taken = 0;
     for (; heap.earliest != NULL && heap.earliest->at_ns == taken; taken++) {
@@ -93,6 +95,6 @@ END_TEST
 void add_containers_tests(Suite *suite)
 {
     suite_add(suite, the_heap_agrees_with_a_plain_search);
-    suite_add_loop(suite, a_large_heap_filled_in_order_empties_in_order, 0, 2);
+    suite_add_loop(suite, a_large_heap_filled_in_order_empties_in_order, RISING, FALLING + 1);
     suite_add(suite, a_list_keeps_its_order_and_forgives_a_second_removal);
 }

@@ -91,6 +91,8 @@ START_TEST(a_lease_that_a_majority_lacks_is_lost_for_good)
 }
 END_TEST
 
+enum { AT_ONCE, AFTER_THE_ROUND };
+
 START_TEST(one_node_where_the_lock_was_broken_ends_the_lease_however_late_it_says_so)
 {
     story_begin(3, GUARD_AUTO, 0);
@@ -99,7 +101,7 @@ START_TEST(one_node_where_the_lock_was_broken_ends_the_lease_however_late_it_say
     deliver(&alice, "1");
     store_break(&story.stores[1]);
     store_break(&story.stores[2]);
-    pass(_i == 0 ? 0 : 500);
+    pass(_i == AT_ONCE ? 0 : 500);
     deliver(&alice, "2");
     ck_assert_decided(alice, REDLOCK_LOST);
     ck_assert_int_eq(alice.lease.state, LEASE_BROKEN);
@@ -191,7 +193,7 @@ void add_extend_tests(Suite *suite)
     suite_add(suite, no_extension_passes_the_cap_on_a_hold);
     suite_add(suite, a_lease_that_a_majority_lacks_is_lost_for_good);
     suite_add_loop(suite, one_node_where_the_lock_was_broken_ends_the_lease_however_late_it_says_so,
-                   0, 2);
+                   AT_ONCE, AFTER_THE_ROUND + 1);
     suite_add(suite, an_old_nodes_refill_is_a_vote);
     suite_add(suite, a_broken_lock_does_not_come_back_when_a_refill_outruns_a_reply);
     suite_add(suite, nothing_is_refilled_until_some_node_confirms_the_key);

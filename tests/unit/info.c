@@ -43,10 +43,13 @@ START_TEST(redis_is_read)
 }
 END_TEST
 
+enum { REDIS_VERSION_FIRST, REDIS_VERSION_LAST };
+
 START_TEST(valkey_goes_by_its_own_name_and_version)
 {
-    parse(_i == 0 ? "redis_version:7.2.4\r\nserver_name:valkey\r\nvalkey_version:9.1.0\r\n"
-                  : "valkey_version:9.1.0\nserver_name:valkey\nredis_version:7.2.4");
+    parse(_i == REDIS_VERSION_FIRST
+              ? "redis_version:7.2.4\r\nserver_name:valkey\r\nvalkey_version:9.1.0\r\n"
+              : "valkey_version:9.1.0\nserver_name:valkey\nredis_version:7.2.4");
     ck_assert_str_eq(info.server, "valkey");
     ck_assert_str_eq(info.version, "9.1.0");
 }
@@ -159,7 +162,8 @@ void add_info_tests(Suite *suite)
     suite_add_loop(suite, only_redis_before_5_is_too_old, 0, COUNT_OF(versions));
     suite_add_loop(suite, what_a_server_does_not_tell_is_a_risk, 0, COUNT_OF(risks));
     suite_add(suite, redis_is_read);
-    suite_add_loop(suite, valkey_goes_by_its_own_name_and_version, 0, 2);
+    suite_add_loop(suite, valkey_goes_by_its_own_name_and_version, REDIS_VERSION_FIRST,
+                   REDIS_VERSION_LAST + 1);
     suite_add_loop(suite, a_server_that_must_not_vote_is_told_apart, 0, COUNT_OF(roles));
     suite_add(suite, eviction_needs_a_limit_and_a_policy);
     suite_add(suite, an_uptime_is_a_whole_number_or_unknown);
