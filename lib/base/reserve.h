@@ -14,24 +14,21 @@ struct reserve {
     char *blocks;   /* RESERVE_BLOCKS of them, from malloc */
 };
 
-/* How many blocks may be in use when one more is taken. Work that has begun frees its blocks only
- * if it can get those for its later steps. */
-enum need {
-    NEED_NONE = 0,
-    NEED_FIRST_STEP = 24,
-    NEED_NEXT_STEP = 32,
-    NEED_LAST_STEP = RESERVE_BLOCKS
-};
+/* A bit for each block that a kind of work may take. No kind can use up another's: a renewal frees
+ * its blocks only once the read behind it has had one. */
+#define RESERVE_NONE UINT64_C(0)
+#define RESERVE_ROUNDS UINT64_C(0x00000000000fffff)
+#define RESERVE_EXTENSIONS UINT64_C(0x0000fffffff00000)
+#define RESERVE_READS UINT64_C(0xffff000000000000)
 
-/* As malloc, but falls back on the reserve. */
-static inline void *reserve_malloc(struct reserve *reserve, size_t size, enum need need)
+/* As malloc, but falls back on those blocks. */
+static inline void *reserve_malloc(struct reserve *reserve, size_t size, uint64_t blocks)
 {
     void *memory = malloc(size);
-    if (memory != NULL || size > RESERVE_BLOCK_SIZE ||
-        __builtin_popcountll(reserve->taken) >= (int)need) {
+    if (memory != NULL || size > RESERVE_BLOCK_SIZE || (blocks & ~reserve->taken) == 0) {
         return memory;
     }
-    const size_t index = (size_t)__builtin_ctzll(~reserve->taken);
+    const size_t index = (size_t)__builtin_ctzll(blocks & ~reserve->taken);
     reserve->taken |= UINT64_C(1) << index;
     return reserve->blocks + index * RESERVE_BLOCK_SIZE;
 }

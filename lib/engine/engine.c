@@ -251,6 +251,7 @@ static bool do_what_is_due(struct engine *engine)
 void redlock__engine_step(struct engine *engine, const struct event *event, int64_t now_ns)
 {
     engine->now_ns = now_ns;
+    engine->lacks_memory = false;
     take_event(engine, event);
     const bool is_done = do_what_is_due(engine);
     redlock__requests_complete_written(engine);

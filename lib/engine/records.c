@@ -133,8 +133,8 @@ static void send(struct engine *engine, struct command command, nodeset nodes)
     command.nodes = nodes;
     command.send_by_ns = NEVER;
     command.target = redlock__target_of(engine->settings.record_key);
-    if (nodes != 0) {
-        redlock__send(engine, &engine->records, &command, 0);
+    if (nodes != 0 && !redlock__send(engine, &engine->records, &command, 0)) {
+        engine->effects.unread |= nodes;
     }
 }
 

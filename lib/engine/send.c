@@ -157,12 +157,12 @@ static void weigh(struct engine *engine, struct sent *sent)
 }
 
 /* A lock that is held needs these commands, and no others. */
-static enum need need_of(enum verb verb)
+static uint64_t reserve_for(enum verb verb)
 {
     if (verb_reads_record(verb)) {
-        return NEED_LAST_STEP;
+        return RESERVE_READS;
     }
-    return verb == VERB_EXTEND || verb == VERB_REFILL ? NEED_NEXT_STEP : NEED_NONE;
+    return verb == VERB_EXTEND || verb == VERB_REFILL ? RESERVE_EXTENSIONS : RESERVE_NONE;
 }
 
 static struct sent *send_new(struct engine *engine, struct listener *listener,
@@ -174,7 +174,7 @@ static struct sent *send_new(struct engine *engine, struct listener *listener,
     const size_t size = sizeof(struct sent) + nodeset_count(going) * sizeof(struct place);
     struct sent *sent = reserve_malloc(&engine->reserve,
                                        size + (copies ? redlock__target_size(&command->target) : 0),
-                                       need_of(command->verb));
+                                       reserve_for(command->verb));
     if (sent == NULL) {
         return NULL;
     }

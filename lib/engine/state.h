@@ -155,6 +155,7 @@ struct engine {
     uint64_t counters[REDLOCK_COUNT_HELD_MS + 1]; /* for the times, see engine_count_span */
     struct effects effects;
     struct reserve reserve; /* for keeping the locks that are held */
+    bool lacks_memory;      /* an attempt has found so in this step */
 
     struct scheduler scheduler;
     struct nodes nodes;

@@ -14,8 +14,6 @@
 
 /* Time-outs of silence after which a connection is replaced, on top of connect_timeout. */
 enum { SILENT_TIMEOUTS = 4 };
-enum { READ_SIZE = 16384 };
-
 static void deliver(struct pipeline *pipeline, const struct delivery *deliveries, size_t count)
 {
     const struct connection *connection = CONTAINER_OF(pipeline, struct connection, pipeline);

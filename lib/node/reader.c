@@ -106,6 +106,21 @@ static void *create_bool(const redisReadTask *task, int value)
 }
 #endif
 
+/* hiredis grows its buffer on demand, and gives up for good if it cannot. So that a connection
+ * lasts when there is no more memory, it first reads a reply that is larger than any one read. */
+static bool grow_buffer(struct reader *reader)
+{
+    char status[READ_SIZE + READ_SIZE / 2];
+    memset(status, '+', sizeof status);
+    status[sizeof status - 2] = '\r';
+    status[sizeof status - 1] = '\n';
+    void *reply = NULL;
+    const bool has_grown = redisReaderFeed(reader->hiredis, status, sizeof status) == REDIS_OK &&
+                           redisReaderGetReply(reader->hiredis, &reply) == REDIS_OK;
+    redlock__reader_recycle(reader);
+    return has_grown;
+}
+
 bool redlock__reader_open(struct reader *reader)
 {
     /* hiredis wants it writable, and never writes it. */
@@ -128,7 +143,7 @@ bool redlock__reader_open(struct reader *reader)
     reader->hiredis->privdata = reader;
     /* hiredis 0.14 aborts if it cannot allocate while shrinking its buffer. */
     reader->hiredis->maxbuf = 0;
-    return true;
+    return grow_buffer(reader);
 }
 
 bool redlock__reader_is_half_full(const struct reader *reader)

@@ -10,7 +10,7 @@
 
 #include "node/fault.h"
 
-enum { READER_BUFFER_SIZE = 32768 };
+enum { READ_SIZE = 16384, READER_BUFFER_SIZE = 32768 };
 
 /* It starts zeroed, and must not move. */
 struct reader {

@@ -12,7 +12,7 @@
 enum { NUMBER_SIZE = 20, HEADER_SIZE = 1 + NUMBER_SIZE + 2 };
 
 /* So that a connection that has been made can renew locks when there is no more memory. */
-enum { CAPACITY_MIN = 16384 };
+enum { CAPACITY_MIN = 100000 };
 
 /* Writes the number so that it ends at `end`, and returns where it begins. */
 static char *put_number(char *end, int64_t number)

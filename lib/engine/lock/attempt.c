@@ -53,6 +53,7 @@ static void finish(struct engine *engine, struct attempt *attempt, struct attemp
 static void fail(struct engine *engine, struct attempt *attempt, redlock_status status,
                  struct report *failure)
 {
+    engine->lacks_memory = engine->lacks_memory || status == REDLOCK_SYSTEM;
     finish(engine, attempt, (struct attempt_result){.status = status, .failure = failure});
 }
 
@@ -256,7 +257,10 @@ static void begin_round(struct engine *engine, struct timer *timer)
     attempt->began_ns = engine->now_ns;
     attempt->give_up_ns =
         min(attempt->give_up_ns, engine->now_ns + SPLIT_TIMEOUTS * rules->timeout_ns);
-    if (is_too_young(engine, attempt)) {
+    if (engine->lacks_memory) {
+        /* A malloc that fails is slow, and a burst of them would keep the mutex from renewals. */
+        fail(engine, attempt, REDLOCK_SYSTEM, NULL);
+    } else if (is_too_young(engine, attempt)) {
         /* Someone may have called redlock_trust since the ages were read. */
         if (!redlock__ask(engine, &attempt->age_query, &redlock__ping, rules->all,
                           redlock__guard_round_ns(rules, parameters->ttl_ns), age_read)) {

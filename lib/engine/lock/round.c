@@ -147,8 +147,9 @@ struct round *redlock__round_start(struct engine *engine, struct hold *hold,
                                    const struct round_plan *plan, struct round_listener *listener)
 {
     static const struct listener_hooks hooks = {finished, wants_keys};
-    struct round *round = reserve_malloc(&engine->reserve, sizeof *round,
-                                         plan->kind == ROUND_EXTEND ? NEED_FIRST_STEP : NEED_NONE);
+    struct round *round =
+        reserve_malloc(&engine->reserve, sizeof *round,
+                       plan->kind == ROUND_EXTEND ? RESERVE_ROUNDS : RESERVE_NONE);
     if (round == NULL) {
         return NULL;
     }
