@@ -1,8 +1,11 @@
 /* exhaustion.c: a failed allocation, thread or descriptor is SYSTEM or a lost vote, and no worse.
  */
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 
+#include "node/reader.h"
 #include "scarcity.h"
 #include "support/many.h"
 
@@ -346,11 +349,35 @@ START_TEST(held_locks_are_renewed_with_no_memory_at_all_and_the_client_then_reco
 }
 END_TEST
 
+/* hiredis has a malloc of its own, which only a real limit can fail. A sanitizer cannot run under
+ * one. */
+START_TEST(a_connection_reads_the_most_that_it_can_with_no_memory_at_all)
+{
+    static struct reader reader;
+    static char bytes[READ_SIZE];
+    struct fault fault;
+    struct rlimit limit;
+    ck_assert(redlock__reader_open(&reader));
+    ck_assert_int_eq(getrlimit(RLIMIT_AS, &limit), 0);
+    ck_assert_int_eq(setrlimit(RLIMIT_AS, &(struct rlimit){0, limit.rlim_max}), 0);
+    static void *volatile taken;
+    do {
+        taken = malloc(READ_SIZE / 2);
+    } while (taken != NULL);
+    const bool is_fed = redlock__reader_feed(&reader, bytes, sizeof bytes, &fault);
+    setrlimit(RLIMIT_AS, &limit);
+    ck_assert(is_fed);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("exhaustion");
     suite_add_loop(suite, the_nth_request_fails, 0, COUNT_OF(operations));
     suite_add_loop(suite, every_request_from_the_nth_on_fails, 0, COUNT_OF(operations));
     suite_add(suite, held_locks_are_renewed_with_no_memory_at_all_and_the_client_then_recovers);
+    if (dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") == NULL) {
+        suite_add(suite, a_connection_reads_the_most_that_it_can_with_no_memory_at_all);
+    }
     return suite;
 }
