@@ -21,7 +21,8 @@ static uint64_t largest_counter(const struct tally *tally)
 
 static struct command raise_token(struct tally *tally, int64_t now_ns)
 {
-    tally->token = largest_counter(tally);
+    /* A counter that an earlier raise has shown may be another holder's token. */
+    tally->token = largest_counter(tally) + (tally->token != 0);
     tally->second_pending = tally->rules->all;
     tally->confirmed = 0;
     tally->again_at_ns = now_ns + (tally->deadline_ns - now_ns) / 2;

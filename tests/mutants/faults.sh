@@ -204,6 +204,8 @@ fault "a raise confirms without our key" lib/redis/scripts/fence.lua \
 fault "a raise confirms with a counter above the token" lib/core/fence.c \
     '(uint64_t)result->numbers[0] == tally->token' 'true' \
     $story:a_counter_above_the_token_does_not_confirm
+fault "a second raise takes another holder's token" lib/core/fence.c \
+    ' + (tally->token != 0)' '' $story:a_token_is_above_a_counter_that_someone_else_has_raised
 fault "a reply to an earlier raise is counted" lib/core/fence.c \
     '(uint64_t)result->command->number != tally->token' 'false' \
     $story:a_reply_to_an_earlier_raise_is_not_taken_for_the_latest
@@ -223,7 +225,7 @@ fault "a proposal far behind the clock is taken" lib/redis/scripts/fence.lua \
     ' and token >= clock - ARGV[a + 5]' '' \
     $scripts
 fault "a proposal may be a whole horizon behind" lib/core/guard.c \
-    'min(gap_ns, LEAST_HORIZON_NS) / 40' 'gap_ns * 40' \
+    'min(horizon_ns(rules, 0), LEAST_HORIZON_NS) / 40' 'horizon_ns(rules, 0) * 40' \
     $simulation
 
 # ---- Batches and the scheduler

@@ -6,11 +6,16 @@
 
 #include "simulation/world.h"
 
-/* Has it been held for all that time, on nodes that forget nothing? */
+/* Has it been held for all that time, on the same quorum? The nodes are not read at one instant. */
 static bool is_held_since(const struct world *world, const struct value *value, int64_t since_ns)
 {
+    unsigned keepers = 0;
+    NODES_EACH (node, world->list) {
+        keepers += value->placed_ns[node] <= since_ns && value->kept_until_ns[node] > world->now_ns;
+    }
     return !lose_data(world->plan.mishaps) && world->plan.changes == 0 && !value->is_attacked &&
-           value->granted_ns <= since_ns && value->claimed_until_ns > world->now_ns;
+           value->granted_ns <= since_ns && value->claimed_until_ns > world->now_ns &&
+           2 * keepers > nodeset_count(world->list);
 }
 
 static bool is_on(const struct value *value, const char *name, unsigned slot)

@@ -159,6 +159,7 @@ void safety_ran(struct world *world, const struct packet *packet)
             clock_when(&world->servers[node].clock, expires_ms * MILLISECOND));
     if (verb_places_key(command->verb)) {
         const bool is_refill = command->verb == VERB_REFILL;
+        value->placed_ns[node] = world->now_ns;
         world->corners[CORNER_REFILL] += is_refill;
         if (!is_refill) {
             take_key(world, value, packet);

@@ -18,7 +18,7 @@
 #include "simulation/corners.h"
 #include "simulation/store.h"
 
-enum { SERVERS_MAX = 9, HOSTS_MAX = 6, ACTORS_MAX = 8, CHANNELS_MAX = 32, BATCH_MAX = 32 };
+enum { SERVERS_MAX = 9, HOSTS_MAX = 6, ACTORS_MAX = 8, CHANNELS_MAX = 32, BATCH_MAX = 128 };
 
 enum { WIRES_MAX = HOSTS_MAX * SERVERS_MAX * CONNECTION_KINDS + 1 };
 
@@ -258,7 +258,8 @@ struct value {
     int64_t asked_ns;
     int64_t raised_ns;                  /* when its token was last raised */
     int64_t kept_until_ns[SERVERS_MAX]; /* what each node has promised, kept or not */
-    nodeset list;                       /* that it was tried on */
+    int64_t placed_ns[SERVERS_MAX];
+    nodeset list; /* that it was tried on */
     nodeset heard_yes;
     nodeset heard_no;
     nodeset old_votes;

@@ -67,6 +67,18 @@ START_TEST(a_counter_above_the_token_does_not_confirm)
 }
 END_TEST
 
+START_TEST(a_token_is_above_a_counter_that_someone_else_has_raised)
+{
+    story_begin(1, GUARD_OFF, 0);
+    start(&alice, ROUND_FENCED_ACQUIRE, 10000);
+    deliver(&alice, "1");
+    const int64_t theirs = story.stores[1].counter += 1000;
+    deliver(&alice, "11");
+    ck_assert_decided(alice, REDLOCK_OK);
+    ck_assert_int_gt((int64_t)alice.lease.fence, theirs);
+}
+END_TEST
+
 START_TEST(a_node_that_freezes_after_its_grant_is_replaced)
 {
     begin_with_a_fast_clock(3);
@@ -102,6 +114,7 @@ void add_fence_tests(Suite *suite)
     suite_add(suite, tokens_rise_after_a_majority_goes_back_to_a_snapshot);
     suite_add(suite, a_node_that_lost_the_key_does_not_confirm);
     suite_add(suite, a_counter_above_the_token_does_not_confirm);
+    suite_add(suite, a_token_is_above_a_counter_that_someone_else_has_raised);
     suite_add(suite, a_node_that_freezes_after_its_grant_is_replaced);
     suite_add(suite, a_reply_to_an_earlier_raise_is_not_taken_for_the_latest);
 }
