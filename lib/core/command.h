@@ -25,7 +25,7 @@ enum verb {
     /* The text has three strings for each name: its cooldown's PTTL, the value that started that,
      * and the list of those withdrawn. */
     VERB_READ_COOLDOWN,
-    /* Starts the value's cooldown, for ttl_ms. NO if there is one, or this one was withdrawn. */
+    /* Starts the value's cooldown, for ttl_ms. NO if there is another, or it was withdrawn. */
     VERB_SET_COOLDOWN,
     /* Ends it, and lists it as withdrawn for as long as it had left, and ttl_ms at least. */
     VERB_WITHDRAW,

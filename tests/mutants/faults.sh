@@ -346,7 +346,7 @@ fault "a withdrawn cooldown is obeyed where it is left" lib/engine/lock/cooldown
 fault "a withdrawn cooldown is shown as running" lib/engine/inspect/view.c \
     '!redlock__value_is_withdrawn(records[position].cooldown, records[i].withdrawn)' 'true' $clearing
 fault "a withdrawn cooldown is brought back by a late copy" lib/redis/scripts/cooldown.lua \
-    ' or is_withdrawn(ARGV[a + 1], text(KEYS[i + n]))' '' \
+    ' or is_withdrawn(value, text(KEYS[i + n]))' '' \
     nodes/cooldown:a_copy_that_comes_after_the_withdrawal_is_refused
 fault "a successor's cooldown is withdrawn by a node" lib/redis/scripts/cooldown.lua \
     'text(KEYS[i]) == value' 'true' $withdrawing

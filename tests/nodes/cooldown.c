@@ -299,6 +299,22 @@ START_TEST(a_record_that_is_being_withdrawn_is_neither_obeyed_nor_copied)
 END_TEST
 
 /* The rival has read the record, and sends its copy once it has heard the slow node too. */
+START_TEST(a_copy_that_comes_before_the_original_does_not_refuse_it)
+{
+    nodes_start(3);
+    const struct links *links = links_start();
+    struct call winner = {
+        .client = testbed_client_via(links, ""), .name = "job", .options = hourly};
+    links_delay(links, 300, 1, 2);
+    call_acquire(&winner);
+    WAIT_UNTIL(node_pttl(0, RECORD) > 0);
+    nodes_do(1, 2, "SET " RECORD " %s NX PX %d", node_says(0, "GET " RECORD), HOUR_MS / 2);
+    ck_assert_ok(call_finish(&winner));
+    WAIT_UNTIL(node_pttl(1, RECORD) > HOUR_MS / 2);
+    ck_assert_ok(redlock_release(winner.lock));
+}
+END_TEST
+
 START_TEST(a_copy_that_comes_after_the_withdrawal_is_refused)
 {
     nodes_start(3);
@@ -401,6 +417,7 @@ Suite *test_suite(void)
                    CLIENT_CLOSED + 1);
     suite_add_loop(suite, a_record_that_is_being_withdrawn_is_neither_obeyed_nor_copied,
                    FAR_BY_100_MS, FAR_UNTIL_THE_RIVAL_HAS_WON + 1);
+    suite_add(suite, a_copy_that_comes_before_the_original_does_not_refuse_it);
     suite_add(suite, a_copy_that_comes_after_the_withdrawal_is_refused);
     suite_add(suite, clearing_takes_one_value_or_all_and_a_node_that_missed_it_brings_nothing_back);
     suite_add(suite, each_of_several_names_has_its_own_cooldown);

@@ -65,14 +65,16 @@ struct result cooldown_run(struct store *store, const struct command *command, s
             out = cooldown_write(keys, run->now_ms, out);
         } else if (command->verb == VERB_WITHDRAW) {
             withdraw(keys, command, run->now_ms);
-        } else if (keys->expires_ms >= run->now_ms || is_withdrawn(keys, value, run->now_ms)) {
+        } else if ((keys->expires_ms >= run->now_ms && keys->value != value) ||
+                   is_withdrawn(keys, value, run->now_ms)) {
             return (struct result){.answer = ANSWER_NO};
         }
     }
     if (command->verb == VERB_SET_COOLDOWN) {
         KEYS_EACH (name, &command->target) {
-            store->names[name_of(name)].cooldown.value = value;
-            store->names[name_of(name)].cooldown.expires_ms = run->now_ms + command->ttl_ms;
+            struct cooldown_keys *keys = &store->names[name_of(name)].cooldown;
+            keys->value = value;
+            keys->expires_ms = max(keys->expires_ms, run->now_ms + command->ttl_ms);
         }
     }
     return (struct result){.answer = ANSWER_YES,

@@ -24,15 +24,19 @@ local function read(k)
     return table.concat(fields)
 end
 
--- Sets every name's or none. Returns 1 if it did, else 0.
+-- Sets every name's or none. Returns 1 if it did, else 0. Someone's copy may have come first.
 local function set(k, a)
+    local value = ARGV[a + 1]
     for i = k + n + 1, k + 2 * n do
-        if redis.call('pttl', KEYS[i]) ~= -2 or is_withdrawn(ARGV[a + 1], text(KEYS[i + n])) then
+        local is_taken = redis.call('pttl', KEYS[i]) ~= -2 and text(KEYS[i]) ~= value
+        if is_taken or is_withdrawn(value, text(KEYS[i + n])) then
             return 0
         end
     end
     for i = k + n + 1, k + 2 * n do
-        redis.call('set', KEYS[i], ARGV[a + 1], 'PX', ARGV[a + 2])
+        if redis.call('pttl', KEYS[i]) < tonumber(ARGV[a + 2]) then
+            redis.call('set', KEYS[i], value, 'PX', ARGV[a + 2])
+        end
     end
     return 1
 end
