@@ -244,12 +244,13 @@ struct readiness {
     redlock_status status;
 };
 
-/* Does the node at `j` lack some of what the one at `i` has? */
+/* Does the node at `j` lack some of what the one at `i` has? It may have missed an extension. */
 static bool lacks(const redlock_view *view, size_t j, size_t i)
 {
     const redlock_key *key = view->nodes[i];
     return key->owner[0] != '\0' &&
            (!redlock__keys_agree(view->nodes[j], key) ||
+            view->nodes[j]->ttl_ms < key->ttl_ms - key->ttl_ms / 50 - 1000 ||
             redlock__view_readers(view, j) < redlock__view_readers(view, i));
 }
 

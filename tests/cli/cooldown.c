@@ -141,6 +141,17 @@ START_TEST(ready_says_what_it_waits_for)
 }
 END_TEST
 
+START_TEST(a_node_that_has_missed_an_extension_is_not_ready)
+{
+    cli_nodes(3);
+    cli_acquire("deploy", "1h");
+    WAIT_UNTIL(nodes_with_key("deploy") == 3);
+    ck_assert_exit(REDLOCK("ready"), 0);
+    nodes_do(1, 1, "PEXPIRE deploy %d", 1800 * 1000);
+    ck_assert_exit(REDLOCK("ready"), 75);
+}
+END_TEST
+
 START_TEST(ready_copies_a_cooldown_from_a_quorum_and_waits_for_one_on_fewer)
 {
     cli_nodes(3);
@@ -205,6 +216,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, of_four_hosts_that_would_wait_three_skip_while_the_job_runs, 0,
                    COUNT_OF(networks));
     suite_add_loop(suite, ready_says_what_it_waits_for, 0, COUNT_OF(networks));
+    suite_add(suite, a_node_that_has_missed_an_extension_is_not_ready);
     suite_add(suite, ready_copies_a_cooldown_from_a_quorum_and_waits_for_one_on_fewer);
     suite_add(suite, the_manuals_rolling_restart_keeps_a_leader_a_detached_lock_and_a_cooldown);
     return suite;
