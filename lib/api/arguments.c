@@ -223,7 +223,6 @@ static void take_options(struct arguments *arguments, const redlock_options *opt
                    .shared = (options->flags & REDLOCK_SHARED) != 0},
         .max_hold_ns = min(options->max_hold_ms, DURATION_MAX_MS) * MILLISECOND,
         .cooldown_ms = options->cooldown_ms,
-        .asks_cause = true,
         .reentry = options->reentry,
         .renews = (options->flags & REDLOCK_RENEW) != 0,
         .waits_young = (options->flags & REDLOCK_WAIT_YOUNG) != 0,

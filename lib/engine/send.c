@@ -12,7 +12,8 @@
  * of what is in flight, and of a renewal and a refill for each hold. */
 enum { BACKLOG_MAX = 8192 };
 
-/* What nobody listens to takes no turn, so a burst of it would get ahead of all that does. */
+/* What nobody listens to takes no turn, so a burst of it would get ahead of all that does. This
+ * is on top of one such command for each that is in flight. */
 enum { TOLD_MAX = 1024 };
 
 /* Roughly what a script and its numbers add to a command's keys and value; and the bytes that cost
@@ -222,7 +223,7 @@ void redlock__tell(struct engine *engine, const struct command *command, nodeset
     copy.send_by_ns = NEVER;
     NODES_EACH (node, verb_is_pubsub(command->verb) ? 0 : nodes & engine->nodes.present) {
         const size_t backlog = engine->nodes.entries[node]->connections[COMMAND_CONNECTION].backlog;
-        if (backlog > engine->scheduler.in_flight + TOLD_MAX) {
+        if (backlog > 2 * engine->scheduler.in_flight + TOLD_MAX) {
             copy.nodes &= ~nodeset_of(node);
         }
     }

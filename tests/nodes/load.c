@@ -143,6 +143,33 @@ START_TEST(thousands_of_waiters_who_leave_at_once_do_not_flood_the_nodes)
 }
 END_TEST
 
+static void ignore_end(void *context, redlock_status status, redlock_lock *lock)
+{
+    (void)context, (void)status, (void)lock;
+}
+
+START_TEST(a_burst_of_releases_sends_each_event_of_the_history_behind_its_release)
+{
+    enum { LOCKS = 4000 };
+    nodes_start(1);
+    const struct links *links = links_start();
+    struct batch batch;
+    batch_start(&batch, testbed_client_via(links, "history=on"), "job", LOCKS,
+                (redlock_options){.ttl_ms = LONG_MS});
+    batch_await(&batch);
+    ck_assert_ok(redlock_extend(batch.locks[0], LONG_MS)); /* behind the events so far */
+    const int64_t events = node_calls(0, "xadd");
+    links_hold(links, RELAY_REPLIES, 0, 0);
+    while (batch.granted > 0) {
+        ck_assert_ok(redlock_release_async(batch.dispatcher, batch.locks[--batch.granted],
+                                           ignore_end, NULL));
+    }
+    links_each(links, relay_heal, 0, 0);
+    WAIT_UNTIL(node_calls(0, "xadd") == events + LOCKS);
+    batch_end(&batch);
+}
+END_TEST
+
 static redlock_status take_turn(struct call *call)
 {
     redlock_lock *lock = NULL;
@@ -305,6 +332,7 @@ Suite *test_suite(void)
     suite_add(suite, a_hand_over_does_not_go_through_the_one_far_node);
     suite_add(suite, check_ins_cost_neither_a_renewal_nor_a_free_name_its_turn);
     suite_add(suite, thousands_of_waiters_who_leave_at_once_do_not_flood_the_nodes);
+    suite_add(suite, a_burst_of_releases_sends_each_event_of_the_history_behind_its_release);
     suite_add(suite, the_back_of_a_long_queue_seldom_reads_it_and_is_served);
     suite_add(suite, work_is_admitted_by_its_weight);
     suite_add(suite, blocked_callers_who_fill_the_window_cost_no_other_work_its_turn);

@@ -246,6 +246,9 @@ struct result store_run(struct store *store, const struct command *command, stru
         return inspect_run(&store->names[name_of(target->keys)], command, run);
     case VERB_SCAN:
         return scan_run(store, command, run);
+    case VERB_CAUSE: /* only messages rest on it */
+        run->text[0] = '\0';
+        return (struct result){.answer = ANSWER_YES, .text = run->text, .text_size = 1};
     case VERB_PING:
         return vote(true, 0);
     default:

@@ -72,6 +72,7 @@ struct phrase trace_command(const struct command *command)
         [VERB_READ_COOLDOWN] = "READ COOLDOWN",
         [VERB_SET_COOLDOWN] = "SET COOLDOWN",
         [VERB_WITHDRAW] = "WITHDRAW",
+        [VERB_CAUSE] = "CAUSE",
         [VERB_INSPECT] = "INSPECT",
         [VERB_SCAN] = "SCAN",
         [VERB_BREAK] = "BREAK",

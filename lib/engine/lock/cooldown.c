@@ -193,12 +193,17 @@ static void read_again(struct engine *engine, struct timer *timer)
     }
 }
 
+static void await_turn(struct engine *engine, struct timer *timer)
+{
+    redlock__timer_queue(engine, timer, WORK_BACKGROUND, read_again);
+}
+
 /* The holder writes its record a little after it has won, and so does each one after it. */
 static void pause_and_read(struct engine *engine, struct cooldown *cooldown)
 {
     const int64_t longest_ns = min(cooldown->plan.cooldown_ms * MILLISECOND / 4, SECOND);
     cooldown->pause_ns = max(min(2 * cooldown->pause_ns, longest_ns), PAUSE_MIN_NS);
-    redlock__timer_set(engine, &cooldown->timer, engine->now_ns + cooldown->pause_ns, read_again);
+    redlock__timer_set(engine, &cooldown->timer, engine->now_ns + cooldown->pause_ns, await_turn);
 }
 
 static void conclude(struct engine *engine, struct cooldown *cooldown)

@@ -5,27 +5,11 @@
 
 #include "base/text.h"
 #include "engine/lock/cause.h"
-#include "engine/lock/record.h"
 #include "engine/nodes.h"
 #include "engine/scheduler.h"
 #include "engine/send.h"
 
 #define DELETE_AGAIN_NS (20 * MILLISECOND)
-
-/* The note beside a lock outlasts the lease by this much, so it is written about that often. */
-#define NOTE_SPARE_NS (60 * SECOND)
-
-/* A long hold repeats its start this often, since the history forgets its oldest events. */
-#define RESTATE_NS (3600 * SECOND)
-
-/* Only a hold with `has_history` has one. It starts zeroed. */
-struct timeline {
-    int64_t granted_ns;
-    int64_t noted_until_ns;
-    int64_t restate_at_ns;
-    bool has_start; /* an adopted one has none */
-    bool has_end;
-};
 
 /* Only a hold that is lost has one. It is kept among the observers, which costs the others nothing.
  */
@@ -80,7 +64,6 @@ struct hold *redlock__hold_new(struct engine *engine, const struct parameters *p
         .renews = parameters->renews,
         .has_cooldown = parameters->cooldown_ms > 0,
         .has_history = parameters->has_history,
-        .asks_cause = parameters->asks_cause,
     };
     hold->target = redlock__target_copy(target, (char *)hold + size);
     list_init(&hold->in_engine);
@@ -204,42 +187,18 @@ void redlock__holds_delete_undeleted(struct engine *engine)
 
 /* ---- Its history ---- */
 
-static void record(struct engine *engine, struct hold *hold, struct history_event event)
-{
-    const struct timeline *timeline = timeline_of(hold);
-    event.held_ms =
-        timeline->has_start ? (engine->now_ns - timeline->granted_ns) / MILLISECOND : -1;
-    event.fence = hold->lease.fence;
-    redlock__history_write(engine, &hold->target, &event);
-}
-
 static void record_holding(struct engine *engine, struct hold *hold)
 {
-    struct timeline *timeline = timeline_of(hold);
-    const bool restates =
-        timeline->noted_until_ns == 0 || engine->now_ns >= timeline->restate_at_ns;
-    if (!timeline->has_start || timeline->has_end ||
-        (!restates && hold->lease.valid_until_ns <= timeline->noted_until_ns)) {
-        return;
+    if (hold->has_history && hold->state == HOLD_HELD) {
+        redlock__timeline_go_on(engine, timeline_of(hold), &hold->target, &hold->lease);
     }
-    timeline->noted_until_ns = hold->lease.valid_until_ns + NOTE_SPARE_NS;
-    timeline->restate_at_ns = restates ? engine->now_ns + RESTATE_NS : timeline->restate_at_ns;
-    record(engine, hold,
-           (struct history_event){restates ? HISTORY_STARTED : HISTORY_RENEWED, .exit_status = -1,
-                                  .note_ms =
-                                      (timeline->noted_until_ns - engine->now_ns) / MILLISECOND});
 }
 
-void redlock__hold_record_end(struct engine *engine, struct hold *hold, int exit_status,
-                              const char *cause)
+void redlock__hold_record_end(struct engine *engine, struct hold *hold, struct history_event event)
 {
-    const bool is_recorded = hold->has_history && timeline_of(hold)->noted_until_ns != 0;
-    const bool is_adopted = hold->has_history && !timeline_of(hold)->has_start;
-    if ((is_recorded || is_adopted) && (!timeline_of(hold)->has_end || exit_status >= 0)) {
-        timeline_of(hold)->has_end = true;
-        record(engine, hold,
-               (struct history_event){cause != NULL ? HISTORY_LOST : HISTORY_RELEASED,
-                                      .exit_status = exit_status, .cause = cause});
+    if (hold->has_history) {
+        event.fence = hold->lease.fence;
+        redlock__timeline_end(engine, timeline_of(hold), &hold->target, event);
     }
 }
 
@@ -285,7 +244,7 @@ void redlock__hold_move(struct engine *engine, struct hold *hold, enum hold_move
         if (hold->has_history) {
             timeline_of(hold)->granted_ns = engine->now_ns;
         }
-    } else if (move == MOVE_CLAIM && hold->has_history) {
+    } else if (move == MOVE_CLAIM) {
         record_holding(engine, hold);
     } else if (move == MOVE_LAPSE) {
         engine_count_span(engine, REDLOCK_COUNT_HELD_NOW, REDLOCK_COUNT_HELD_MS, -1);
@@ -330,12 +289,12 @@ static void announce_loss(struct engine *engine, struct hold *hold, const struct
         redlock__report_log(engine, REDLOCK_LOG_ERROR,
                             redlock__hold_explain_loss(engine, hold, ""));
     }
-    if (cause != NULL && hold->has_history && timeline_of(hold)->noted_until_ns != 0) {
-        timeline_of(hold)->has_end = true;
-        record(engine, hold,
-               (struct history_event){HISTORY_LOST,
-                                      .ago_ms = (engine->now_ns - cause->lost_ns) / MILLISECOND,
-                                      .exit_status = -1, .cause = cause->text});
+    if (cause != NULL) {
+        redlock__hold_record_end(
+            engine, hold,
+            (struct history_event){HISTORY_LOST,
+                                   .ago_ms = (engine->now_ns - cause->lost_ns) / MILLISECOND,
+                                   .exit_status = -1, .cause = cause->text});
     }
 }
 
@@ -371,7 +330,7 @@ static void find_cause(struct engine *engine, struct hold *hold, int64_t due_ns,
         redlock__cause_describe(engine, &hold->lease, hold->renews, due_ns, cause->text);
     }
     const struct command question = {.verb = VERB_CAUSE, .target = hold->target};
-    if (cause != NULL && hold->asks_cause && hold->lease.state >= LEASE_TAKEN && !engine->closing &&
+    if (cause != NULL && hold->lease.state >= LEASE_TAKEN && !engine->closing &&
         redlock__ask(engine, &cause->listener, &question, rules->all, rules->timeout_ns,
                      cause_told)) {
         hold->references++;
@@ -396,9 +355,7 @@ bool redlock__hold_awaits_cause(const struct hold *hold)
 bool redlock__hold_check(struct engine *engine, struct hold *hold)
 {
     if (!hold_is_held(hold) || redlock__lease_check(&hold->lease, engine->now_ns)) {
-        if (hold->has_history && hold->state == HOLD_HELD) {
-            record_holding(engine, hold);
-        }
+        record_holding(engine, hold);
         return hold_is_held(hold);
     }
     const int64_t due_ns = hold->timer.entry.at_ns;

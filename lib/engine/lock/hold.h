@@ -5,6 +5,7 @@
 #define REDLOCK_ENGINE_LOCK_HOLD_H
 
 #include "core/lease.h"
+#include "engine/lock/record.h"
 #include "engine/report.h"
 
 /* What a caller asks for. */
@@ -18,7 +19,6 @@ struct parameters {
     bool fenced;
     bool waits_young;
     bool has_history;
-    bool asks_cause; /* when its key has gone, the nodes are asked who broke or took it */
 };
 
 /* hold.c has the moves between them. */
@@ -65,7 +65,6 @@ struct hold {
     bool has_cooldown : 1;
     bool is_reentrant : 1;
     bool has_history : 1;
-    bool asks_cause : 1;
     bool owes_withdrawal : 1; /* of the cooldown that it has started, unless it is claimed */
 
     /* One for each key if it is re-entrant. The target's strings follow, and then what
@@ -138,9 +137,8 @@ void redlock__hold_find_cause(struct engine *engine, struct hold *hold);
 /* Are the nodes still being asked for that? */
 bool redlock__hold_awaits_cause(const struct hold *hold);
 
-/* Records the end of a hold that is not lost; with a `cause`, as a loss all the same. */
-void redlock__hold_record_end(struct engine *engine, struct hold *hold, int exit_status,
-                              const char *cause);
+/* As redlock__timeline_end, if it has a history. */
+void redlock__hold_record_end(struct engine *engine, struct hold *hold, struct history_event event);
 
 /* Says that it is lost, and why; `details` follow. */
 struct report *redlock__hold_explain_loss(const struct engine *engine, const struct hold *hold,

@@ -32,6 +32,11 @@ static void send_release(struct engine *engine, struct timer *timer)
     if (round == NULL) {
         redlock__hold_delete(engine, hold);
     }
+    /* Only now, so that a burst of releases does not send its events ahead of everything. */
+    if (hold->lease.state == LEASE_FINISHED) {
+        redlock__hold_record_end(engine, hold,
+                                 (struct history_event){HISTORY_RELEASED, .exit_status = -1});
+    }
     if (release != NULL) {
         redlock__request_await_writes(engine, &release->request);
     }
@@ -47,9 +52,6 @@ static void end_hold(struct engine *engine, struct hold *hold)
 {
     redlock__hold_move(engine, hold, MOVE_LEAVE);
     redlock__hold_finish(engine, hold);
-    if (hold->lease.state == LEASE_FINISHED) {
-        redlock__hold_record_end(engine, hold, -1, NULL);
-    }
     hold->references++; /* for send_release */
 }
 
@@ -262,7 +264,10 @@ static void start_report(struct engine *engine, struct request *request)
 {
     const struct outcome_report *report = CONTAINER_OF(request, struct outcome_report, request);
     redlock__hold_check(engine, report->hold);
-    redlock__hold_record_end(engine, report->hold, report->exit_status, report->cause);
+    redlock__hold_record_end(
+        engine, report->hold,
+        (struct history_event){report->cause != NULL ? HISTORY_LOST : HISTORY_RELEASED,
+                               .exit_status = report->exit_status, .cause = report->cause});
     redlock__request_end(engine, request, REDLOCK_OK, NULL);
 }
 
