@@ -18,7 +18,7 @@ local function read(k)
     local fields = {}
     for i = 1, n do
         local key = KEYS[k + n + i]
-        fields[i] = string.format('%d', redis.call('pttl', key)) .. '\0' .. text(key) .. '\0'
+        fields[i] = string.format('%.0f', redis.call('pttl', key)) .. '\0' .. text(key) .. '\0'
             .. text(KEYS[k + 2 * n + i]) .. '\0'
     end
     return table.concat(fields)

@@ -33,7 +33,7 @@ local function prolong(key, value, ttl, left)
     if left < tonumber(ttl) and not (left == -2 and may_expire) then
         may_expire = redis.call('pexpire', key, ttl)
     end
-    redis.call('zadd', key, -1, MARK, string.format('%.0f', now + ttl), value)
+    redis.call('zadd', key, '-1', MARK, string.format('%.0f', now + ttl), value)
     if left == -2 then
         redis.call('pexpire', key, ttl)
     end

@@ -5,16 +5,17 @@ local now = time[1] * 1000 + math.floor(time[2] / 1000)
 -- Removes a reader, and the set with the last. Returns whether the reader's hold was still running,
 -- and whether other readers stay.
 local function remove(key, value, batch)
-    local last = redis.pcall('zrevrange', key, 0, 1, 'WITHSCORES')
+    local last = redis.pcall('zrevrange', key, '0', '1')
     if last.err and not last.err:find('WRONGTYPE') then
         redis.call('zrevrange', key, 0, 1)
-    elseif last[1] == value and last[3] == MARK then
+    elseif last[1] == value and last[2] == MARK then
+        -- The set would have expired with its only reader.
         if batch then
             batch.unwanted[#batch.unwanted + 1] = key
         else
             redis.call('del', key)
         end
-        return tonumber(last[2]) >= now, false
+        return true, false
     elseif not last[1] or not redis.call('zscore', key, MARK) then
         return false, false
     end
