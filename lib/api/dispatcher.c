@@ -19,7 +19,7 @@ struct redlock_dispatcher {
     struct list waiting; /* for their requests */
     struct list due;
     struct list running; /* those that were due when this dispatch began */
-    bool is_readable; /* or about to be: the wake follows the release of the mutex */
+    bool is_readable;    /* or about to be: the wake follows the release of the mutex */
     bool is_dispatching;
     bool is_ending;
 };

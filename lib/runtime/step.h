@@ -45,8 +45,8 @@ void redlock__sleeper_init(redlock_client *client, struct sleeper *sleeper);
 /* Wakes it once the mutex is let go, together with others. */
 void redlock__sleeper_wake(redlock_client *client, struct sleeper *sleeper);
 
-/* Wakes the descriptor once the mutex is let go, since its reader is about to want the mutex. It must
- * stay open until it has become readable. */
+/* Wakes the descriptor once the mutex is let go, since its reader is about to want the mutex. It
+ * must stay open until it has become readable. */
 void redlock__client_wake_fd(redlock_client *client, int wake_fd);
 
 #endif

@@ -4,7 +4,7 @@ import os
 import time
 import uuid
 
-import redis
+import redis  # type: ignore[import]
 
 TTL_S: float = int(os.environ["REDLOCK_LAB_TTL_MS"]) / 1000
 node = redis.Redis.from_url("redis://" + os.environ["REDLOCK_NODES"])
