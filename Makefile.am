@@ -49,9 +49,9 @@ libinternal_la_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/lib -I$(top_builddir)/
 libinternal_la_LIBADD = $(HIREDIS_LIBS) $(OPENSSL_LIBS)
 libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/api/acquire.c lib/api/arguments.c lib/api/arguments.h lib/api/canceller.c \
-	lib/api/canceller.h lib/api/client.c lib/api/client.h lib/api/dispatcher.c \
+	lib/api/canceller.h lib/api/client.c lib/api/dispatcher.c \
 	lib/api/dispatcher.h lib/api/extend.c lib/api/handle.c lib/api/handle.h lib/api/history.c \
-	lib/api/inspect.c lib/api/reconfigure.c lib/api/release.c lib/api/wait.c lib/api/wait.h \
+	lib/api/inspect.c lib/api/list.c lib/api/release.c lib/api/wait.c lib/api/wait.h \
 	lib/api/watch.c lib/runtime/client.c lib/runtime/client.h lib/runtime/connections.c \
 	lib/runtime/connections.h lib/runtime/events.c lib/runtime/events.h lib/runtime/log.c \
 	lib/runtime/log.h lib/runtime/state.h lib/runtime/step.c lib/runtime/step.h \

@@ -47,11 +47,13 @@ redlock_status redlock__check_ttl(const redlock_client *client, int64_t ttl_ms)
     return REDLOCK_OK;
 }
 
-redlock_status redlock__check_value(const char *value)
+static redlock_status read_value(const char *value, struct target *target)
 {
     if (value == NULL || value[0] == '\0' || strnlen(value, VALUE_SIZE_MAX + 1) > VALUE_SIZE_MAX) {
         return FAIL(REDLOCK_INVALID, "a lock's value must be 1 to %d bytes", VALUE_SIZE_MAX);
     }
+    target->value = value;
+    target->value_size = (uint16_t)strlen(value);
     return REDLOCK_OK;
 }
 
@@ -81,7 +83,7 @@ static size_t size_of(const char *name)
     return name != NULL ? strnlen(name, (size_t)2 * NAME_SIZE_MAX) : 0;
 }
 
-redlock_status redlock__read_name(const redlock_client *client, const char *name,
+redlock_status redlock__read_name(const redlock_client *client, const char *name, const char *value,
                                   char key[KEY_CAPACITY], struct target *target)
 {
     size_t size = size_of(name);
@@ -95,7 +97,7 @@ redlock_status redlock__read_name(const redlock_client *client, const char *name
         *target = redlock__target_of(key);
         target->slot = (uint16_t)slot;
     }
-    return status;
+    return status == REDLOCK_OK && value != NULL ? read_value(value, target) : status;
 }
 
 /* Adds the name in its place, unless it is there. */
@@ -251,12 +253,8 @@ redlock_status redlock__read_arguments(const redlock_client *client, const char 
     if (conflict != NULL) {
         return FAIL(REDLOCK_INVALID, "%s", conflict);
     }
-    if (value != NULL) {
-        if ((status = redlock__check_value(*value)) != REDLOCK_OK) {
-            return status;
-        }
-        parameters->target.value = *value;
-        parameters->target.value_size = (uint16_t)strlen(*value);
+    if (value != NULL && (status = read_value(*value, &parameters->target)) != REDLOCK_OK) {
+        return status;
     }
     /* An adoption needs a ttl only to renew with. */
     if (value == NULL || parameters->renews) {

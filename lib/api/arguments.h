@@ -10,10 +10,9 @@
 redlock_status redlock__check_client(const redlock_client *client);
 
 redlock_status redlock__check_ttl(const redlock_client *client, int64_t ttl_ms);
-redlock_status redlock__check_value(const char *value);
 
-/* Sets *target to the key of one name, which may be that of a slot. */
-redlock_status redlock__read_name(const redlock_client *client, const char *name,
+/* Sets *target to the key of one name, which may be that of a slot. `value` may be NULL. */
+redlock_status redlock__read_name(const redlock_client *client, const char *name, const char *value,
                                   char key[KEY_CAPACITY], struct target *target);
 
 /* What an acquire or an adoption asks for. */

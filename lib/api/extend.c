@@ -27,6 +27,26 @@ redlock_status redlock_extend(redlock_lock *lock, int64_t ttl_ms)
     return extended == REDLOCK_LOST ? redlock_check(lock) : extended; /* which knows the cause */
 }
 
+void redlock_report(redlock_lock *lock, int exit_status, const char *cause)
+{
+    if (lock != NULL && redlock__check_lock(lock) == REDLOCK_OK) {
+        struct outcome_report report;
+        redlock__outcome_report_init(&report, lock->hold, exit_status, cause);
+        redlock__wait_for(lock->client, &report.request);
+    }
+}
+
+redlock_status redlock_check(redlock_lock *lock)
+{
+    const redlock_status status = redlock__check_lock(lock);
+    if (status != REDLOCK_OK) {
+        return status;
+    }
+    struct loss_wait check;
+    redlock__check_init(&check, lock->hold);
+    return redlock__wait_for(lock->client, &check.request);
+}
+
 /* ---- Without blocking ---- */
 
 struct async_call {

@@ -150,7 +150,7 @@ redlock_status redlock_history_read(redlock_client *client, const char *name, re
     char key[KEY_CAPACITY];
     struct target target;
     redlock_status status = name != NULL && name[0] != '\0'
-                                ? redlock__read_name(client, name, key, &target)
+                                ? redlock__read_name(client, name, NULL, key, &target)
                                 : redlock__check_client(client);
     if (status != REDLOCK_OK) {
         return status;

@@ -1,4 +1,4 @@
-/* release.c: the calls that end a handle, and those that come just before. */
+/* release.c: the calls that end a handle. */
 
 #include <stdlib.h>
 
@@ -35,26 +35,6 @@ void redlock_detach(redlock_lock *lock)
         redlock__detach_init(&detach, lock->hold);
         end_and_wait(lock, &detach.request);
     }
-}
-
-void redlock_report(redlock_lock *lock, int exit_status, const char *cause)
-{
-    if (lock != NULL && redlock__check_lock(lock) == REDLOCK_OK) {
-        struct outcome_report report;
-        redlock__outcome_report_init(&report, lock->hold, exit_status, cause);
-        redlock__wait_for(lock->client, &report.request);
-    }
-}
-
-redlock_status redlock_check(redlock_lock *lock)
-{
-    const redlock_status status = redlock__check_lock(lock);
-    if (status != REDLOCK_OK) {
-        return status;
-    }
-    struct check check;
-    redlock__check_init(&check, lock->hold);
-    return redlock__wait_for(lock->client, &check.request);
 }
 
 /* ---- Without blocking ---- */

@@ -57,7 +57,7 @@ redlock_status redlock_watch(redlock_dispatcher *dispatcher, const char *name,
     redlock_client *client = redlock__dispatcher_client(dispatcher);
     char key[KEY_CAPACITY];
     struct target target;
-    redlock_status status = redlock__read_name(client, name, key, &target);
+    redlock_status status = redlock__read_name(client, name, NULL, key, &target);
     if (status != REDLOCK_OK) {
         return status;
     }

@@ -1,7 +1,9 @@
-/* extend.c: the requests on a handle that stays: extending it, and waiting for its loss. */
+/* extend.c: the requests on a handle that stays: extending it, checking it, waiting for its loss,
+ * and reporting on its work. */
 
 #include "engine/lock/extend.h"
 
+#include "engine/lock/cause.h"
 #include "engine/lock/explain.h"
 #include "engine/lock/renewal.h"
 #include "engine/scheduler.h"
@@ -100,4 +102,54 @@ void redlock__loss_wait_init(struct loss_wait *wait, struct hold *hold)
         .start = start_loss_wait, .stop = stop_loss_wait, .survives_close = true};
     *wait = (struct loss_wait){
         .request.type = &type, .hold = hold, .observer.changed = watched_hold_changed};
+}
+
+/* ---- Checking, which waits only for the cause of a loss ---- */
+
+static void checked_hold_changed(struct engine *engine, struct hold_observer *observer)
+{
+    struct loss_wait *check = CONTAINER_OF(observer, struct loss_wait, observer);
+    const struct hold *hold = check->hold;
+    const struct lease *lease = &hold->lease;
+    if (!hold_is_held(hold)) {
+        if (!redlock__hold_awaits_cause(hold)) {
+            end_if_lost(engine, &check->request, hold);
+        }
+    } else if (lease->reclaim_by_ns < lease->valid_until_ns ||
+               (hold->renews && lease->valid_until_ns < lease->hold_until_ns &&
+                lease->valid_until_ns - engine->now_ns < lease->ttl_ns * 3 / 5)) {
+        char cause[CAUSE_SIZE];
+        redlock__cause_describe(engine, lease, hold->renews, hold->timer.entry.at_ns, cause);
+        redlock__request_end(
+            engine, &check->request, REDLOCK_NO_QUORUM,
+            redlock__report_new(engine, &hold->target, QUOTED_NAME " is in danger: %s", cause));
+    } else {
+        redlock__request_end(engine, &check->request, REDLOCK_OK, NULL);
+    }
+}
+
+void redlock__check_init(struct loss_wait *check, struct hold *hold)
+{
+    redlock__loss_wait_init(check, hold);
+    check->observer.changed = checked_hold_changed;
+}
+
+/* ---- Reporting ---- */
+
+static void start_report(struct engine *engine, struct request *request)
+{
+    const struct outcome_report *report = CONTAINER_OF(request, struct outcome_report, request);
+    redlock__hold_check(engine, report->hold);
+    redlock__hold_record_end(engine, report->hold, report->event);
+    redlock__request_end(engine, request, REDLOCK_OK, NULL);
+}
+
+void redlock__outcome_report_init(struct outcome_report *report, struct hold *hold, int exit_status,
+                                  const char *cause)
+{
+    static const struct request_type type = {.start = start_report, .survives_close = true};
+    *report = (struct outcome_report){{.type = &type},
+                                      hold,
+                                      {cause != NULL ? HISTORY_LOST : HISTORY_RELEASED,
+                                       .exit_status = exit_status, .cause = cause}};
 }

@@ -1,5 +1,4 @@
-/* extend.h: the requests on a handle that stays: extending it, and waiting for its loss. They must
- * be cancelled before the handle ends. */
+/* extend.h: the requests on a handle that stays. They must be cancelled before the handle ends. */
 
 #ifndef REDLOCK_ENGINE_LOCK_EXTEND_H
 #define REDLOCK_ENGINE_LOCK_EXTEND_H
@@ -16,14 +15,23 @@ struct extend {
     struct round_listener listener;
 };
 
-/* Ends with REDLOCK_LOST. */
+/* Ends with REDLOCK_LOST; or, as a check, at once with how the lock stands. */
 struct loss_wait {
     struct request request;
     struct hold *hold;
     struct hold_observer observer;
 };
 
+struct outcome_report {
+    struct request request;
+    struct hold *hold;
+    struct history_event event;
+};
+
 void redlock__extend_init(struct extend *extend, struct hold *hold, int64_t ttl_ns);
 void redlock__loss_wait_init(struct loss_wait *wait, struct hold *hold);
+void redlock__check_init(struct loss_wait *check, struct hold *hold);
+void redlock__outcome_report_init(struct outcome_report *report, struct hold *hold, int exit_status,
+                                  const char *cause);
 
 #endif

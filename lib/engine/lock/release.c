@@ -2,7 +2,6 @@
 
 #include "engine/lock/release.h"
 
-#include "engine/lock/cause.h"
 #include "engine/lock/explain.h"
 #include "engine/lock/renewal.h"
 #include "engine/nodes.h"
@@ -86,22 +85,15 @@ void redlock__release_unheard(struct engine *engine, struct hold *hold, enum wor
 
 /* ---- The release request ---- */
 
-/* Ends the request with REDLOCK_LOST, or has the observer told when the cause is known. */
-static void end_as_lost(struct engine *engine, struct request *request, struct hold *hold,
-                        struct hold_observer *observer)
-{
-    if (!redlock__hold_awaits_cause(hold)) {
-        redlock__request_end(engine, request, REDLOCK_LOST,
-                             redlock__hold_explain_loss(engine, hold, ""));
-    } else if (list_is_empty(&observer->link)) {
-        list_append(&hold->observers, &observer->link);
-    }
-}
-
 static void released_hold_changed(struct engine *engine, struct hold_observer *observer)
 {
     struct release *release = CONTAINER_OF(observer, struct release, observer);
-    end_as_lost(engine, &release->request, release->hold, observer);
+    if (!redlock__hold_awaits_cause(release->hold)) {
+        redlock__request_end(engine, &release->request, REDLOCK_LOST,
+                             redlock__hold_explain_loss(engine, release->hold, ""));
+    } else if (list_is_empty(&observer->link)) {
+        list_append(&release->hold->observers, &observer->link);
+    }
 }
 
 static void decided(struct engine *engine, struct round_listener *listener)
@@ -215,65 +207,4 @@ void redlock__detach_init(struct detach *detach, struct hold *hold)
         .start = start_detach, .stop = stop_detach, .survives_close = true};
     *detach =
         (struct detach){.request.type = &type, .hold = hold, .observer.changed = hold_changed};
-}
-
-/* ---- Checking a handle, and reporting on its work ---- */
-
-static void checked_hold_changed(struct engine *engine, struct hold_observer *observer)
-{
-    struct check *check = CONTAINER_OF(observer, struct check, observer);
-    end_as_lost(engine, &check->request, check->hold, observer);
-}
-
-static void start_check(struct engine *engine, struct request *request)
-{
-    struct check *check = CONTAINER_OF(request, struct check, request);
-    struct hold *hold = check->hold;
-    const struct lease *lease = &hold->lease;
-    if (!redlock__hold_check(engine, hold)) {
-        checked_hold_changed(engine, &check->observer);
-    } else if (lease->reclaim_by_ns < lease->valid_until_ns ||
-               (hold->renews && lease->valid_until_ns < lease->hold_until_ns &&
-                lease->valid_until_ns - engine->now_ns < lease->ttl_ns * 3 / 5)) {
-        char cause[CAUSE_SIZE];
-        redlock__cause_describe(engine, lease, hold->renews, hold->timer.entry.at_ns, cause);
-        redlock__request_end(
-            engine, request, REDLOCK_NO_QUORUM,
-            redlock__report_new(engine, &hold->target, QUOTED_NAME " is in danger: %s", cause));
-    } else {
-        redlock__request_end(engine, request, REDLOCK_OK, NULL);
-    }
-}
-
-static void stop_check(struct engine *engine, struct request *request)
-{
-    (void)engine;
-    list_remove(&CONTAINER_OF(request, struct check, request)->observer.link);
-}
-
-void redlock__check_init(struct check *check, struct hold *hold)
-{
-    static const struct request_type type = {
-        .start = start_check, .stop = stop_check, .survives_close = true};
-    *check = (struct check){
-        .request.type = &type, .hold = hold, .observer.changed = checked_hold_changed};
-    list_init(&check->observer.link);
-}
-
-static void start_report(struct engine *engine, struct request *request)
-{
-    const struct outcome_report *report = CONTAINER_OF(request, struct outcome_report, request);
-    redlock__hold_check(engine, report->hold);
-    redlock__hold_record_end(
-        engine, report->hold,
-        (struct history_event){report->cause != NULL ? HISTORY_LOST : HISTORY_RELEASED,
-                               .exit_status = report->exit_status, .cause = report->cause});
-    redlock__request_end(engine, request, REDLOCK_OK, NULL);
-}
-
-void redlock__outcome_report_init(struct outcome_report *report, struct hold *hold, int exit_status,
-                                  const char *cause)
-{
-    static const struct request_type type = {.start = start_report, .survives_close = true};
-    *report = (struct outcome_report){{.type = &type}, hold, exit_status, cause};
 }

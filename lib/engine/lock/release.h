@@ -22,23 +22,6 @@ struct detach {
     struct timer timer;
 };
 
-/* These two leave the handle as it is: redlock_check, and redlock_report. */
-struct check {
-    struct request request;
-    struct hold *hold;
-    struct hold_observer observer;
-};
-
-struct outcome_report {
-    struct request request;
-    struct hold *hold;
-    int exit_status;
-    const char *cause;
-};
-
-void redlock__check_init(struct check *check, struct hold *hold);
-void redlock__outcome_report_init(struct outcome_report *report, struct hold *hold, int exit_status,
-                                  const char *cause);
 void redlock__release_init(struct release *release, struct hold *hold);
 void redlock__detach_init(struct detach *detach, struct hold *hold);
 
