@@ -60,12 +60,12 @@ struct hold {
     unsigned undecided_extensions; /* among those */
     unsigned char repairs;         /* in a row */
     enum hold_state state;
-    bool renews : 1;
-    bool renewing : 1;
-    bool has_cooldown : 1;
-    bool is_reentrant : 1;
-    bool has_history : 1;
-    bool owes_withdrawal : 1; /* of the cooldown that it has started, unless it is claimed */
+    bool renews;
+    bool renewing;
+    bool has_cooldown;
+    bool is_reentrant;
+    bool has_history;
+    bool owes_withdrawal; /* of the cooldown that it has started, unless it is claimed */
 
     /* One for each key if it is re-entrant. The target's strings follow, and then what
      * the history needs. */

@@ -188,7 +188,9 @@ void redlock__round_forget(struct engine *engine, struct round_listener *listene
     round->listener = NULL;
     if (!round->tally.decided && round->tally.kind != ROUND_EXTEND &&
         round->tally.kind != ROUND_RELEASE) {
+        round->references--; /* it has its own until it is decided */
         proceed(engine, round, redlock__tally_abort(&round->tally, REDLOCK_CANCELLED));
+    } else {
+        unreference(engine, round);
     }
-    unreference(engine, round);
 }
