@@ -251,7 +251,7 @@ uint64_t redlock__nodes_propose_token(const struct engine *engine)
 {
     const struct rules *rules = engine_rules(engine);
     const int64_t near_ns = redlock__guard_near_ns(rules);
-    int64_t offsets_ns[NODES_MAX];
+    int64_t offsets_ns[NODES_MAX] = {0};
     NODES_EACH (node, rules->all) {
         const struct node_entry *entry = engine->nodes.entries[node];
         const int64_t drift_ns = (engine->now_ns - entry->clock_read_ns) / 1000;

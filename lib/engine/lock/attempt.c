@@ -260,7 +260,9 @@ static void begin_round(struct engine *engine, struct timer *timer)
     if (engine->lacks_memory) {
         /* A malloc that fails is slow, and a burst of them would keep the mutex from renewals. */
         fail(engine, attempt, REDLOCK_SYSTEM, NULL);
-    } else if (is_too_young(engine, attempt)) {
+        return;
+    }
+    if (is_too_young(engine, attempt)) {
         /* Someone may have called redlock_trust since the ages were read. */
         if (!redlock__ask(engine, &attempt->age_query, &redlock__ping, rules->all,
                           redlock__guard_round_ns(rules, parameters->ttl_ns), age_read)) {

@@ -154,7 +154,7 @@ struct round *redlock__round_start(struct engine *engine, struct hold *hold,
         return NULL;
     }
     *round = (struct round){
-        .replies = {answered, &hooks},
+        .replies = {.answered = answered, .hooks = &hooks},
         .references = listener != NULL ? 2 : 1,
         .hold = hold,
         .rules = *redlock__hold_rules(engine, hold),
