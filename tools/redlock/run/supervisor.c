@@ -246,10 +246,14 @@ static int64_t follow_all(struct supervisor *supervisor)
 static void await_job(struct supervisor *supervisor)
 {
     const struct job *job = &supervisor->job;
+    int64_t killing_since_ns = NEVER; /* after a pause, that is later than it was due */
     while (!job_is_gone(job)) {
         const int64_t next_ns = follow_all(supervisor);
-        if (job->ended &&
-            platform_now_ns() - KILL_WAIT_NS > watchdog_kill_time_ns(&supervisor->watchdog)) {
+        const int64_t now_ns = platform_now_ns();
+        if (job->ended && now_ns >= watchdog_kill_time_ns(&supervisor->watchdog)) {
+            killing_since_ns = min_ns(killing_since_ns, now_ns);
+        }
+        if (now_ns - KILL_WAIT_NS > killing_since_ns) {
             char list[512];
             process_list_family(&job->family, list, sizeof list);
             say("no longer waiting for the processes that KILL has not ended: %s",
