@@ -68,22 +68,30 @@ START_TEST(it_tells_of_the_grant_and_of_renewals_and_releases_at_the_end_of_its_
 }
 END_TEST
 
-static const struct {
-    const char *name;
-    int signal;
-    int status;
-} signals[] = {{"TERM", SIGTERM, 0}, {"HUP", SIGHUP, 129}};
-
-START_TEST(a_signal_releases_the_lock)
+START_TEST(term_releases_the_lock)
 {
     cli_nodes(3);
     const struct program hold = start_hold("--ttl 1h --slots 2 job");
     await_output(hold, ",\"slot\":");
-    kill(hold.pid, signals[_i].signal);
+    kill(hold.pid, SIGTERM);
     const struct outcome outcome = program_finish(hold);
-    ck_assert_exit(outcome, signals[_i].status);
+    ck_assert_exit(outcome, 0);
     ck_assert_contains(outcome.out, "\"fence\":null,");
     ck_assert_exit(REDLOCK("status", "--slots", "2", "job"), 1);
+}
+END_TEST
+
+START_TEST(a_signal_that_a_terminal_sends_to_the_parent_too_leaves_the_lock_to_the_parent)
+{
+    cli_nodes(3);
+    const struct program hold = start_hold("--ttl 1h job");
+    await_output(hold, "acquired");
+    kill(hold.pid, SIGHUP);
+    kill(hold.pid, SIGINT);
+    ck_assert_exit(REDLOCK("acquire", "-w", "300ms", "job"), 75);
+    close(input);
+    ck_assert_exit(program_finish(hold), 0);
+    ck_assert_exit(REDLOCK("status", "job"), 1);
 }
 END_TEST
 
@@ -163,7 +171,9 @@ Suite *test_suite(void)
 {
     Suite *suite = cli_suite("hold");
     suite_add(suite, it_tells_of_the_grant_and_of_renewals_and_releases_at_the_end_of_its_input);
-    suite_add_loop(suite, a_signal_releases_the_lock, 0, COUNT_OF(signals));
+    suite_add(suite, term_releases_the_lock);
+    suite_add(suite,
+              a_signal_that_a_terminal_sends_to_the_parent_too_leaves_the_lock_to_the_parent);
     suite_add(suite, a_lock_that_is_taken_away_is_lost);
     suite_add(suite, when_the_nodes_go_silent_it_says_lost_while_the_lock_is_still_held);
     suite_add(suite, a_parent_that_does_not_read_keeps_its_lock_and_still_sees_the_output_end);

@@ -68,6 +68,13 @@ go build -o hold-go "$examples/hold.go"
 javac -Xlint:all -Werror -d . "$examples/Hold.java"
 
 try shell bash "$examples/hold.sh"
+# A signal to the script's whole group leaves its commands running, and so must leave their lock.
+: >out
+setsid bash "$examples/hold.sh" 10 >out &
+await grep -q 'step 1 ' out
+kill -- "-$!"
+redlock run report grep -q 'step 10 ' out || fail "the next holder ran beside its commands"
+
 try Node node "$examples/hold.js"
 try Go ./hold-go
 try Java java -cp . Hold

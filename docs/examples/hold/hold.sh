@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs several commands under the lock "report", and stops them if it is lost: bash hold.sh STEPS
-set -eu
+set -eum # a process group for each job, so that a signal to this script releases nothing early
 steps=$1
 
 work() {
@@ -19,16 +19,15 @@ read -r acquired <&3
 token=${acquired##*\"fence\":}
 token=${token%%,*}
 
-set -m # gives the work a process group, so that one kill ends all its commands
 work &
 worker=$!
-set +m
 { grep -q '"event":"lost"' || true; kill -- "-$worker"; } <&3 4>&- &
 watcher=$!
+disown "$watcher"
 
 status=0
 wait "$worker" || status=$?
-kill "$watcher" 2>/dev/null || true
+kill -- "-$watcher" 2>/dev/null || true
 exec 4>&-
 wait "$holder" || { echo "the lock is lost" >&2 && exit 1; }
 exit "$status"

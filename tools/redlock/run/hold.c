@@ -16,6 +16,7 @@ struct hold {
     struct signals signals;
     int timer;
     int loss_fd;
+    bool is_at_terminal;
     struct deadline deadline;
     int64_t told_ns; /* the end of the validity that the parent knows of is no later than this */
     struct caught_signal interruption;
@@ -92,7 +93,11 @@ static bool follow(struct hold *hold)
                      valid_until(hold));
             offer(line);
         }
-        hold->interruption = platform_signal_take(hold->signals.fd);
+        /* Ctrl-C and a hangup reach the parent too, which may then take a while to stop. */
+        const struct caught_signal caught = platform_signal_take(hold->signals.fd);
+        if (caught.number == SIGTERM || hold->is_at_terminal) {
+            hold->interruption = caught;
+        }
         if (hold->interruption.number != 0 || input_has_ended()) {
             return true;
         }
@@ -147,7 +152,8 @@ static int announce_and_follow(struct hold *hold)
 
 int subcommand_hold(const struct arguments *arguments)
 {
-    struct hold hold = {.arguments = arguments, .timer = platform_timer()};
+    struct hold hold = {
+        .arguments = arguments, .timer = platform_timer(), .is_at_terminal = isatty(STDIN_FILENO)};
     if (hold.timer < 0 || !signals_prepare(&hold.signals)) {
         return report_errno("cannot open a descriptor");
     }
