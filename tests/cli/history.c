@@ -60,7 +60,9 @@ START_TEST(a_hold_is_shown_with_its_owner_start_token_and_exit_status)
     ck_assert_int_eq(number("fence"), token);
     ck_assert_int_lt(llabs(number("start") - since_ms), PATIENCE_MS);
     ck_assert_int_gt(number("end"), number("start"));
-    ck_assert_str_eq(REDLOCK("history", "jo").out, "");
+    const struct outcome none = REDLOCK("history", "jo");
+    ck_assert_str_eq(none.out, "");
+    ck_assert_contains(none.err, "no such hold is recorded");
     ck_assert_int_gt(node_pttl(2, HISTORY), 0);
 
     nodes_each(cluster_kill, 0, 1);

@@ -107,22 +107,26 @@ int subcommand_history(redlock_client *client, const struct arguments *arguments
     if (status != 0) {
         return status;
     }
-    for (size_t i = 0, shown = 0; status == 0 && i < history->row_count; i++) {
+    size_t shown = 0;
+    for (size_t i = 0; status == 0 && i < history->row_count; i++) {
         if (!is_wanted(arguments, history, i)) {
             continue;
         }
-        if (arguments->json) {
-            status = print_as_json(history->rows[i]);
-            continue;
-        }
-        if (shown++ == 0) {
+        if (shown++ == 0 && !arguments->json) {
             printf(ROW, "START", "END", "NAME", "OWNER", "TOKEN", "OUTCOME");
         }
-        print_row(history->rows[i]);
+        if (arguments->json) {
+            status = print_as_json(history->rows[i]);
+        } else {
+            print_row(history->rows[i]);
+        }
     }
     status = status != 0 ? status : flush_output();
     if (history->missing[0] != '\0') {
         say("the history may be incomplete:\n%s", history->missing);
+    } else if (shown == 0 && !arguments->json) {
+        say("no such hold is recorded; nodes forget the history with their other data, and a "
+            "program writes it only with history = on");
     }
     status = status == 0 && history->nodes_read < history->quorum ? STATUS_NO_QUORUM : status;
     redlock_history_free(history);
