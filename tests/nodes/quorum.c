@@ -43,16 +43,16 @@ static redlock_status acquire_extend_and_release(struct call *call)
 }
 
 static const struct {
-    int nodes;
     bool (*fault)(struct cluster *, int);
+    int nodes;
     enum { BEFORE_OPENING, WHILE_OPEN } when;
 } minorities[] = {
-    {3, cluster_kill, BEFORE_OPENING},   {3, cluster_kill, WHILE_OPEN},
-    {3, cluster_freeze, BEFORE_OPENING}, {3, cluster_freeze, WHILE_OPEN},
-    {4, cluster_kill, BEFORE_OPENING},   {4, cluster_kill, WHILE_OPEN},
-    {4, cluster_freeze, BEFORE_OPENING}, {4, cluster_freeze, WHILE_OPEN},
-    {5, cluster_kill, BEFORE_OPENING},   {5, cluster_kill, WHILE_OPEN},
-    {5, cluster_freeze, BEFORE_OPENING}, {5, cluster_freeze, WHILE_OPEN},
+    {cluster_kill, 3, BEFORE_OPENING},   {cluster_kill, 3, WHILE_OPEN},
+    {cluster_freeze, 3, BEFORE_OPENING}, {cluster_freeze, 3, WHILE_OPEN},
+    {cluster_kill, 4, BEFORE_OPENING},   {cluster_kill, 4, WHILE_OPEN},
+    {cluster_freeze, 4, BEFORE_OPENING}, {cluster_freeze, 4, WHILE_OPEN},
+    {cluster_kill, 5, BEFORE_OPENING},   {cluster_kill, 5, WHILE_OPEN},
+    {cluster_freeze, 5, BEFORE_OPENING}, {cluster_freeze, 5, WHILE_OPEN},
 };
 
 START_TEST(a_failed_minority_changes_nothing)

@@ -114,7 +114,7 @@ static void describe(const struct command *command, struct result result, char *
         numbers[KEY_COOLDOWN] = in_steps(numbers[KEY_COOLDOWN]);
         /* Which reader lasts longest is a matter of milliseconds. */
         result.text_size -=
-            numbers[KEY_READERS] > 1 ? 2 * VALUE_RANDOM_BYTES + strlen("@" OWNER) : 0;
+            numbers[KEY_READERS] > 1 ? (size_t)2 * VALUE_RANDOM_BYTES + strlen("@" OWNER) : 0;
     } else if (command->verb == VERB_UNDO) {
         numbers[0] = numbers[0] != 0;
     }

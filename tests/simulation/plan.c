@@ -155,7 +155,7 @@ static int64_t draw_start(struct world *world, enum history history)
     case OLD:
         return -ripe_ns - up_to(world, 100 * SECOND);
     case DAY_OLD:
-        return -25 * 3600 * SECOND;
+        return -SECOND * 25 * 3600;
     default:
         return -up_to(world, SECOND);
     }

@@ -129,7 +129,7 @@ static void take_key(struct world *world, struct value *value, const struct pack
     const nodeset node = nodeset_of(connection->node);
     value->old_votes |=
         age_ns >= less_drift(&world->plan, horizon_ns(&world->plan, value)) ? node : 0;
-    value->day_old_votes |= age_ns >= 12 * 3600 * SECOND ? node : 0;
+    value->day_old_votes |= age_ns >= SECOND * 12 * 3600 ? node : 0;
 
     value->was_deceived |=
         server->hidden_loss_ns >= 0 &&
