@@ -6,14 +6,14 @@
 
 START_TEST(an_uncontended_acquire_is_one_plain_set)
 {
-    nodes_start(3);
+    nodes_start(2); /* so that every node has answered when the acquire returns */
     const struct links *links = links_start();
     redlock_client *client = testbed_client_via(links, "");
-    redisContext *monitors[] = {monitor_start(0), monitor_start(1), monitor_start(2)};
+    redisContext *monitors[] = {monitor_start(0), monitor_start(1)};
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire(client, "job", LONG_MS, REDLOCK_FOREVER, 0, &lock));
 
-    for (int node = 0; node < 3; node++) {
+    for (int node = 0; node < 2; node++) {
         const char *commands = monitor_finish_without_guard(monitors[node], node);
         ck_assert_str_eq(strstr(commands, "] "),
                          format("] \"SET\" \"job\" \"%s\" \"NX\" \"PX\" \"%d\"\n",
