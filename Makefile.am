@@ -42,10 +42,14 @@ EXTRA_DIST += lib/libredlock.sym
 
 include lib/config/local.mk
 
+# libtool would also compile objects without -fPIC, which such an archive never gets.
+COMPILE_ONCE = --tag=disable-static
+
 # Every object of the library, with its internal symbols: unit tests link this.
 noinst_LTLIBRARIES = libinternal.la
 libinternal_la_CPPFLAGS = $(API_CPPFLAGS) -I$(top_srcdir)/lib -I$(top_builddir)/lib \
 	$(HIREDIS_CFLAGS) $(OPENSSL_CFLAGS)
+libinternal_la_LIBTOOLFLAGS = $(COMPILE_ONCE)
 libinternal_la_LIBADD = $(HIREDIS_LIBS) $(OPENSSL_LIBS)
 libinternal_la_SOURCES = $(CONFIG_SOURCES) \
 	lib/api/acquire.c lib/api/arguments.c lib/api/arguments.h lib/api/canceller.c \
@@ -122,6 +126,7 @@ dist_completion_DATA = tools/redlock/completion/redlock
 endif
 
 # The node harness, which the tests share with the lab.
+liblab_la_LIBTOOLFLAGS = $(COMPILE_ONCE)
 liblab_la_CPPFLAGS = $(redlock_lab_CPPFLAGS)
 liblab_la_LIBADD = $(HIREDIS_LIBS)
 liblab_la_SOURCES = \
@@ -184,7 +189,7 @@ EXTRA_DIST += tools/lab/bench/npm-redlock.js tools/lab/bench/plot.py tests/lab/h
 BUILT_SOURCES += $(and $(filter check,$(MAKECMDGOALS)),$(WHY_NO_TESTS),$(error $(WHY_NO_TESTS)))
 
 # A suite that is one file, and uses only redlock.h, needs nothing here but its name.
-SUITES = \
+SUITES = tests/simulation/simulate tests/lab/programs tests/lab/chaos \
 	tests/servers/exhaustion tests/nodes/reclaim tests/nodes/ages tests/nodes/trust \
 	tests/servers/access tests/nodes/adopt tests/nodes/api tests/nodes/cleanup \
 	tests/nodes/clocks tests/nodes/contention tests/nodes/extend \
@@ -197,13 +202,12 @@ SUITES = \
 	tests/async/batches tests/async/endings tests/async/requests \
 	tests/kinds/names tests/kinds/reentry tests/kinds/shared tests/kinds/slots \
 	$(CLI_SUITES) \
-	tests/lab/chaos tests/lab/commands tests/lab/harness tests/lab/judge tests/lab/programs \
-	tests/lab/scenarios \
+	tests/lab/commands tests/lab/harness tests/lab/judge tests/lab/scenarios \
 	tests/bench/cases tests/bench/examples tests/bench/named_nodes tests/bench/scale \
 	tests/bench/statistics \
 	tests/config/files tests/config/lists tests/config/locale tests/config/memory \
 	tests/config/properties tests/config/settings \
-	tests/simulation/fidelity tests/simulation/simulate tests/unit/unit
+	tests/simulation/fidelity tests/unit/unit
 if WITH_TLS
 SUITES += tests/servers/tls
 else
@@ -214,7 +218,7 @@ MANUAL_TESTS = tests/manual/run.sh tests/manual/keys.sh tests/manual/links.sh \
 	tests/manual/messages.sh
 
 # The slowest come first, so that the rest fill in beside them.
-TESTS = tests/released/run.sh $(SUITES) tests/bench/npm.sh tests/interop/npm-redlock.sh tests/interop/redis-py.sh \
+TESTS = tests/released/run.sh tests/cpp/run.sh bindings/python/tests/run.sh $(SUITES) tests/bench/npm.sh tests/interop/npm-redlock.sh tests/interop/redis-py.sh \
 	$(MANUAL_TESTS) tests/packaging/abi.sh tests/packaging/version.sh tests/structure/calls.sh \
 	tests/structure/layout.sh
 check_PROGRAMS = $(SUITES) tests/interop/contender docs/examples/poll docs/examples/worker
@@ -238,6 +242,7 @@ INTERNAL_LDADD = tests/libsupport.la libinternal.la
 
 # It has the suites' `main`.
 check_LTLIBRARIES = tests/libsupport.la
+tests_libsupport_la_LIBTOOLFLAGS = $(COMPILE_ONCE)
 tests_libsupport_la_LIBADD = liblab.la $(CHECK_LIBS) $(JANSSON_LIBS) -lm
 tests_libsupport_la_SOURCES = \
 	tests/support/asserts.h tests/support/clients.c tests/support/clients.h \
@@ -323,7 +328,6 @@ include tools/redlock/local.mk
 
 ## C++ and Python
 
-TESTS += tests/cpp/run.sh
 AM_TESTS_ENVIRONMENT = export SHELL=/bin/sh CC='$(CC)' CFLAGS='$(CFLAGS)' CHECK_FLAGS='$(CHECK_CFLAGS) $(CHECK_LIBS)';
 EXTRA_DIST += tests/cpp/run.sh tests/cpp/wrapper.cpp
 

@@ -13,7 +13,6 @@ python/redlock/_core.abi3.so: $(PYTHON_CORE) $(PYTHON_MODULES) include/redlock.h
 	    $(AM_CFLAGS) $(CFLAGS) $(filter %.c,$(PYTHON_CORE)) $(LDFLAGS) -L.libs -lredlock -o $@
 
 CLEANFILES += python/redlock/*
-TESTS += bindings/python/tests/run.sh
 EXTRA_DIST += tests/packaging/python.sh bindings/python/LICENSE bindings/python/MANIFEST.in \
 	bindings/python/pyproject.toml bindings/python/setup.py \
 	bindings/python/tests/run.sh $(PYTHON_CORE) $(PYTHON_MODULES) \

@@ -21,25 +21,38 @@ fi
 # A program that is not built with a sanitizer cannot load a library that is.
 [[ -f .libs/libredlock.so && $CFLAGS != *-fsanitize* ]] || exit 77
 
-# build COMMIT SCRIPTS-HEADER: it is kept for the next run, and leaves out all that does not
-# concern the nodes.
-build() {
-    local old=$PWD/released/$1
-    [[ ! -x $old/tests/interop/contender ]] || return 0
-    rm -rf "$old"
-    mkdir -p "$old"
-    git -C "$srcdir" archive "$1" | tar -x -C "$old"
-    (cd "$old" && unset MAKEFLAGS MAKELEVEL && autoreconf -i &&
-        ./configure --without-tls --disable-static --disable-dependency-tracking CFLAGS=-O0 &&
-        make "$2" && make -j"$(nproc)" redlock tests/interop/contender) >"$old.log" 2>&1 || {
-        tail -n 40 "$old.log"
-        return 1
-    }
+# The header of Lua that each release's Makefile makes.
+scripts_of_first() {
+    for script in scripts/*.lua; do
+        echo "static const char lua_$(basename "$script" .lua)[] = $(sed -f scripts/embed.sed "$script");"
+    done >scripts.h
 }
 
-build "$first" lib/scripts.h &
-build "$second" lib/redis/scripts.h
-wait $!
+scripts_of_second() {
+    for script in redis/scripts/*.lua; do
+        name=$(basename "$script" .lua)
+        printf '#define LUA_%s \\\n%s\n\n' "${name^^}" "$(sed -f redis/scripts/embed.sed "$script")"
+    done >redis/scripts.h
+}
+
+# build COMMIT SCRIPTS: without TLS, and without autotools, which would take five times as long. It
+# is kept for the next run.
+# shellcheck disable=SC2046 # lists of files and of flags
+build() (
+    [[ ! -x released/$1/contender ]] || exit 0
+    mkdir -p "released/$1"
+    git -C "$srcdir" archive "$1" | tar -x -C "released/$1"
+    cd "released/$1"
+    (cd lib && "$2")
+    local cc=(cc -std=c11 -pthread -w -D_GNU_SOURCE -DPACKAGE_VERSION="\"$1\"" -Iinclude -Ilib)
+    "${cc[@]}" -shared -fPIC $(find lib -name '*.c' ! -name tls.c) -Wl,-Bsymbolic \
+        $(pkg-config --cflags --libs hiredis) -o libredlock.so
+    "${cc[@]}" tools/redlock/*.c "$PWD/libredlock.so" $(pkg-config --cflags --libs jansson) -o redlock
+    "${cc[@]}" tests/interop/contender.c "$PWD/libredlock.so" -o contender
+)
+
+build "$first" scripts_of_first
+build "$second" scripts_of_second
 
 sandbox=(./redlock-lab sandbox -N 3 --)
 for release in "$first" "$second"; do
@@ -47,8 +60,8 @@ for release in "$first" "$second"; do
     cc -std=c11 -Wall -Werror -I"$old/include" "$here/program.c" -L.libs -lredlock -o released/program
     LD_LIBRARY_PATH=.libs "${sandbox[@]}" released/program
     "${sandbox[@]}" "$here/turns.sh" "$old/redlock" "$PWD/redlock"
-    "${sandbox[@]}" "$srcdir/tests/interop/kinds.sh" "$old/tests/interop/contender"
-    ./redlock-lab bench --ttl 1s --duration 100ms --repeats 1 --baseline "$old/.libs/libredlock.so" single |
+    "${sandbox[@]}" "$srcdir/tests/interop/kinds.sh" "$old/contender"
+    ./redlock-lab bench --ttl 1s --duration 100ms --repeats 1 --baseline "$old/libredlock.so" single |
         grep 'libredlock-1 / baseline-1 = '
 done
 "${sandbox[@]}" "$here/kinds.sh" "$PWD/released/$second/redlock" "$PWD/redlock"
