@@ -182,14 +182,24 @@ START_TEST(a_state_that_begins_in_mid_connection)
 }
 END_TEST
 
+/* Until the client's next check of the node, it is granted; the release may be the first to fail.
+ */
+static bool is_refused_by_a_replica(redlock_client *client)
+{
+    redlock_lock *lock = NULL;
+    const bool is_refused = redlock_acquire(client, "job", 200, 0, 0, &lock) == REDLOCK_NO_QUORUM &&
+                            strstr(redlock_last_error(), "is a replica") != NULL;
+    redlock_release(lock);
+    return is_refused;
+}
+
 START_TEST(a_connected_client_notices_that_a_node_has_become_a_replica_that_accepts_writes)
 {
     nodes_start(1);
     redlock_client *client = testbed_client("max_ttl=200ms");
     nodes_do(0, 0, "CONFIG SET replica-read-only no");
     become_a_replica();
-    WAIT_UNTIL(try_acquire(client, "job", 200) == REDLOCK_NO_QUORUM &&
-               strstr(redlock_last_error(), "is a replica") != NULL);
+    WAIT_UNTIL(is_refused_by_a_replica(client));
 }
 END_TEST
 
