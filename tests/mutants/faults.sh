@@ -80,9 +80,9 @@ fault "a break leaves no marker" lib/redis/scripts/break.lua 'left > 0' 'false' 
 fault "adoption refills" lib/core/vote.c \
     'redlock__adopt_judge(tally, now_ns);' \
     'redlock__adopt_judge(tally, now_ns);
-     order = order_for(tally, VERB_REFILL, tally->yes ? tally->no & ~tally->second_sent : 0);
-     order.ttl_ns = SECOND;
-     tally->second_sent |= order.nodes;' \
+     command = command_for(tally, VERB_REFILL, tally->yes ? tally->no & ~tally->second_sent : 0);
+     command.ttl_ms = 1000;
+     tally->second_sent |= command.nodes;' \
     $story:adoption_does_not_revive_a_released_lock
 fault "adoption takes the longest PTTL" lib/core/adopt.c \
     'redlock__rules_quorum_reaches(rules, votes, tally->number)' \
