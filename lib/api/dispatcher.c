@@ -159,13 +159,31 @@ static void destroy(redlock_dispatcher *dispatcher)
     free(dispatcher);
 }
 
+static void await_wake(redlock_dispatcher *dispatcher, int64_t wait_ns)
+{
+    redlock__client_unlock(dispatcher->client);
+    redlock__os_wake_fd_wait(dispatcher->wake_fd, wait_ns);
+    redlock__client_lock(dispatcher->client);
+}
+
+static void clear_wake(redlock_dispatcher *dispatcher)
+{
+    if (list_is_empty(&dispatcher->due) && dispatcher->is_readable) {
+        dispatcher->is_readable = !redlock__os_wake_clear(dispatcher->wake_fd);
+    }
+}
+
 static void await_due(redlock_dispatcher *dispatcher, int64_t wait_ms)
 {
-    const bool is_endless = wait_ms == REDLOCK_FOREVER || wait_ms > DURATION_MAX_MS;
-    redlock__client_unlock(dispatcher->client);
-    redlock__os_wake_fd_wait(dispatcher->wake_fd,
-                             is_endless ? NEVER : max(wait_ms, 0) * MILLISECOND);
-    redlock__client_lock(dispatcher->client);
+    /* A wake for callbacks that have already run is on its way, and would end the wait early. */
+    while (list_is_empty(&dispatcher->due) && dispatcher->is_readable) {
+        await_wake(dispatcher, NEVER);
+        clear_wake(dispatcher);
+    }
+    if (list_is_empty(&dispatcher->due)) {
+        const bool is_endless = wait_ms == REDLOCK_FOREVER || wait_ms > DURATION_MAX_MS;
+        await_wake(dispatcher, is_endless ? NEVER : max(wait_ms, 0) * MILLISECOND);
+    }
 }
 
 size_t redlock_dispatch(redlock_dispatcher *dispatcher, int64_t wait_ms)
@@ -180,7 +198,7 @@ size_t redlock_dispatch(redlock_dispatcher *dispatcher, int64_t wait_ms)
         return 0;
     }
     dispatcher->is_dispatching = true;
-    if (list_is_empty(&dispatcher->due) && wait_ms != 0) {
+    if (wait_ms != 0) {
         await_due(dispatcher, wait_ms);
     }
 
@@ -197,9 +215,7 @@ size_t redlock_dispatch(redlock_dispatcher *dispatcher, int64_t wait_ms)
     redlock__client_uncork(client);
 
     dispatcher->is_dispatching = false;
-    if (list_is_empty(&dispatcher->due) && dispatcher->is_readable) {
-        dispatcher->is_readable = !redlock__os_wake_clear(dispatcher->wake_fd);
-    }
+    clear_wake(dispatcher);
     const bool was_freed = dispatcher->is_ending;
     redlock__client_unlock(client);
     if (was_freed) {
