@@ -175,7 +175,7 @@ fault "guard: a node counts after a rival may have come and gone" lib/core/lease
     $story:a_node_on_which_a_rival_may_have_come_and_gone_makes_no_quorum
 fault "guard: an unchanged record does not show the key" lib/core/lease.c \
     'confirmed_ns[node] = rules->ages->of[node].confirmed_ns;' 'confirmed_ns[node] = LONG_AGO;' \
-    $story:a_holder_that_was_cut_off_keeps_its_lock_if_a_quorum_lost_nothing
+    $story:a_long_lease_ends_unless_it_is_reclaimed_within_the_shortest_horizon
 fault "guard: nodes whose clocks stepped are reclaimed" lib/core/guard.c \
     'rules->ages->of[node].loss == LOSS_CLOCK' 'false' \
     $story:nodes_whose_clocks_all_seem_to_have_stepped_are_not_reclaimed

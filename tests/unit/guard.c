@@ -89,7 +89,7 @@ END_TEST
 
 START_TEST(a_yes_from_before_a_loss_does_not_count)
 {
-    story_begin(3, GUARD_AUTO, 0);
+    story_begin(3, GUARD_AUTO, 10000); /* without max_ttl, it would wait for node 3 anyway */
     start(&alice, ROUND_ACQUIRE, 10000);
     deliver(&alice, "1");
     restart_empty("1");
