@@ -113,10 +113,12 @@ static void examine_loss(struct engine *engine, struct timer *timer)
     const int64_t next_ns =
         redlock__split_has_heard_all(&round->tally) ? state->again_at_ns : state->latest_ns;
     if (is_held && attempt->parameters->target.slots > 1) {
-        if (state->guarded == NULL && redlock__split_is_guarded(&round->tally)) {
-            state->guarded = redlock__explain_round(engine, round);
+        /* The next search shows a slot that is really held, but not a key on a minority. */
+        if (redlock__split_is_guarded(&round->tally)) {
+            state->guarded =
+                state->guarded != NULL ? state->guarded : redlock__explain_round(engine, round);
+            redlock__slots_exclude(&attempt->slots, round->hold->target.slot);
         }
-        redlock__slots_exclude(&attempt->slots, round->hold->target.slot);
         go_again(engine, attempt);
     } else if (is_held) {
         fail(engine, attempt, REDLOCK_BUSY, redlock__explain_round(engine, round));
