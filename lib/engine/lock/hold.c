@@ -62,7 +62,7 @@ struct hold *redlock__hold_new(struct engine *engine, const struct parameters *p
         .version = redlock__nodes_use(engine),
         .repair_at_ns = NEVER,
         .renews = parameters->renews,
-        .has_cooldown = parameters->cooldown_ms > 0,
+        .cooldown_ms = parameters->cooldown_ms,
         .has_history = parameters->has_history,
     };
     hold->target = redlock__target_copy(target, (char *)hold + size);
@@ -204,12 +204,13 @@ void redlock__hold_record_end(struct engine *engine, struct hold *hold, struct h
 
 /* ---- Its states ---- */
 
-/* The job that a cooldown is for starts only if the grant is claimed. */
+/* The job that a cooldown is for starts only if the grant is claimed. A node that never had the
+ * record must refuse copies for as long as another node may have it. */
 static void withdraw_cooldown(struct engine *engine, struct hold *hold)
 {
     const struct command withdraw = {.verb = VERB_WITHDRAW,
                                      .target = hold->target,
-                                     .ttl_ms = hold->lease.ttl_ns / MILLISECOND,
+                                     .ttl_ms = hold->cooldown_ms + hold->lease.ttl_ns / MILLISECOND,
                                      .send_by_ns = NEVER};
     hold->owes_withdrawal =
         !redlock__send(engine, NULL, &withdraw, redlock__send_keeping_up(engine));

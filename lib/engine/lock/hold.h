@@ -53,6 +53,7 @@ struct hold {
     struct release *release;      /* HOLD_ENDED: the request that waits for `timer`, or NULL */
     int64_t longest_ttl_ns;       /* that any node was given */
     int64_t repair_at_ns;
+    int64_t cooldown_ms;
     nodeset queued_to;   /* were sent a command that places the key, and so are owed a deletion */
     unsigned references; /* each handle's, and each round's */
     unsigned handles;
@@ -62,7 +63,6 @@ struct hold {
     enum hold_state state;
     bool renews;
     bool renewing;
-    bool has_cooldown;
     bool is_reentrant;
     bool has_history;
     bool owes_withdrawal; /* of the cooldown that it has started, unless it is claimed */
