@@ -158,6 +158,18 @@ static pid_t wait_in_a_child(void)
     return child;
 }
 
+/* A waiter drops the dead only from the queue that it goes by, and keeps the other nodes' alive. */
+static bool another_waits_alone(const char *first_id)
+{
+    for (int node = 0; node < 3; node++) {
+        const char *ids = node_says(node, "GET job:redlock-queue");
+        if (strlen(ids) == 16 && strcmp(ids, first_id) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const int fates[] = {SIGKILL, SIGSTOP};
 
 START_TEST(dead_or_frozen_waiters_lose_their_places_within_a_second)
@@ -176,7 +188,7 @@ START_TEST(dead_or_frozen_waiters_lose_their_places_within_a_second)
 
     /* The rest of the second is for the next waiter to notice. */
     ck_assert_int_le(node_pttl(node, sign_of_life), 750);
-    WAIT_UNTIL(queue_length() == 1);
+    WAIT_UNTIL(another_waits_alone(sign_of_life + strlen("job:redlock-queue")));
     nodes_do(0, 2, "DEL job");
     assert_served(&waiter);
 
