@@ -262,8 +262,12 @@ START_TEST(the_watchdog_keeps_a_deadline_that_has_dropped)
     block_reclaim();
     WAIT_UNTIL(file_exists("warned"));
     kill(run.pid, SIGSTOP);
-    nodes_do(0, 2, "DEL job");
-    ck_assert_exit(REDLOCK("acquire", "job"), 0);
+    struct outcome rival;
+    do { /* a refill that was on its way can land after a deletion */
+        nodes_do(0, 2, "DEL job");
+        rival = REDLOCK("acquire", "-n", "job");
+    } while (rival.status == 75);
+    ck_assert_exit(rival, 0);
     ck_assert_msg(!command_lives(), "a rival has the lock and the command lives");
     kill(run.pid, SIGCONT);
     ck_assert_exit(program_finish(run), 76);
