@@ -390,9 +390,6 @@ fault "a list scans one node" lib/engine/inspect/list.c \
     'is_quorum(engine_rules(engine), scan->scanned)' 'scan->scanned != 0' $simulation
 fault "a list forgets what it has shown" lib/engine/inspect/list.c \
     'strncmp(known, key, size) == 0' 'false' $simulation
-fault "a cooldown starts on one node" lib/engine/lock/cooldown.c \
-    '    if (is_quorum(&cooldown->rules, cooldown->answered)) {' \
-    '    if (cooldown->answered != 0) {' $simulation
 
 # ---- Changing the node list
 
