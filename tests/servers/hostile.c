@@ -107,28 +107,23 @@ START_TEST(a_reply_of_the_wrong_kind_is_not_a_vote)
 }
 END_TEST
 
-/* A real server says this only to a client that is not on loopback. */
-START_TEST(protected_mode_is_named)
-{
-    nodes_start(1);
-    struct impostor impostor;
-    impostor_start(&impostor, (struct lie){"", "-DENIED Running in protected mode\r\n", NULL});
-    redlock_client *client = client_open(impostor.address, "");
-    ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
-    ck_assert_error_says("protected mode");
-    client_close(client);
-    impostor_stop(&impostor);
-}
-END_TEST
+static const struct {
+    const char *reply;
+    const char *says;
+} greetings[] = {
+    /* A real server says this only to a client that is not on loopback. */
+    {"-DENIED Running in protected mode\r\n", "protected mode"},
+    {":1\r\n", "does not answer as Redis does"},
+};
 
-START_TEST(a_greeting_of_the_wrong_kind_is_named)
+START_TEST(protected_mode_or_a_greeting_of_the_wrong_kind_is_named)
 {
     nodes_start(1);
     struct impostor impostor;
-    impostor_start(&impostor, (struct lie){"", ":1\r\n", NULL});
+    impostor_start(&impostor, (struct lie){"", greetings[_i].reply, NULL});
     redlock_client *client = client_open(impostor.address, "");
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
-    ck_assert_error_says("does not answer as Redis does");
+    ck_assert_error_says(greetings[_i].says);
     client_close(client);
     impostor_stop(&impostor);
 }
@@ -143,7 +138,7 @@ Suite *test_suite(void)
                    COUNT_OF(outrages));
     suite_add(suite, a_minority_that_never_stops_talking_changes_nothing);
     suite_add_loop(suite, a_reply_of_the_wrong_kind_is_not_a_vote, 0, COUNT_OF(nonsense));
-    suite_add(suite, protected_mode_is_named);
-    suite_add(suite, a_greeting_of_the_wrong_kind_is_named);
+    suite_add_loop(suite, protected_mode_or_a_greeting_of_the_wrong_kind_is_named, 0,
+                   COUNT_OF(greetings));
     return suite;
 }
