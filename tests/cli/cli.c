@@ -79,8 +79,15 @@ bool command_lives(void)
  */
 void assert_dead_before_the_lock_is_free(const char *name)
 {
-    WAIT_UNTIL(nodes_with_key(name) < 2);
+    WAIT_UNTIL(nodes_with_key(name) < 2 || !command_lives());
     ck_assert_msg(!command_lives(), "the lock is free and the command lives");
+}
+
+pid_t watchdog_await(struct program run)
+{
+    pid_t watchdog = 0;
+    WAIT_UNTIL((watchdog = process_child(run.pid, "lock-watchdog")) != 0);
+    return watchdog;
 }
 
 void await_message(struct program program, const char *part)

@@ -39,11 +39,19 @@ const char *cli_acquire(const char *name, const char *ttl);
     "trap '' TERM; (env -i setsid sleep 60 &); timeout 60 env --ignore-signal=TERM setsid -w "     \
     "sh -c 'touch scattered; exec sleep 60' & until [ -e scattered ]; do sleep 0.01; done; "
 
+/* A short lease for a test that lets it lapse. By default the command is killed only 0.1 s before
+ * such a key expires, which a loaded machine can miss. The drift makes that 1.8 s. */
+#define LAPSING "--ttl 4s --set drift_factor=0.4 --grace 100ms"
+enum { LAPSING_DRIFT_MS = 1600, LAPSING_GRACE_MS = 100 };
+
 /* Waits for READY, and returns the script's process id. */
 pid_t command_await(void);
 
-/* Waits until the lock `name` has left two of three nodes, and fails if the script then lives. */
+/* Waits for the script to die, and fails if the lock `name` leaves two of three nodes first. */
 void assert_dead_before_the_lock_is_free(const char *name);
+
+/* Waits until the watchdog of `run` has taken its name, and returns its process id. */
+pid_t watchdog_await(struct program run);
 
 /* Waits until a running program has written `part` to standard error. */
 void await_message(struct program program, const char *part);

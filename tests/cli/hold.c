@@ -42,12 +42,12 @@ static int64_t unix_ms(void)
 START_TEST(it_tells_of_the_grant_and_of_renewals_and_releases_at_the_end_of_its_input)
 {
     cli_nodes(3);
-    const struct program hold = start_hold("--ttl 2s --fence job");
+    const struct program hold = start_hold("--ttl 3s --fence job");
     await_output(hold, "}\n");
     const char *acquired = file_text(hold.out_path);
     const int64_t until_ms = number_after(acquired, "\"valid_until\":");
     ck_assert_int_gt(until_ms, unix_ms());
-    ck_assert_int_lt(until_ms, unix_ms() + 2000);
+    ck_assert_int_lt(until_ms, unix_ms() + 3000);
     WAIT_UNTIL(nodes_with_key("job") == 3);
     const char *value = node_says(0, "GET job");
     ck_assert_contains(
@@ -112,8 +112,11 @@ START_TEST(when_the_nodes_go_silent_it_says_lost_while_the_lock_is_still_held)
 {
     cli_nodes(3);
     const struct links *links = links_start();
-    const struct program hold = start_hold(format("--nodes %s --ttl 3s job", links->nodes));
+    /* The drift leaves the test 2.7 s from the message to the keys' expiry. */
+    const struct program hold =
+        start_hold(format("--nodes %s --ttl 5s --set drift_factor=0.3 job", links->nodes));
     await_output(hold, "acquired");
+    WAIT_UNTIL(nodes_with_key("job") == 3);
     links_hold(links, RELAY_BOTH, 0, 1);
     await_output(hold, LOST);
     ck_assert_exit(REDLOCK("acquire", "-n", "job"), 75);
@@ -128,14 +131,14 @@ START_TEST(a_parent_that_does_not_read_keeps_its_lock_and_still_sees_the_output_
     cli_nodes(1);
     ck_assert_int_eq(mkfifo("output", 0600), 0);
     const int output = open("output", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    const struct program hold = start_hold("--ttl 2s job >output");
+    const struct program hold = start_hold("--ttl 3s job >output");
     char bytes[4096] = "";
     WAIT_UNTIL(read(output, bytes, sizeof bytes) > 0);
     const int filler = open("output", O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     while (write(filler, bytes, sizeof bytes) > 0 || write(filler, bytes, 1) > 0) {
     }
     close(filler);
-    ASSERT_STAYS(nodes_with_key("job") == 1, 2200);
+    ASSERT_STAYS(nodes_with_key("job") == 1, 3100);
     nodes_do(0, 0, "SET job theirs");
     ck_assert_exit(program_finish(hold), 76);
     WAIT_UNTIL(read(output, bytes, sizeof bytes) == 0);

@@ -28,7 +28,8 @@ static struct program start_lingering(const char *flags, const char *leftover)
 
 START_TEST(the_lock_is_renewed_for_a_leftover_and_released_when_it_ends)
 {
-    const struct program run = start_lingering("--ttl 2s --linger 1h", UNTIL_GO "touch finished");
+    const struct program run =
+        start_lingering("--ttl 2s --grace 0 --linger 1h", UNTIL_GO "touch finished");
     ASSERT_STAYS(nodes_with_key("job") >= 2 && command_lives(), 2200);
     scratch_file("go", "");
     const struct outcome outcome = program_finish(run);
@@ -100,7 +101,7 @@ END_TEST
 START_TEST(a_leftover_is_dead_in_time_although_run_is_stopped)
 {
     const struct program run =
-        start_lingering("--ttl 2s --linger 1h", "trap '' TERM; exec sleep 60");
+        start_lingering(LAPSING " --linger 1h", "trap '' TERM; exec sleep 60");
     kill(run.pid, SIGSTOP);
     assert_dead_before_the_lock_is_free("job");
     kill(run.pid, SIGCONT);

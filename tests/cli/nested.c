@@ -128,7 +128,7 @@ START_TEST(the_command_is_dead_before_any_of_its_locks_is_free)
 {
     cli_nodes(3);
     const struct links *links = links_start();
-    setenv("short", format("redlock run --nodes %s --ttl 2s job", links->nodes), 1);
+    setenv("short", format("redlock run --nodes %s " LAPSING " job", links->nodes), 1);
     setenv("script", SCATTERS READY "wait", 1);
     const struct program run = program_start(ARGV("sh", "-c", lapses[_i].line), NULL);
     command_await();

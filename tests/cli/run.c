@@ -94,7 +94,7 @@ START_TEST(a_waiter_says_when_nodes_are_the_reason_and_goes_on_when_they_return)
     const struct program waiter = START_REDLOCK("run", "job", "touch", "ran");
     WAIT_UNTIL(strstr(file_text(waiter.err_path), cluster_address(cluster, 1)) != NULL);
     ck_assert(!file_exists("ran"));
-    nodes_each(cluster_start_empty, 0, 1);
+    nodes_replace(0, 1);
     ck_assert_exit(program_finish(waiter), 0);
     ck_assert(file_exists("ran"));
 }
@@ -121,8 +121,7 @@ START_TEST(a_signal_to_a_holder_leaves_no_process_and_no_key)
     const struct program run =
         START_REDLOCK("run", "--min-hold", "1h", "job", "-c", (WATCHED "sleep 60 & " READY "wait"));
     command_await();
-    const pid_t watchdog = process_child(run.pid, "lock-watchdog");
-    ck_assert_int_gt(watchdog, 0);
+    const pid_t watchdog = watchdog_await(run);
     kill(run.pid, endings[_i]);
     const struct outcome outcome = program_finish(run);
     ck_assert_exit(outcome, 128 + endings[_i]);

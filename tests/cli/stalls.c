@@ -37,8 +37,8 @@ static struct outcome finish(struct program program)
 START_TEST(a_full_stderr_hinders_neither_renewal_nor_the_watchdogs_replacement_nor_term)
 {
     cli_nodes(3);
-    const struct program run =
-        start_stalled("run -v --ttl 2s --set timeout=500ms job -c " SLEEPER " 2>full");
+    const struct program run = start_stalled(
+        "run -v --ttl 3s --grace 100ms --set timeout=500ms job -c " SLEEPER " 2>full");
     const pid_t command = command_await();
     const char *flags = strstr(file_text(format("/proc/%d/fdinfo/2", command)), "flags:");
     ck_assert_ptr_nonnull(flags);
@@ -47,11 +47,11 @@ START_TEST(a_full_stderr_hinders_neither_renewal_nor_the_watchdogs_replacement_n
         WAIT_UNTIL(nodes_with_key("job") == 3);
         cluster_start_empty(cluster, node);
     }
-    const pid_t watchdog = process_child(run.pid, "lock-watchdog");
-    ck_assert_int_gt(watchdog, 0);
+    const pid_t watchdog = watchdog_await(run);
     kill(watchdog, SIGKILL);
-    WAIT_UNTIL(process_state(watchdog) == 0 && process_child(run.pid, "lock-watchdog") != 0);
-    ASSERT_STAYS(command_lives(), 2000);
+    WAIT_UNTIL(process_state(watchdog) == 0);
+    watchdog_await(run);
+    ASSERT_STAYS(command_lives(), 3000);
     kill(run.pid, SIGTERM);
     ck_assert_exit(finish(run), 143);
     ck_assert_int_eq(nodes_with_key("job"), 0);

@@ -123,6 +123,12 @@ START_TEST(a_kill_aimed_at_run_alone_does_not_end_the_script)
 }
 END_TEST
 
+/* Until it is about to run the program, the shell's child ignores Ctrl-Z. */
+static void await_cat(void)
+{
+    WAIT_UNTIL(process_child(login.pid, "cat") != 0);
+}
+
 START_TEST(ctrl_z_stops_the_job_and_fg_continues_it)
 {
     static const char *const lines[] = {
@@ -134,6 +140,9 @@ START_TEST(ctrl_z_stops_the_job_and_fg_continues_it)
     type(lines[_i]);
     const pid_t command = command_await();
     WAIT_UNTIL(tcgetpgrp(keyboard) == command && process_state(command) == 'S');
+    if (strchr(lines[_i], '|') != NULL) {
+        await_cat();
+    }
     type(CTRL_Z);
     expect("Stopped");
     expect("]> ");
@@ -152,6 +161,7 @@ START_TEST(ctrl_z_reaches_a_command_that_does_not_have_the_terminal)
     log_in(WATCHED "mkfifo go; " READY "read line <go");
     type("redlock run --ttl 1m job -c \"$script\" | cat\n");
     const pid_t command = command_await();
+    await_cat();
     ck_assert_int_ne(tcgetpgrp(keyboard), command);
     type(CTRL_Z);
     expect("Stopped");
@@ -165,11 +175,11 @@ END_TEST
 START_TEST(a_job_left_stopped_loses_its_command_before_its_lock)
 {
     log_in(WATCHED "trap '' TERM; mkfifo never; " READY "read line <never");
-    type("redlock run --ttl 2s job -c \"$script\"\n");
+    type("redlock run " LAPSING " job -c \"$script\"\n");
     command_await();
     type(CTRL_Z);
     expect("Stopped");
-    WAIT_UNTIL(nodes_with_key("job") == 0);
+    WAIT_UNTIL(nodes_with_key("job") == 0 || !command_lives());
     ck_assert(!command_lives());
     type("fg\n");
     expect("[76]> ");

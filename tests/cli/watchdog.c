@@ -6,24 +6,19 @@
 
 #include "cli.h"
 
-static struct program start_ignoring_term(const char *ttl, const char *nodes)
+static struct program start_ignoring_term(const char *flags)
 {
-    const struct program run = START_REDLOCK("run", "--nodes", nodes, "--ttl", ttl, "--grace",
-                                             "300ms", "job", "-c", (SCATTERS READY "wait"));
+    const char *line = format("exec redlock run --grace 300ms %s job -c \"$0\"", flags);
+    const struct program run = program_start(ARGV("sh", "-c", line, (SCATTERS READY "wait")), NULL);
     command_await();
     return run;
-}
-
-static pid_t watchdog_of(struct program run)
-{
-    return process_child(run.pid, "lock-watchdog");
 }
 
 START_TEST(when_the_nodes_go_silent)
 {
     cli_nodes(3);
     const struct links *links = links_start();
-    const struct program run = start_ignoring_term("2s", links->nodes);
+    const struct program run = start_ignoring_term(format(LAPSING " --nodes %s", links->nodes));
     links_hold(links, RELAY_BOTH, 0, 2);
     assert_dead_before_the_lock_is_free("job");
     links_each(links, relay_cut, 0, 2);
@@ -41,7 +36,7 @@ START_TEST(when_run_is_killed_with_its_whole_job)
              (WATCHED "trap 'echo TERM' TERM; " READY "while :; do sleep 60 & wait; done")),
         NULL);
     command_await();
-    const pid_t watchdog = watchdog_of(run);
+    const pid_t watchdog = watchdog_await(run);
     const int64_t start_ms = now_ms();
     ck_assert_int_eq(kill(-run.pid, SIGKILL), 0);
     WAIT_UNTIL(!command_lives());
@@ -54,10 +49,10 @@ END_TEST
 
 static void replace_watchdog(struct program run)
 {
-    const pid_t first = watchdog_of(run);
-    ck_assert_int_gt(first, 0);
+    const pid_t first = watchdog_await(run);
     kill(first, SIGKILL);
-    WAIT_UNTIL(process_state(first) == 0 && watchdog_of(run) != 0);
+    WAIT_UNTIL(process_state(first) == 0);
+    watchdog_await(run);
     ck_assert(command_lives());
 }
 
@@ -78,9 +73,9 @@ static const struct {
 START_TEST(when_run_is_killed_a_process_outside_the_group_gets_term_and_then_kill)
 {
     cli_nodes(1);
-    scratch_file("work", WATCHED "trap 'touch term' TERM; " READY
+    scratch_file("work", WATCHED "trap ': >term' TERM; " READY
                                  "for turn in 1 2 3; do sleep 20 & wait; done");
-    const struct program run = START_REDLOCK("run", "--ttl", "1h", "--grace", "700ms", "job",
+    const struct program run = START_REDLOCK("run", "--ttl", "1h", "--grace", "1500ms", "job",
                                              "bash", "-c", escapes[_i].script);
     command_await();
     if (escapes[_i].watchdog_is_replaced) {
@@ -130,6 +125,25 @@ START_TEST(a_child_that_run_inherited_from_its_shell_is_no_part_of_the_job)
 }
 END_TEST
 
+/* The spare time of LAPSING must not hide a late deadline, so this reads the watchdog's timer. */
+static void assert_kill_is_due_within_the_validity(pid_t watchdog)
+{
+    int64_t validity_ms = 0;
+    for (int node = 0; node < 3; node++) {
+        const int64_t left_ms = node_pttl(node, "job") - LAPSING_DRIFT_MS;
+        validity_ms = left_ms > validity_ms ? left_ms : validity_ms;
+    }
+    const char *timers = shell(format("cat /proc/%d/fdinfo/*", watchdog)).out;
+    ck_assert_contains(timers, "it_value: (");
+    for (char *rest; (rest = strstr(timers, "it_value: (")) != NULL; timers = rest) {
+        int64_t due_ms = strtoll(rest + strlen("it_value: ("), &rest, 10) * 1000;
+        due_ms += strtoll(rest + 1, &rest, 10) / 1000000;
+        /* A short one may be the pause between two rounds of KILL. */
+        ck_assert_msg(due_ms < 1000 || due_ms + LAPSING_GRACE_MS <= validity_ms,
+                      "TERM is due in %lld ms of %lld", (long long)due_ms, (long long)validity_ms);
+    }
+}
+
 static const struct {
     const char *name;
     bool is_replaced;
@@ -138,14 +152,18 @@ static const struct {
 START_TEST(when_run_is_stopped_with_its_first_watchdog_or_a_later_one)
 {
     cli_nodes(3);
-    const struct program run = start_ignoring_term("2s", cluster_nodes(cluster));
+    const struct program run = start_ignoring_term(LAPSING);
     if (watchdogs[_i].is_replaced) {
         replace_watchdog(run);
     }
     kill(run.pid, SIGSTOP);
+    WAIT_UNTIL(process_state(run.pid) == 'T');
+    if (!watchdogs[_i].is_replaced) { /* a later one has inherited the library's timer too */
+        assert_kill_is_due_within_the_validity(watchdog_await(run));
+    }
     assert_dead_before_the_lock_is_free("job");
 
-    WAIT_UNTIL(nodes_with_key("job") == 0);
+    nodes_do(0, 2, "DEL job");
     const char *successor = cli_acquire("job", "1m");
     kill(run.pid, SIGCONT);
     ck_assert_exit(program_finish(run), 76);
@@ -156,9 +174,8 @@ END_TEST
 START_TEST(when_run_and_its_watchdog_are_both_killed)
 {
     cli_nodes(3);
-    const struct program run = start_ignoring_term("1h", cluster_nodes(cluster));
-    const pid_t watchdog = watchdog_of(run);
-    ck_assert_int_gt(watchdog, 0);
+    const struct program run = start_ignoring_term("--ttl 1h");
+    const pid_t watchdog = watchdog_await(run);
     /* Stopped first, so that neither can react to the other's death. */
     kill(run.pid, SIGSTOP);
     WAIT_UNTIL(process_state(run.pid) == 'T');
@@ -189,7 +206,7 @@ END_TEST
 START_TEST(when_the_lock_is_broken)
 {
     cli_nodes(3);
-    const struct program run = start_ignoring_term("3s", cluster_nodes(cluster));
+    const struct program run = start_ignoring_term("--ttl 3s");
     nodes_do(0, 2, "SET job theirs");
     const struct outcome outcome = program_finish(run);
     ck_assert_exit(outcome, 76);
@@ -240,16 +257,15 @@ START_TEST(a_command_lives_on_through_a_rolling_restart_and_a_stopped_watchdog)
 {
     cli_nodes(3);
     unsetenv("REDLOCK_CONFIG"); /* a restarted node helps only if the ttl is over twice `timeout` */
-    const struct program run = start_ignoring_term("2s", cluster_nodes(cluster));
-    const pid_t watchdog = watchdog_of(run);
-    ck_assert_int_gt(watchdog, 0);
+    const struct program run = start_ignoring_term("--ttl 3s");
+    const pid_t watchdog = watchdog_await(run);
     kill(watchdog, SIGSTOP);
     WAIT_UNTIL(process_state(watchdog) == 'S');
     for (int node = 0; node < 3; node++) {
         WAIT_UNTIL(nodes_with_key("job") == 3);
         cluster_start_empty(cluster, node);
     }
-    ASSERT_STAYS(command_lives(), 2500);
+    ASSERT_STAYS(command_lives(), 3100);
     kill(run.pid, SIGHUP);
     ck_assert_exit(program_finish(run), 129);
 }
@@ -258,10 +274,9 @@ END_TEST
 START_TEST(a_pattern_for_runs_command_line_does_not_match_the_watchdog)
 {
     cli_nodes(1);
-    const struct program run = start_ignoring_term("1h", cluster_nodes(cluster));
-    WAIT_UNTIL(watchdog_of(run) != 0);
-    ck_assert_str_eq(shell(format("tr -d '\\0' </proc/%d/cmdline", watchdog_of(run))).out,
-                     "lock-watchdog");
+    const struct program run = start_ignoring_term("--ttl 1h");
+    const char *script = format("tr -d '\\0' </proc/%d/cmdline", watchdog_await(run));
+    WAIT_UNTIL(strcmp(shell(script).out, "lock-watchdog") == 0);
     kill(run.pid, SIGHUP);
     ck_assert_exit(program_finish(run), 129);
 }
