@@ -1,10 +1,10 @@
 /* history.c: who holds a lock and since when, who held it, and why it was lost. */
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "cli.h"
 #include "json.h"
+#include "support/many.h"
 
 #define HISTORY ":redlock-history"
 
@@ -182,14 +182,14 @@ static const struct {
     const char *said;
     const char *recorded;
 } losses[] = {
-    {BROKEN, "2s", "admin broke it", "broken by admin"},
+    {BROKEN, "4s", "admin broke it", "broken by admin"},
     {BROKEN, "10m", "admin broke it", "broken by admin"},
-    {TAKEN, "2s", "it was taken by web2", "lost: it was taken by web2"},
+    {TAKEN, "4s", "it was taken by web2", "lost: it was taken by web2"},
     {DELETED, "10m", "its key was deleted", "lost: its key was deleted"},
-    {NO_QUORUM, "2s",
+    {NO_QUORUM, "4s",
      "no quorum could renew it\n  127.0.0.1:", "lost: no quorum could renew it; 127"},
     {PAUSED, "2s", "this process was paused for ", "lost: this process was paused for "},
-    {DATA_LOST, "2s", "the nodes lost data", "lost: the nodes lost data"},
+    {DATA_LOST, "4s", "the nodes lost data", "lost: the nodes lost data"},
 };
 
 /* With the long ttl it is the release that finds the loss. */
@@ -246,8 +246,11 @@ START_TEST(locks_work_without_a_history_and_the_reports_say_why_there_is_none)
     nodes_do(0, 0, "ACL SETUSER default -xadd -xrange");
     nodes_do(1, 1, "CONFIG SET maxmemory %s",
              format("%lld", (long long)node_info(1, "used_memory") * 11 / 10 + 100000));
-    ck_assert_exit(REDLOCK("run", "job", "true"), 0);
+    const struct program run = START_REDLOCK("run", "job", "-c", UNTIL_GO);
     WAIT_UNTIL(nodes_with_key(HISTORY) == 1);
+    scratch_file("go", "");
+    ck_assert_exit(program_finish(run), 0);
+    ck_assert_int_eq(nodes_with_key(HISTORY), 1);
     const struct outcome history = REDLOCK("history");
     ck_assert_exit(history, 0);
     ck_assert_contains(history.out, "released, exit status 0");
@@ -270,11 +273,17 @@ START_TEST(the_history_keeps_the_newest_holds_in_a_few_megabytes)
 {
     cli_nodes(1);
     redlock_client *client = testbed_client("history=on owner=an-owner-with-a-longish-name");
-    char name[1025];
-    for (size_t hold = 0; hold < floods[_i].holds; hold++) {
-        snprintf(name, sizeof name, "%0*zu", floods[_i].name_size, hold);
-        ck_assert_ok(try_acquire(client, name, LONG_MS));
+    enum { AT_ONCE = 500, DIGITS = 3 };
+    for (size_t hold = 0; hold < floods[_i].holds; hold += AT_ONCE) {
+        struct batch batch;
+        batch_start(&batch, client, format("%0*zu", floods[_i].name_size - DIGITS, hold), AT_ONCE,
+                    (redlock_options){.ttl_ms = LONG_MS});
+        batch_await(&batch);
+        batch_end(&batch);
     }
+    WAIT_UNTIL(strcmp(node_says(0, "DBSIZE"), "2") == 0); /* the record and the history */
+    const char *name = format("%*s", floods[_i].name_size, "the newest");
+    ck_assert_ok(try_acquire(client, name, LONG_MS));
     ck_assert_int_lt(strtoll(node_says(0, "MEMORY USAGE " HISTORY " SAMPLES 0"), NULL, 10),
                      5500000);
     ck_assert_str_eq(nodes_keys(), "");
