@@ -17,9 +17,9 @@ static struct program start_first(const char *line, pid_t *pid)
     return program;
 }
 
-/* With one node of two frozen, each of these has to wait. */
+/* With one node of two frozen, each of these has to wait. The input of `hold` never ends. */
 static const char *const waiting[] = {"watch job",   "status job",         "list",
-                                      "doctor",      "run job true",       "hold job",
+                                      "doctor",      "run job true",       "hold job <>alive",
                                       "acquire job", "release --force job"};
 
 START_TEST(term_ends_a_subcommand_that_waits)

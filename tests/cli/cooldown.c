@@ -49,6 +49,7 @@ START_TEST(a_failed_job_leaves_its_successors_cooldown_alone)
     const struct program first = START_REDLOCK("run", "--cooldown", "1h", "--retry-failed", "--ttl",
                                                "10m", "job", "-c", (WATCHED READY UNTIL_GO));
     command_await();
+    WAIT_UNTIL(nodes_with_key(RECORD) == 3);
     ck_assert_exit(REDLOCK("release", "--force", "--cooldown", "job"), 0);
     ck_assert_exit(HOURLY("--set", "owner=second", "true"), 0);
     scratch_file("go", "");
@@ -70,6 +71,7 @@ START_TEST(a_skip_is_quiet_only_if_it_is_routine)
     const struct program hung = START_REDLOCK("run", "--cooldown", "50h", "--set", "owner=web1",
                                               "job", "-c", (WATCHED READY UNTIL_GO));
     command_await();
+    WAIT_UNTIL(nodes_with_key(RECORD) == 3);
     struct outcome skip = REDLOCK("run", "-n", "-E", "0", "--cooldown", "50h", "job", "false");
     ck_assert_exit(skip, 0);
     ck_assert_str_eq(skip.err, "");
@@ -174,9 +176,10 @@ START_TEST(the_manuals_rolling_restart_keeps_a_leader_a_detached_lock_and_a_cool
 {
     cli_nodes(3);
     use_zone(0, 10);
-    setenv("REDLOCK_CONFIG", scratch_file("short.conf", "timeout = 700ms\nmax_ttl = 3s\n"), 1);
-    const struct program leader = START_REDLOCK("run", "--ttl", "3s", "--grace", "100ms", "leader",
-                                                "-c", (WATCHED READY UNTIL_GO));
+    scratch_file("timeouts.conf", "timeout = 10s\nconnect_timeout = 10s\nmax_ttl = 3s\n");
+    const struct program leader =
+        START_REDLOCK("run", "--set", "timeout=700ms", "--ttl", "3s", "--grace", "100ms", "leader",
+                      "-c", (WATCHED READY UNTIL_GO));
     command_await();
     ck_assert_exit(HOURLY("--ttl", "3s", "-c", COUNTED), 0);
     const char *detached = cli_acquire("deploy", "3s");

@@ -5,10 +5,11 @@
 #include "cli.h"
 #include "json.h"
 
-/* With the default settings. */
+/* With time-outs that a loaded machine meets, and that still leave time to reclaim a lock. */
 static void use_nodes(void)
 {
-    setenv("REDLOCK_NODES", cluster_nodes(cluster), 1);
+    cli_use_nodes();
+    scratch_file("timeouts.conf", "timeout = 2s\nconnect_timeout = 2s\n");
 }
 
 static void restart_all(void)
@@ -183,8 +184,9 @@ START_TEST(the_leader_works_on_through_a_loss_of_data)
         START_REDLOCK("run", "--ttl", ttl, "job", "-c",
                       (WATCHED READY UNTIL_GO "redlock run -n --reentrant job true"));
     command_await();
-    const struct program standby = start_standby(ttl);
+    WAIT_UNTIL(nodes_with_key("job") == losses[_i].nodes);
     const char *value = node_says(0, "GET job");
+    const struct program standby = start_standby(ttl);
 
     losses[_i].strike();
     WAIT_UNTIL(nodes_with_value("job", value) == losses[_i].nodes);
@@ -205,8 +207,8 @@ START_TEST(a_step_of_every_clock_never_runs_both_jobs)
 {
     nodes_start_aged(3, HOUR_S);
     use_nodes();
-    const struct program leader = START_REDLOCK("run", "--set=max_ttl=2s", "--ttl=2s", "job", "-c",
-                                                (WATCHED READY "exec sleep 60"));
+    const struct program leader = START_REDLOCK("run", "--set=max_ttl=2s", "--ttl=2s", "--grace=0",
+                                                "job", "-c", (WATCHED READY "exec sleep 60"));
     const pid_t job = command_await();
     const struct program standby = START_REDLOCK("run", "-v", "--set=max_ttl=2s", "--ttl=2s", "job",
                                                  "-c", format("! kill -0 %d", (int)job));
@@ -256,8 +258,10 @@ START_TEST(the_watchdog_keeps_a_deadline_that_has_dropped)
 {
     nodes_start(3);
     use_nodes();
-    const struct program run = START_REDLOCK("run", "--ttl=1h", "job", "-c",
-                                             (WATCHED "trap 'touch warned' TERM; " READY UNTIL_GO));
+    /* The drift puts 1.5 s between the KILL and the rival's grant. */
+    const struct program run =
+        START_REDLOCK("run", "--ttl=1h", "--set=drift_factor=0.1", "job", "-c",
+                      (WATCHED "trap 'touch warned' TERM; " READY UNTIL_GO));
     command_await();
     block_reclaim();
     WAIT_UNTIL(file_exists("warned"));

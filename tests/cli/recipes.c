@@ -121,7 +121,8 @@ static const char *unit_setting(const char *unit, const char *key)
 START_TEST(metrics_reach_their_file_which_goes_when_doctor_cannot_run)
 {
     nodes_start(3);
-    scratch_file("timeouts.conf", format("timeout = 10s\nnodes = %s\n", cluster_nodes(cluster)));
+    scratch_file("timeouts.conf", format("timeout = 10s\nconnect_timeout = 10s\nnodes = %s\n",
+                                         cluster_nodes(cluster)));
     const char *line = unit_setting("redlock-metrics", "ExecStart");
     ck_assert_exit(shell(line), 0);
     ck_assert_contains(file_text("redlock.prom"), "\nredlock_fit 1\n");
@@ -150,8 +151,8 @@ START_TEST(a_standby_takes_over_from_a_hung_leader_and_a_stop_is_a_success)
 
     const struct program leader = start_unit("a");
     WAIT_UNTIL(strcmp(file_text("leaders"), "a\n") == 0);
-    const struct program standby = start_unit("b");
     const int64_t sets = nodes_calls("set");
+    const struct program standby = start_unit("b");
     WAIT_UNTIL(nodes_calls("set") > sets);
     ASSERT_STAYS(strcmp(file_text("leaders"), "a\n") == 0, 600);
 
@@ -213,8 +214,9 @@ START_TEST(a_node_is_replaced_under_a_job)
     nodes_start(4);
     setenv("REDLOCK_CONFIG",
            scratch_file("redlock.conf",
-                        format("timeout = 10s\n%s\n%s\n%s\n", cluster_address(cluster, 0),
-                               cluster_address(cluster, 1), cluster_address(cluster, 2))),
+                        format("timeout = 10s\nconnect_timeout = 10s\n%s\n%s\n%s\n",
+                               cluster_address(cluster, 0), cluster_address(cluster, 1),
+                               cluster_address(cluster, 2))),
            1);
     const struct program job = start_job("job");
     change_the_list("db4:6379");
@@ -244,15 +246,17 @@ START_TEST(a_password_is_rotated_under_a_job)
     tell_every_node(" on ");
     scratch_file("redlock.password", "PASSWORD\n");
     scratch_file("new-password", "NEW-PASSWORD\n");
-    scratch_file("timeouts.conf", "timeout = 10s\nusername = locks\nprefix = locks:\n"
-                                  "password_file = redlock.password\n");
+    scratch_file("timeouts.conf", "timeout = 10s\nconnect_timeout = 10s\nusername = locks\n"
+                                  "prefix = locks:\npassword_file = redlock.password\n");
     const struct program job = start_job("job");
 
     tell_every_node(">NEW-PASSWORD");
     ck_assert_exit(shell(recipe("operating.md", "sh", "new-password")), 0);
     tell_every_node("<PASSWORD");
     nodes_do(0, 2, "CLIENT KILL USER locks");
-    WAIT_UNTIL(strstr(node_says(0, "CLIENT LIST"), "user=locks") != NULL);
+    for (int node = 0; node < 3; node++) { /* a script shows that the handshake is over */
+        WAIT_UNTIL(strstr(node_says(node, "CLIENT LIST"), "cmd=eval user=locks") != NULL);
+    }
     finish_job(job);
     WAIT_UNTIL(nodes_with_key("locks:job") < 2);
 }

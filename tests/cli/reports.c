@@ -322,7 +322,7 @@ START_TEST(a_key_from_a_snapshot_is_explained_alike_by_run_status_and_doctor)
     WAIT_UNTIL(node_info(1, "uptime_in_seconds") > HOUR_S &&
                node_info(2, "uptime_in_seconds") > HOUR_S);
 
-    const struct outcome run = REDLOCK("run", "-n", "--ttl=1h", "--set=timeout=500ms", "job", ":");
+    const struct outcome run = REDLOCK("run", "-n", "--ttl=1h", "--set=timeout=3s", "job", ":");
     ck_assert_exit(run, 75);
     assert_names_the_guard(run.err);
     const struct outcome status = REDLOCK("status", "job");

@@ -163,7 +163,8 @@ START_TEST(close_cancels_a_probe)
 {
     nodes_start(1);
     const struct links *links = links_start();
-    struct call call = {.client = testbed_client_via(links, "timeout=2s")};
+    /* The guard's first check could pass for the probe's request. */
+    struct call call = {.client = testbed_client_via(links, "timeout=2s restart_guard=off")};
     relay_hold(links->to[0], RELAY_REQUESTS);
     call_start(&call, probe_once);
     WAIT_UNTIL(relay_pending(links->to[0], RELAY_REQUESTS) > 0);

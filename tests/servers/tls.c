@@ -224,7 +224,7 @@ START_TEST(a_backlog_is_read_to_its_end_and_a_restart_raises_no_sigpipe)
     WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_EXTENDED) >= COUNT_OF(locks));
 
     client_close(client);
-    ck_assert_str_eq(nodes_keys(), "");
+    WAIT_UNTIL(*nodes_keys() == '\0');
     for (int i = 0; i < COUNT_OF(locks); i++) {
         redlock_detach(locks[i]);
     }
