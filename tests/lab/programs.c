@@ -40,10 +40,13 @@ START_TEST(a_job_under_redlock_run_passes)
 }
 END_TEST
 
+/* A stall of a quarter of the ttl excuses the overlaps of the next second, which is a whole run. */
+#define ONE_SECOND_WITH_NO_EXCUSE "--duration", "1s", "--ttl", "1m"
+
 START_TEST(the_same_job_with_no_lock_fails)
 {
     const struct outcome outcome =
-        program_run(LAB("chaos", "--duration", "1s", "--", example("job.sh")));
+        program_run(LAB("chaos", ONE_SECOND_WITH_NO_EXCUSE, "--", example("job.sh")));
     assert_verdict(outcome, 1);
     ck_assert_contains(outcome.out, "BROKEN  exclusion");
 }
@@ -132,8 +135,9 @@ START_TEST(a_programs_words_stay_text_in_every_report)
         "printf '<a>&\"\\233\\r\\nb\\n\\n <a>&\"\\233 \\n'" APPEND "; exec sleep 50";
     const char *lines = scratch_path("history.jsonl");
     const char *picture = scratch_path("timeline.svg");
-    const struct outcome outcome = program_run(LAB("chaos", "--duration", "1s", "--history", lines,
-                                                   "--svg", picture, "--", "sh", "-c", script));
+    const struct outcome outcome =
+        program_run(LAB("chaos", ONE_SECOND_WITH_NO_EXCUSE, "--history", lines, "--svg", picture,
+                        "--", "sh", "-c", script));
     assert_verdict(outcome, 1);
     ck_assert_contains(outcome.out, "<a>&\"\\x9b");
     ck_assert_contains(file_text(picture), "&#60;a&#62;&#38;\"\\x9b");
@@ -146,28 +150,31 @@ static const struct {
     const char *name;
     const char *script;
     const char *message;
+    const char *bound; /* short only where the lab has to wait it out */
 } unusable[] = {
-    {"it is missing", "exec /no/such/program", "keeps ending with status 127"},
-    {"it crashes", "ulimit -c 0; kill -ABRT $$", "status 134: Abort"},
-    {"it fails", "echo no module named redis >&2; exit 1", "\n  no module named redis\n"},
-    {"it prints an escape", "printf '\\033[2J\\n'; exit 127", "  \\x1b[2J\n"},
-    {"it writes nothing", "true", "wrote no line"},
-    {"it hangs", "trap '' TERM; sleep 50", "never ended"},
-    {"it floods its output", "yes | head -c 20000000; sleep 50", "never ended"},
-    {"it holds for ever", "while echo a" APPEND "; do sleep 0.1; done", "must end each hold"},
-    {"it writes a sentence", "echo got the lock" APPEND, "more than two fields: \"got the lock\""},
-    {"it writes a bad token", "echo a -1" APPEND, "not a whole number"},
-    {"it writes binary", "printf 'a\\0b\\n'" APPEND, "control character: \"a\\x00b\""},
-    {"it ends no line", "printf %2000s a" APPEND, "does not end"},
-    {"it reuses a word", "echo a $$" APPEND, "but not its token"},
-    {"it overwrites", "echo $$ >\"$REDLOCK_LAB_EVENTS\"; sleep 0.1", "must append"},
+    {"it is missing", "exec /no/such/program", "keeps ending with status 127", "20s"},
+    {"it crashes", "ulimit -c 0; kill -ABRT $$", "status 134: Abort", "20s"},
+    {"it fails", "echo no module named redis >&2; exit 1", "\n  no module named redis\n", "20s"},
+    {"it prints an escape", "printf '\\033[2J\\n'; exit 127", "  \\x1b[2J\n", "20s"},
+    {"it writes nothing", "true", "wrote no line", "1s"},
+    {"it hangs", "trap '' TERM; sleep 50", "never ended", "1s"},
+    {"it floods its output", "yes | head -c 20000000; sleep 50", "never ended", "1s"},
+    {"it holds for ever", "while echo a" APPEND "; do sleep 0.1; done", "must end each hold",
+     "20s"},
+    {"it writes a sentence", "echo got the lock" APPEND, "more than two fields: \"got the lock\"",
+     "20s"},
+    {"it writes a bad token", "echo a -1" APPEND, "not a whole number", "20s"},
+    {"it writes binary", "printf 'a\\0b\\n'" APPEND, "control character: \"a\\x00b\"", "20s"},
+    {"it ends no line", "printf %2000s a" APPEND, "does not end", "20s"},
+    {"it reuses a word", "echo a $$" APPEND, "but not its token", "20s"},
+    {"it overwrites", "echo $$ >\"$REDLOCK_LAB_EVENTS\"; sleep 0.1", "must append", "20s"},
 };
 
 START_TEST(a_program_that_cannot_be_judged_is_told_why)
 {
     const struct outcome outcome =
         program_run(LAB("chaos", "-N1", "--workers", "2", "--duration", "1s", "--ttl", "100ms",
-                        "--bound", "1s", "--", "sh", "-c", unusable[_i].script));
+                        "--bound", unusable[_i].bound, "--", "sh", "-c", unusable[_i].script));
     assert_verdict(outcome, 2);
     ck_assert_contains(outcome.out, "INCONCLUSIVE");
     ck_assert_msg(strstr(format("%s%s", outcome.out, outcome.err), unusable[_i].message) != NULL,

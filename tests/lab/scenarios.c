@@ -54,9 +54,9 @@ static const struct {
 START_TEST(without_the_guard_each_loss_lets_a_second_holder_in_and_the_store_rejects_the_first)
 {
     const char *lines = scratch_path("history.jsonl");
-    const struct outcome outcome =
-        program_run(LAB("chaos", "-N", "3", "--scenario", losses[_i].scenario, "--at-once",
-                        losses[_i].at_once, "--set", "restart_guard=off", "--history", lines));
+    const struct outcome outcome = program_run(
+        LAB("chaos", "-N", "3", "--scenario", losses[_i].scenario, "--at-once", losses[_i].at_once,
+            "--ttl", "30s", "--set", "restart_guard=off", "--history", lines));
     ck_assert_contains(outcome.out, losses[_i].story);
     assert_two_holders_and_a_safe_store(outcome, lines);
 }
