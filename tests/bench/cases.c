@@ -32,8 +32,8 @@ static const struct {
 
 START_TEST(every_default_case_gives_possible_figures)
 {
-    json_t *report =
-        report_of(BENCH("--json", "--duration", "100ms", "--repeats", "1", "--ttl", "3s"));
+    json_t *report = report_of(
+        BENCH("--json", "--duration", "100ms", "--repeats", "1", "--set", "timeout=1500ms"));
     ck_assert_double_eq(number(report, "nodes"), 5);
     ck_assert_uint_eq(length(report, "cases"), COUNT_OF(TIMED) + 1);
     for (int i = 0; i < COUNT_OF(TIMED); i++) {
@@ -69,8 +69,8 @@ END_TEST
 
 START_TEST(in_zones_an_acquire_takes_the_round_trip)
 {
-    json_t *report = report_of(BENCH("--json", "--duration", "100ms", "--repeats", "1", "--ttl",
-                                     "1s", "--rtt", "20ms", "single"));
+    json_t *report = report_of(BENCH("--json", "--duration", "100ms", "--repeats", "1", "--set",
+                                     "timeout=5s", "--rtt", "20ms", "single"));
     ck_assert_double_eq(number(report, "rtt_ms"), 20);
     ck_assert_double_ge(figure(entry(report, "cases", "single"), "floor-1", "p50_ms"), 19.8);
     ck_assert_double_ge(figure(entry(report, "cases", "single"), "libredlock-1", "p50_ms"), 19.8);

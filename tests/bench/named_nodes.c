@@ -5,7 +5,7 @@
 #include "reports.h"
 #include "support/testbed.h"
 
-#define BRIEFLY "--duration", "50ms", "--ttl", "2s"
+#define BRIEFLY "--duration", "50ms", "--set", "timeout=5s", "--set", "connect_timeout=5s"
 
 static double rate_in(const json_t *bench_case, const char *trial, size_t repeat)
 {
@@ -95,8 +95,9 @@ START_TEST(the_users_new_nodes_are_waited_for_and_never_trusted)
 {
     nodes_start_untrusted(1);
     const char *nodes = cluster_nodes(cluster);
-    ck_assert_exit(
-        BENCH(BRIEFLY, "--repeats", "1", "--set", "max_ttl=2s", "--nodes", nodes, "fence"), 0);
+    ck_assert_exit(BENCH(BRIEFLY, "--repeats", "1", "--ttl", "2s", "--set", "max_ttl=2s", "--nodes",
+                         nodes, "fence"),
+                   0);
     const struct outcome later = program_run(ARGV(built_path("redlock"), "--nodes", nodes, "run",
                                                   "-w", "0", "--ttl", "1h", "job", "true"));
     ck_assert_exit(later, 69);

@@ -19,8 +19,9 @@ END_TEST
 
 START_TEST(a_burst_is_granted_and_renewal_is_compared_with_another_build)
 {
-    json_t *report = report_of(BENCH("--json", "--ttl", "3s", "--locks", "200", "--baseline",
-                                     built_path(".libs/libredlock.so"), "burst", "renewal"));
+    json_t *report =
+        report_of(BENCH("--json", "--ttl", "3s", "--set", "timeout=5s", "--locks", "200",
+                        "--baseline", built_path(".libs/libredlock.so"), "burst", "renewal"));
     ck_assert_double_eq(figure(entry(report, "cases", "burst"), "all", "locks"), 200);
     ck_assert_double_eq(figure(entry(report, "cases", "burst"), "all", "failed"), 0);
     const json_t *renewal = entry(report, "cases", "renewal");

@@ -20,7 +20,8 @@ static_assert(std::is_nothrow_move_assignable_v<redlock::lock>);
 
 static redlock::client open_client()
 {
-    return redlock::client(std::getenv("REDLOCK_NODES"), {{"timeout", "5s"}});
+    return redlock::client(std::getenv("REDLOCK_NODES"),
+                           {{"timeout", "5s"}, {"connect_timeout", "5s"}});
 }
 
 template <class Action> static redlock_status status_of(Action action)

@@ -60,6 +60,9 @@ int main(int argc, char **argv)
         status = redlock_config_set(config, "timeout", "10s");
     }
     if (status == REDLOCK_OK) {
+        status = redlock_config_set(config, "connect_timeout", "10s");
+    }
+    if (status == REDLOCK_OK) {
         status = redlock_open(getenv("REDLOCK_NODES"), config, &client);
     }
     if (status == REDLOCK_OK) {

@@ -3,7 +3,7 @@
 # by it. share.sh says what THEIRS must do.
 set -euo pipefail
 
-redlock=(./redlock --set timeout=10s)
+redlock=(./redlock --set timeout=10s --set connect_timeout=10s)
 
 fail() {
     echo "FAIL: $*" >&2

@@ -3,8 +3,9 @@
 # locks on several names and cooldowns.
 set -euo pipefail
 
+patient=(--set timeout=10s --set connect_timeout=10s)
 # shellcheck disable=SC2034 # used by name
-old=("$1" --set timeout=10s) new=("$2" --set timeout=10s)
+old=("$1" "${patient[@]}") new=("$2" "${patient[@]}")
 
 fail() {
     echo "FAIL: $*" >&2

@@ -21,6 +21,7 @@ int main(void)
     redlock_client *client = NULL;
     REQUIRE(redlock_config_new(&config) == REDLOCK_OK);
     REQUIRE(redlock_config_set(config, "timeout", "10s") == REDLOCK_OK);
+    REQUIRE(redlock_config_set(config, "connect_timeout", "10s") == REDLOCK_OK);
     REQUIRE(redlock_open(getenv("REDLOCK_NODES"), config, &client) == REDLOCK_OK);
 
     /* What follows the options in memory must not be read as the fields that they gained. */

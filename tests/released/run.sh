@@ -61,7 +61,8 @@ for release in "$first" "$second"; do
     LD_LIBRARY_PATH=.libs "${sandbox[@]}" released/program
     "${sandbox[@]}" "$here/turns.sh" "$old/redlock" "$PWD/redlock"
     "${sandbox[@]}" "$srcdir/tests/interop/kinds.sh" "$old/contender"
-    ./redlock-lab bench --ttl 1s --duration 100ms --repeats 1 --baseline "$old/libredlock.so" single |
+    ./redlock-lab bench --set timeout=5s --duration 100ms --repeats 1 \
+        --baseline "$old/libredlock.so" single |
         grep 'libredlock-1 / baseline-1 = '
 done
 "${sandbox[@]}" "$here/kinds.sh" "$PWD/released/$second/redlock" "$PWD/redlock"

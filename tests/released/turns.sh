@@ -2,8 +2,8 @@
 # turns.sh OLD NEW: inside a sandbox, two releases of the command share one name.
 set -euo pipefail
 
-old=("$1" --set timeout=10s)
-new=("$2" --set timeout=10s)
+old=("$1" --set timeout=10s --set connect_timeout=10s)
+new=("$2" --set timeout=10s --set connect_timeout=10s)
 cd "$(mktemp -d)"
 trap 'rm -rf "$PWD"' EXIT
 

@@ -16,7 +16,7 @@ PATIENCE_S = 30
 
 @pytest.fixture
 def client():
-    with redlock.Client(timeout="5s") as opened:
+    with redlock.Client(timeout="5s", connect_timeout="5s") as opened:
         yield opened
 
 
