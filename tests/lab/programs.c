@@ -96,8 +96,12 @@ START_TEST(the_restart_scenario_tells_a_restart_guard_from_none)
         program_start(LAB("chaos", "--scenario", "restart", "--", "redlock", "run", "--set",
                           "restart_guard=off", "job", "sh", "-c", endless_job),
                       NULL);
+    /* A hold of a fixed length could be over before the lab has paused it. */
+    const char *job_until_resumed = "over=false; trap over=true CONT; "
+                                    "while echo $$" APPEND " && ! $over; do sleep 0.05; done";
     const struct outcome guarded =
-        program_run(LAB("chaos", "--scenario", "restart", "--", example("redlock-run.sh")));
+        program_run(LAB("chaos", "--scenario", "restart", "--", "redlock", "run", "job", "sh", "-c",
+                        job_until_resumed));
     assert_verdict(guarded, 0);
     ck_assert_contains(guarded.out, "worker 2 is refused");
     const struct outcome outcome = program_finish(unguarded);
