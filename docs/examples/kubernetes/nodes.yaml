@@ -1,4 +1,12 @@
 # Three independent nodes, and the settings file that names them.
+#
+# A change to the StatefulSet restarts nothing. Apply it with this loop, by way of any client's pod:
+#
+#   for pod in locks-0 locks-1 locks-2; do
+#       kubectl exec deployment/scheduler -- redlock ready -w 10m || exit
+#       kubectl delete pod "$pod"
+#   done
+#   kubectl exec deployment/scheduler -- redlock ready -w 10m
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -28,8 +36,10 @@ metadata:
 spec:
   serviceName: locks
   replicas: 3
-  # They start together. Updates still go one at a time.
+  # A node that is down must not keep the others from starting.
   podManagementPolicy: Parallel
+  # A rolling update ignores the disruption budget, and can stop a node while another is down.
+  updateStrategy: {type: OnDelete}
   selector:
     matchLabels: {app: locks}
   template:
@@ -50,7 +60,7 @@ spec:
           ports:
             - {name: redis, containerPort: 6379}
           readinessProbe:
-            # The pause before the next node may go. Keep it above the longest ttl.
+            # The pause before a drain may evict the next node. Keep it above the longest ttl.
             initialDelaySeconds: 60
             exec:
               command: [redis-cli, -e, ping]
