@@ -8,7 +8,7 @@ static struct program start_checked(const char *check, const char *every)
 {
     cli_nodes(3);
     return START_REDLOCK("run", "--check", check, "--check-every", every, "job", "-c",
-                         ("trap 'touch resized' WINCH; " UNTIL_GO "exit 3"));
+                         (UNTIL_GO "exit 3"));
 }
 
 static const struct {
@@ -71,6 +71,29 @@ START_TEST(a_check_has_the_name_and_standard_error_but_not_the_commands_input_or
 }
 END_TEST
 
+/* Only the first check that gets as far as READY does anything. */
+static struct program start_scattering(const char *then)
+{
+    const struct program run = start_checked(
+        format("[ -s pid ] && exit; rm -f scattered; " SCATTERS READY "%s", then), "1s");
+    WAIT_UNTIL(strchr(file_text("pid"), '\n') != NULL);
+    return run;
+}
+
+static const struct {
+    const char *name;
+    const char *then;
+} check_endings[] = {{"it passes", "exit 0"}, {"it times out", "exec sleep 60"}};
+
+START_TEST(all_of_a_checks_processes_end_with_it)
+{
+    const struct program run = start_scattering(check_endings[_i].then);
+    WAIT_UNTIL(!command_lives());
+    scratch_file("go", "");
+    ck_assert_exit(program_finish(run), 3);
+}
+END_TEST
+
 static const struct {
     const char *name;
     bool run_is_killed;
@@ -79,17 +102,25 @@ static const struct {
 
 START_TEST(a_hung_check_does_not_outlive_run)
 {
-    const struct program run = start_checked(WATCHED READY "exec sleep 60", "1s");
-    command_await();
+    const struct program run = start_scattering("exec sleep 60");
     if (run_endings[_i].run_is_killed) {
-        /* Once it has passed a signal on, run has finished starting the check. */
-        kill(run.pid, SIGWINCH);
-        WAIT_UNTIL(file_exists("resized"));
         kill(run.pid, SIGKILL);
     } else {
         scratch_file("go", "");
     }
     ck_assert_exit(program_finish(run), run_endings[_i].status);
+    WAIT_UNTIL(!command_lives());
+}
+END_TEST
+
+START_TEST(a_check_whose_keeper_is_killed_ends_and_fails)
+{
+    const struct outcome outcome = program_finish(start_checked(
+        WATCHED "sleep 60 & until grep -q '(lock-keeper) S' /proc/$PPID/stat; do :; done; "
+                "kill -KILL $PPID; wait",
+        "500ms"));
+    ck_assert_exit(outcome, 76);
+    ck_assert_contains(outcome.err, "its keeper was killed");
     WAIT_UNTIL(!command_lives());
 }
 END_TEST
@@ -113,6 +144,8 @@ Suite *test_suite(void)
     suite_add(suite, a_check_runs_for_a_user_who_has_no_shell);
     suite_add(suite, a_success_clears_the_failures);
     suite_add(suite, a_check_has_the_name_and_standard_error_but_not_the_commands_input_or_output);
+    suite_add_loop(suite, all_of_a_checks_processes_end_with_it, 0, COUNT_OF(check_endings));
+    suite_add(suite, a_check_whose_keeper_is_killed_ends_and_fails);
     suite_add_loop(suite, a_hung_check_does_not_outlive_run, 0, COUNT_OF(run_endings));
     suite_add(suite, nothing_is_checked_before_the_command_starts_or_after_it_exits);
     return suite;

@@ -16,6 +16,7 @@ redlock_SOURCES = lib/base/text.c \
 	tools/redlock/run/ancestors.c tools/redlock/run/ancestors.h tools/redlock/run/check.c \
 	tools/redlock/run/check.h tools/redlock/run/hold.c \
 	tools/redlock/run/job.c tools/redlock/run/job.h \
+	tools/redlock/run/keeper.c tools/redlock/run/keeper.h \
 	tools/redlock/run/lease.c tools/redlock/run/process.c tools/redlock/run/process.h \
 	tools/redlock/run/relay.c tools/redlock/run/relay.h tools/redlock/run/reload.c \
 	tools/redlock/run/reload.h tools/redlock/run/run.c tools/redlock/run/signals.c \

@@ -7,9 +7,14 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
+
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
 
 #define NS_PER_S (1000 * NS_PER_MS)
 
@@ -25,7 +30,7 @@ int platform_timer(void)
     return timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
 }
 
-void platform_wait(int timer, int64_t until_ns, int first, int second, int third)
+void platform_wait(int timer, int64_t until_ns, const int others[4])
 {
     struct itimerspec when = {0};
     if (until_ns != NEVER) {
@@ -34,9 +39,11 @@ void platform_wait(int timer, int64_t until_ns, int first, int second, int third
         when.it_value.tv_nsec = at_ns % NS_PER_S;
     }
     timerfd_settime(timer, TFD_TIMER_ABSTIME, &when, NULL);
-    struct pollfd fds[] = {
-        {timer, POLLIN, 0}, {first, POLLIN, 0}, {second, POLLIN, 0}, {third, POLLIN, 0}};
-    poll(fds, 4, -1);
+    struct pollfd fds[5] = {{timer, POLLIN, 0}};
+    for (int i = 0; i < 4; i++) {
+        fds[i + 1] = (struct pollfd){others[i], POLLIN, 0};
+    }
+    poll(fds, 5, -1);
 }
 
 int platform_signal_fd(int fd, const sigset_t *set)
@@ -80,6 +87,18 @@ void platform_become_helper(const char *name)
     }
     strncpy(command_line, name, command_line_length); /* which fills the rest with NULs */
     prctl(PR_SET_NAME, name);
+}
+
+void platform_close_all_but(int kept)
+{
+    /* Before Linux 5.9 they are tried in turn, as far as any of our own can be. */
+    enum { OWN_MAX = 4096 };
+    const int end = syscall(SYS_close_range, kept + 1, ~0U, 0) == 0 ? kept : kept + OWN_MAX;
+    for (int fd = 0; fd < end; fd++) {
+        if (fd != kept) {
+            close(fd);
+        }
+    }
 }
 
 int platform_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)

@@ -28,8 +28,10 @@ int64_t platform_now_ns(void);
 /* Makes a timer on that clock, or returns -1. */
 int platform_timer(void);
 
-/* Sleeps until one of the descriptors (any may be -1) is readable, or until `until_ns`. */
-void platform_wait(int timer, int64_t until_ns, int first, int second, int third);
+/* Sleeps until one of up to four descriptors (any may be -1) is readable, or until `until_ns`. */
+#define PLATFORM_WAIT(timer, until_ns, ...)                                                        \
+    platform_wait(timer, until_ns, (const int[]){__VA_ARGS__, -1, -1, -1})
+void platform_wait(int timer, int64_t until_ns, const int others[4]);
 
 struct caught_signal {
     int number; /* 0 for none */
@@ -51,6 +53,9 @@ void platform_note_command_line(int argc, char **argv);
 /* For a fork of ours: blocks every signal, closes the standard streams, and takes a name and a
  * command line that `pkill redlock` does not match. It destroys the arguments. */
 void platform_become_helper(const char *name);
+
+/* Closes every descriptor but one. */
+void platform_close_all_but(int kept);
 
 /* Starts a thread with every signal blocked, and a stack that `ulimit -s` does not shrink.
  * Returns 0 or an errno. */

@@ -4,12 +4,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "../cli/output.h"
+#include "keeper.h"
 
 enum { FAILURES_MAX = 3 };
 
@@ -23,6 +25,7 @@ void check_begin(struct check *check, const struct arguments *arguments,
 {
     *check = (struct check){.arguments = arguments,
                             .signals = signals,
+                            .keeper_socket = -1,
                             .due_ns = arguments->check != NULL ? one_interval_from_now_ns(arguments)
                                                                : NEVER};
 }
@@ -37,65 +40,78 @@ static void count_failure(struct check *check, const char *what, const char *det
     say("--check %s %s (failure %d of %d)", what, detail, ++check->failures, FAILURES_MAX);
 }
 
-/* Returns 0 or an errno. The command's input and output are not the check's to use, and neither is
- * $SHELL, which for a service's user may be nologin. */
-static int spawn(const struct check *check, pid_t *pid)
+/* The command's input and output are not the check's to use, and neither is $SHELL, which for a
+ * service's user may be nologin. */
+static _Noreturn void become_check(const struct check *check)
 {
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&files);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    posix_spawnattr_setsigmask(&attributes, &check->signals->inherited_mask);
-
-    /* posix_spawn changes no argument, but its prototype is older than const. */
-    const union {
-        const char *given[4];
-        char *taken[4];
-    } words = {{"/bin/sh", "-c", check->arguments->check, NULL}};
-    int error = posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
-    if (error == 0) {
-        error = posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDOUT_FILENO);
+    const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null >= 0 && dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0) {
+        signals_restore(check->signals);
+        execl("/bin/sh", "/bin/sh", "-c", check->arguments->check, (char *)NULL);
     }
-    if (error == 0) {
-        error = posix_spawn(pid, words.given[0], &files, &attributes, words.taken, environ);
-    }
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return error;
+    _exit(STATUS_CANNOT_RUN);
 }
 
 static void start(struct check *check)
 {
-    pid_t pid = 0;
-    const int error = spawn(check, &pid);
-    if (error != 0) {
-        count_failure(check, "cannot be started:", strerror(error));
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        count_failure(check, "cannot be started:", strerror(errno));
         return;
     }
-    if (platform_kill_pipe(pid, check->kill_pipe)) { /* so that a hung check does not outlive us */
-        check->pid = pid;
+    const pid_t pid = fork();
+    if (pid == 0) {
+        keeper_become(ends[1], true);
+        become_check(check);
+    }
+    if (pid > 0) {
+        check->keeper_socket = ends[0];
     } else {
         count_failure(check, "cannot be started:", strerror(errno));
-        kill(-pid, SIGKILL);
+        close(ends[0]);
     }
+    close(ends[1]);
 }
 
-static void kill_group(struct check *check)
+/* Closing would not do: a watchdog that was started meanwhile has the descriptor too. */
+static void kill_processes(struct check *check)
 {
-    platform_kill_by_pipe(check->kill_pipe);
-    close(check->kill_pipe[0]);
-    close(check->kill_pipe[1]);
-    check->pid = 0;
+    shutdown(check->keeper_socket, SHUT_RDWR);
+    close(check->keeper_socket);
+    check->keeper_socket = -1;
+}
+
+static void take_result(struct check *check)
+{
+    if (poll(&(struct pollfd){check->keeper_socket, POLLIN, 0}, 1, 0) <= 0) {
+        return;
+    }
+    int wait_status = 0;
+    if (!keeper_take_change(check->keeper_socket, &wait_status)) {
+        count_failure(check, "has no result:", "its keeper was killed, or could not start it");
+    } else if (WIFSTOPPED(wait_status)) {
+        return;
+    } else if (WIFSIGNALED(wait_status)) {
+        count_failure(check, "was ended by signal", phrase("%d", WTERMSIG(wait_status)).text);
+    } else if (WEXITSTATUS(wait_status) != 0) {
+        count_failure(check, "exited with status", phrase("%d", WEXITSTATUS(wait_status)).text);
+    } else if (check->failures > 0) {
+        check->failures = 0;
+        say("--check passes again");
+    }
+    kill_processes(check);
 }
 
 int64_t check_advance(struct check *check)
 {
-    if (platform_now_ns() < check->due_ns) {
+    /* The clock first: a pause of ours must not time out a check that has ended. */
+    const int64_t now_ns = platform_now_ns();
+    take_result(check);
+    if (now_ns < check->due_ns) {
         return check->due_ns;
     }
-    if (check->pid != 0) {
-        kill_group(check);
+    if (check->keeper_socket >= 0) {
+        kill_processes(check);
         count_failure(check, "timed out after",
                       duration_text(check->arguments->check_every_ms).text);
     }
@@ -106,23 +122,10 @@ int64_t check_advance(struct check *check)
     return check->due_ns;
 }
 
-void check_exited(struct check *check, int wait_status)
-{
-    kill_group(check);
-    if (WIFSIGNALED(wait_status)) {
-        count_failure(check, "was ended by signal", phrase("%d", WTERMSIG(wait_status)).text);
-    } else if (WEXITSTATUS(wait_status) != 0) {
-        count_failure(check, "exited with status", phrase("%d", WEXITSTATUS(wait_status)).text);
-    } else if (check->failures > 0) {
-        check->failures = 0;
-        say("--check passes again");
-    }
-}
-
 void check_end(struct check *check)
 {
-    if (check->pid != 0) {
-        kill_group(check);
+    if (check->keeper_socket >= 0) {
+        kill_processes(check);
     }
     check->due_ns = NEVER;
 }

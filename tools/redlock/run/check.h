@@ -9,26 +9,23 @@
 struct check {
     const struct arguments *arguments;
     const struct signals *signals;
-    pid_t pid; /* of the check that is running, and its process group; else 0 */
-    int kill_pipe[2];
-    int64_t due_ns; /* when the next starts, and this one times out; NEVER without --check */
-    int failures;   /* in a row */
+    int keeper_socket; /* of the check that is running, readable when that has ended; else -1 */
+    int64_t due_ns;    /* when the next starts, and this one times out; NEVER without --check */
+    int failures;      /* in a row */
 };
 
 /* The first check is due one interval from now. */
 void check_begin(struct check *check, const struct arguments *arguments,
                  const struct signals *signals);
 
-/* Times a check out and starts the next, if that is due. Returns when it will be again. */
+/* Takes a result, times a check out and starts the next, as each is due. Returns when to call it
+ * again. */
 int64_t check_advance(struct check *check);
-
-/* Takes the result of the process `pid`, which has been reaped. */
-void check_exited(struct check *check, int wait_status);
 
 /* Whether so many in a row have failed that the command must end. */
 bool check_has_failed(const struct check *check);
 
-/* Kills the check that is running, if any, and starts no more. */
+/* Kills all the processes of the check that is running, if any, and starts no more. */
 void check_end(struct check *check);
 
 #endif

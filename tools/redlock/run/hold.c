@@ -101,7 +101,7 @@ static bool follow(struct hold *hold)
         if (hold->interruption.number != 0 || input_has_ended()) {
             return true;
         }
-        platform_wait(hold->timer,
+        PLATFORM_WAIT(hold->timer,
                       acquisition_next_poll_ns(hold->arguments, hold->deadline.term_ns),
                       hold->signals.fd, hold->loss_fd, STDIN_FILENO);
     }

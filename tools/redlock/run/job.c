@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +15,7 @@
 #include "../cli/output.h"
 #include "../inspect/view.h"
 #include "ancestors.h"
+#include "keeper.h"
 #include "relay.h"
 
 /* ---- The command's program ---- */
@@ -126,7 +126,7 @@ static _Noreturn void become_command(int start_socket, struct process keeper,
 {
     const struct greeting greeting = {getpid(), process_self(), keeper};
     struct grant grant;
-    if (setpgid(0, 0) != 0 || send(start_socket, &greeting, sizeof greeting, MSG_NOSIGNAL) < 0 ||
+    if (send(start_socket, &greeting, sizeof greeting, MSG_NOSIGNAL) < 0 ||
         recv(start_socket, &grant, sizeof grant, MSG_WAITALL) != sizeof grant) {
         _exit(STATUS_SYSTEM);
     }
@@ -144,79 +144,6 @@ static _Noreturn void become_command(int start_socket, struct process keeper,
     _exit(command_failure_status(error));
 }
 
-/* ---- The keeper ---- */
-
-/* As waitpid would give it. */
-static int wait_status_of(const siginfo_t *change)
-{
-    if (change->si_code == CLD_STOPPED) {
-        return change->si_status << 8 | 0x7f;
-    }
-    return change->si_code == CLD_EXITED ? change->si_status << 8 : change->si_status;
-}
-
-/* Reaps and reports what there is. Returns false once no child is left. */
-static bool reap_children(int run_socket, pid_t *command)
-{
-    for (;;) {
-        siginfo_t change = {0};
-        if (waitid(P_ALL, 0, &change, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) != 0) {
-            return false;
-        }
-        const pid_t pid = change.si_pid;
-        if (pid == 0) {
-            return true;
-        }
-        const bool has_ended = change.si_code != CLD_STOPPED;
-        if (pid == *command) {
-            const int wait_status = wait_status_of(&change);
-            send(run_socket, &wait_status, sizeof wait_status, MSG_NOSIGNAL);
-        }
-        if (pid == *command && has_ended) {
-            recv(run_socket, &(char){0}, 1, 0); /* until job_give_up_pid */
-            *command = 0;
-        }
-        waitid(P_PID, (id_t)pid, &change, (has_ended ? WEXITED : WSTOPPED) | WNOHANG);
-    }
-}
-
-static _Noreturn void keep(int run_socket, pid_t command, const struct family *family)
-{
-    platform_become_helper("lock-keeper");
-    sigset_t child_signal;
-    sigemptyset(&child_signal);
-    sigaddset(&child_signal, SIGCHLD);
-    struct pollfd fds[] = {{platform_signal_fd(-1, &child_signal), POLLIN, 0}, {run_socket, 0, 0}};
-    bool is_alone = false;
-    while (reap_children(run_socket, &command)) {
-        if (is_alone) {
-            process_signal_family(family, command, SIGKILL);
-        }
-        poll(fds, is_alone ? 1 : 2, is_alone ? 100 : -1);
-        is_alone = fds[1].revents != 0;
-        platform_signal_take(fds[0].fd);
-    }
-    _exit(0);
-}
-
-static _Noreturn void become_keeper(int run_socket, int start_socket,
-                                    const struct arguments *arguments,
-                                    const struct signals *signals)
-{
-    platform_adopt_orphans();
-    const struct family family = {.keeper = process_self()};
-    const pid_t command = setpgid(0, 0) == 0 ? fork() : -1;
-    if (command < 0) {
-        _exit(STATUS_SYSTEM);
-    }
-    if (command == 0) {
-        close(run_socket);
-        become_command(start_socket, family.keeper, arguments, signals);
-    }
-    close(start_socket);
-    keep(run_socket, command, &family);
-}
-
 /* ---- In `run` ---- */
 
 bool job_prepare(struct job *job, const struct arguments *arguments, const struct signals *signals)
@@ -232,7 +159,7 @@ bool job_prepare(struct job *job, const struct arguments *arguments, const struc
     if (job->keeper_pid == 0) {
         close(keeper[0]);
         close(start[0]);
-        become_keeper(keeper[1], start[1], arguments, signals);
+        become_command(start[1], keeper_become(keeper[1], false), arguments, signals);
     }
     close(keeper[1]);
     close(start[1]);
@@ -253,12 +180,6 @@ void job_start(struct job *job, const redlock_lock *lock)
         .run = getpid(), .fence = redlock_fence(lock), .slot = redlock_slot(lock)};
     snprintf(grant.value, sizeof grant.value, "%s", redlock_value(lock));
     job->started = send(job->start_socket, &grant, sizeof grant, MSG_NOSIGNAL) == sizeof grant;
-}
-
-bool job_take_change(const struct job *job, int *wait_status)
-{
-    return recv(job->keeper_socket, wait_status, sizeof *wait_status, MSG_DONTWAIT) ==
-           sizeof *wait_status;
 }
 
 void job_give_up_pid(const struct job *job)

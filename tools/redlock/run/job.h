@@ -3,9 +3,7 @@
  *     redlock run --+-- lock-keeper -- the command -- ...
  *                   +-- lock-watchdog
  *
- * The keeper is the subreaper, so a process whose parent ends stays its descendant, also after
- * `run` is killed. It tells us what becomes of the command, and exits when it has no child left.
- * The watchdog cannot have this task, since one that replaces another would be nobody's parent. */
+ * The watchdog cannot be the keeper, since one that replaces another would be nobody's parent. */
 
 #ifndef REDLOCK_TOOL_JOB_H
 #define REDLOCK_TOOL_JOB_H
@@ -39,9 +37,6 @@ int job_exec(const struct arguments *arguments, const struct ancestor *holder);
 
 /* Lets the command run, unless its process has died. */
 void job_start(struct job *job, const redlock_lock *lock);
-
-/* Takes the keeper's next word of a stop or the end of the command, if there is one. */
-bool job_take_change(const struct job *job, int *wait_status);
 
 /* Lets the keeper reap the command. Until then its number cannot be given out again. */
 void job_give_up_pid(const struct job *job);

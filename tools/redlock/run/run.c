@@ -28,7 +28,7 @@ static bool finish_min_hold(const struct supervisor *supervisor, struct caught_s
     }
     while (fatal->number == 0 && platform_now_ns() < until_ns &&
            redlock_validity_ms(supervisor->lock) > 0) {
-        platform_wait(supervisor->timer, until_ns, supervisor->signals.fd, supervisor->loss_fd, -1);
+        PLATFORM_WAIT(supervisor->timer, until_ns, supervisor->signals.fd, supervisor->loss_fd);
         *fatal = platform_signal_take(supervisor->signals.fd);
     }
     return true;

@@ -8,6 +8,7 @@
 
 #include "../cli/output.h"
 #include "job.h"
+#include "keeper.h"
 
 /* A leftover that outlasts KILL by this long is stuck in the kernel, or belongs to another
  * user. The command itself is waited for without limit. */
@@ -201,7 +202,7 @@ static void reap(struct supervisor *supervisor)
 {
     const struct job *job = &supervisor->job;
     int wait_status = 0;
-    while (!job->ended && job_take_change(job, &wait_status)) {
+    while (!job->ended && keeper_take_change(job->keeper_socket, &wait_status)) {
         command_changed(supervisor, wait_status);
     }
     pid_t pid = 0;
@@ -212,8 +213,6 @@ static void reap(struct supervisor *supervisor)
             command_changed(supervisor, wait_status);
         } else if (pid == supervisor->watchdog.pid) {
             watchdog_changed(supervisor, wait_status);
-        } else if (pid == supervisor->check.pid && !WIFSTOPPED(wait_status)) {
-            check_exited(&supervisor->check, wait_status);
         }
     }
 }
@@ -260,9 +259,10 @@ static void await_job(struct supervisor *supervisor)
                 escape_text(list).text);
             return;
         }
-        platform_wait(supervisor->timer, next_ns, supervisor->signals.fd,
+        PLATFORM_WAIT(supervisor->timer, next_ns, supervisor->signals.fd,
                       supervisor->ending == ENDING_NONE ? supervisor->loss_fd : -1,
-                      job->ended || job->keeper_pid == 0 ? -1 : job->keeper_socket);
+                      job->ended || job->keeper_pid == 0 ? -1 : job->keeper_socket,
+                      supervisor->check.keeper_socket);
         take_signals(supervisor);
         reap(supervisor);
     }

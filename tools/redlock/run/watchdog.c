@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "keeper.h"
+
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "atomics in shared memory must need no lock");
 
 struct watchdog_times {
@@ -88,14 +90,14 @@ static _Noreturn void watch(const struct watchdog *watchdog, int owner_socket)
     job->ended = true; /* we would not hear of it, and so may not use the command's number */
     while (owner_lives(owner_socket)) {
         const int64_t due_ns = watchdog_enforce(watchdog);
-        platform_wait(watchdog->timer, min_ns(due_ns, continue_owner(watchdog)), owner_socket, -1,
-                      -1);
+        PLATFORM_WAIT(watchdog->timer, min_ns(due_ns, continue_owner(watchdog)), owner_socket);
     }
     job_give_up_pid(job);
     begin_termination(watchdog);
     /* The keeper's socket ends when the job is gone. */
-    for (int ignored = 0; process_state(job->family.keeper) != 0; job_take_change(job, &ignored)) {
-        platform_wait(watchdog->timer, watchdog_enforce(watchdog), job->keeper_socket, -1, -1);
+    for (int ignored = 0; process_state(job->family.keeper) != 0;
+         keeper_take_change(job->keeper_socket, &ignored)) {
+        PLATFORM_WAIT(watchdog->timer, watchdog_enforce(watchdog), job->keeper_socket);
     }
     _exit(0);
 }
