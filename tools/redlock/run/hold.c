@@ -117,10 +117,9 @@ static int give_up(const struct hold *hold)
     if (cause.text[0] != '\0') {
         say("%s was not renewed in time: %s", quote(hold->arguments->name).text, cause.text);
         redlock_report(hold->lock, -1, cause.text);
-        redlock_detach(hold->lock);
-    } else {
-        redlock_release(hold->lock); /* the log has told of the loss */
     }
+    redlock_check(hold->lock); /* waits for the cause of a loss, which the log tells */
+    redlock_detach(hold->lock);
     return STATUS_LOST;
 }
 
