@@ -2,14 +2,6 @@
 
 #include "support/testbed.h"
 
-/* Returns once every node has run all that the client sent before. */
-static void flush(redlock_client *client)
-{
-    redlock_view *view = NULL;
-    ck_assert_ok(redlock_inspect(client, "job", &view));
-    redlock_view_free(view);
-}
-
 START_TEST(extend_prolongs_the_lease_on_every_node)
 {
     nodes_start(3);
@@ -17,7 +9,7 @@ START_TEST(extend_prolongs_the_lease_on_every_node)
     redlock_lock *lock = testbed_lock(client, "job", LONG_MS / 4, 0);
     ck_assert_ok(redlock_extend(lock, LONG_MS));
     ck_assert_int_gt(redlock_validity_ms(lock), LONG_MS / 2);
-    flush(client);
+    client_flush(client);
     for (int node = 0; node < 3; node++) {
         ck_assert_int_gt(node_pttl(node, "job"), redlock_validity_ms(lock));
         ck_assert_int_le(node_pttl(node, "job"), LONG_MS);
@@ -101,7 +93,7 @@ START_TEST(lost_is_final_though_the_keys_come_back)
     ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_LOST);
     ck_assert_error_says("job");
     ck_assert(loss_is_announced(lock, 0));
-    flush(client);
+    client_flush(client);
     ck_assert_int_eq(nodes_with_key("job"), 0);
 
     nodes_do(0, 2, "SET job %s PX %d", redlock_value(lock), LONG_MS);
@@ -137,7 +129,7 @@ START_TEST(extend_refills_an_empty_node_but_not_a_taken_one)
     ck_assert_ok(redlock_extend(lock, LONG_MS));
 
     WAIT_UNTIL(node_holds(0, "job", redlock_value(lock)));
-    flush(client);
+    client_flush(client);
     ck_assert_int_gt(node_pttl(0, "job"), 0);
     ck_assert(node_holds(1, "job", "theirs"));
     ck_assert_int_le(node_pttl(1, "job"), LONG_MS / 2);
@@ -184,7 +176,7 @@ START_TEST(there_is_no_refill_unless_some_node_confirms)
     nodes_each(cluster_kill, 0, 1);
     nodes_do(2, 2, "DEL job");
     ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_NO_QUORUM);
-    flush(client);
+    client_flush(client);
     ck_assert_int_eq(nodes_with_key("job"), 0);
     redlock_detach(lock);
 }
@@ -210,8 +202,8 @@ START_TEST(a_late_reply_brings_a_refill_unless_the_lock_has_ended)
     }
 
     relay_heal(links->to[0]);
-    flush(client);
-    flush(client);
+    client_flush(client);
+    client_flush(client);
     ck_assert_int_eq(node_calls(0, "set"), _i == STILL_HELD ? 2 : 1);
     redlock_detach(lock);
 }

@@ -84,6 +84,13 @@ void client_wait_connected(redlock_client *client, int count)
     }
 }
 
+void client_flush(redlock_client *client)
+{
+    redlock_view *view = NULL;
+    ck_assert_ok(redlock_inspect(client, "job", &view));
+    redlock_view_free(view);
+}
+
 void client_close(redlock_client *client)
 {
     for (int i = 0; i < opened; i++) {
@@ -156,10 +163,10 @@ void call_wait_for_lock(struct call *call)
 {
     call->options.ttl_ms = LONG_MS;
     call->options.wait_ms = REDLOCK_FOREVER;
+    const uint64_t waiting = redlock_count(call->client, REDLOCK_COUNT_WAITING_NOW);
     call_acquire(call);
-    WAIT_UNTIL(call->thread_id != 0);
+    WAIT_UNTIL(call->done || redlock_count(call->client, REDLOCK_COUNT_WAITING_NOW) > waiting);
 
-    /* A thread that only waits for a mutex is not seen asleep so many times in a row. */
     const char *state = format("/proc/self/task/%d/stat", (int)call->thread_id);
     for (int asleep = 0; asleep < 10 && !call->done; sleep_ms(2)) {
         asleep = strstr(file_text(state), ") S ") == NULL ? 0 : asleep + 1;

@@ -14,6 +14,9 @@
  * outlasts. */
 enum { SHORT_MS = 1000, LONG_MS = 600000 };
 
+/* The ttl for a lock that has to live on its renewals: they survive a stall of two thirds of it. */
+enum { RENEWED_MS = 2000 };
+
 /* Makes a config from words such as "timeout=1s restart_guard=off". Unless they say otherwise,
  * both time-outs are longer than PATIENCE_MS: a loaded machine costs no vote, and a test that
  * passes has not waited for a silent node. */
@@ -27,6 +30,10 @@ redlock_client *client_connect(const char *nodes, const char *settings, int coun
 
 /* Waits until exactly `count` nodes are connected. */
 void client_wait_connected(redlock_client *client, int count);
+
+/* Returns once each connected node has answered all that the client has sent. That includes the
+ * first check of its record, which is still on its way when client_connect returns. */
+void client_flush(redlock_client *client);
 
 /* Closes a client from client_open before clients_close would. */
 void client_close(redlock_client *client);

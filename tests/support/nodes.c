@@ -91,17 +91,22 @@ static bool is_running(int node)
     return pid != 0 && strstr(file_text(format("/proc/%d/stat", (int)pid)), ") T ") == NULL;
 }
 
-void node_set_clock(int node, int offset_s)
+static void set_faketime(int node, const char *setting)
 {
-    const char *draft = scratch_file("clock", format("%+d\n", offset_s));
+    const char *draft = scratch_file("clock", setting);
     ck_assert_int_eq(rename(draft, scratch_path(format("clock%d", node))), 0);
 }
 
-void nodes_start_aged(int count, int age_s)
+void node_set_clock(int node, int offset_s)
+{
+    set_faketime(node, format("%+d\n", offset_s));
+}
+
+static void start_with_faketime(int count, const char *setting)
 {
     nodes_reserve(count);
     for (int node = 0; node < count; node++) {
-        node_set_clock(node, 0);
+        set_faketime(node, setting);
         const char *const *environment = ARGV(
             /* Without the C library's malloc ahead of its own, Redis 7 deadlocks. */
             "LD_PRELOAD=/usr/$LIB/faketime/libfaketimeMT.so.1 /usr/$LIB/libc.so.6",
@@ -110,6 +115,17 @@ void nodes_start_aged(int count, int age_s)
         ck_assert(cluster_configure(cluster, node, NULL, environment));
     }
     ck_assert(cluster_start_all(cluster));
+}
+
+void nodes_start_patient(int count)
+{
+    start_with_faketime(count, "+0 x0.1\n");
+    nodes_each(trust_new_node, 0, count - 1);
+}
+
+void nodes_start_aged(int count, int age_s)
+{
+    start_with_faketime(count, "+0\n");
     for (int node = 0; node < count; node++) {
         node_set_clock(node, age_s);
         WAIT_UNTIL(node_info(node, "uptime_in_seconds") >= age_s && "faketime is installed");

@@ -44,7 +44,11 @@ void nodes_each(bool (*action)(struct cluster *, int), int first, int last);
  * which makes the nodes that old. */
 void nodes_start_aged(int count, int age_s);
 
-/* Puts such a node's wall clock offset_s ahead of the true one. */
+/* As nodes_start, for nodes whose clocks run at a tenth of the speed. A waiter that stalls for
+ * 600 ms loses its place in a queue; on these it has 6 s. */
+void nodes_start_patient(int count);
+
+/* Puts an aged node's wall clock offset_s ahead of the true one. */
 void node_set_clock(int node, int offset_s);
 
 /* Returns the reply to a redisCommand as text that needs no freeing: a number in decimal,
