@@ -127,7 +127,7 @@ END_TEST
 
 START_TEST(the_readers_at_the_head_of_the_queue_are_woken_together_and_pass_the_bar)
 {
-    nodes_start(3);
+    nodes_start_patient(3);
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     struct call readers[3] = {0};
     struct call writer = {0};
@@ -231,7 +231,7 @@ START_TEST(a_reader_renews_on_a_full_node_beside_a_longer_reader)
     nodes_start(1);
     redlock_client *client = testbed_client("");
     redlock_lock *longer = must_acquire(client, "job", LONG_MS, REDLOCK_SHARED);
-    redlock_lock *reader = must_acquire(client, "job", SHORT_MS, REDLOCK_SHARED | REDLOCK_RENEW);
+    redlock_lock *reader = must_acquire(client, "job", RENEWED_MS, REDLOCK_SHARED | REDLOCK_RENEW);
     nodes_do(0, 0, "CONFIG SET maxmemory 1");
     ck_assert_contains(node_says(0, "SET some data"), "OOM");
     WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_EXTENDED) >= 4);

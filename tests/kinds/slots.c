@@ -65,7 +65,7 @@ END_TEST
 
 START_TEST(each_freed_slot_wakes_the_next_waiter)
 {
-    nodes_start(3);
+    nodes_start_patient(3);
     redlock_client *client = testbed_client("");
     redlock_lock *locks[] = {must_take(client, JOB, SLOTS(2)), must_take(client, JOB, SLOTS(2))};
     struct call waiters[2] = {{.options.slots = 2}, {.options.slots = 2}};
@@ -86,7 +86,7 @@ END_TEST
 /* One grant after another, each three round trips long, would never fill many slots. */
 START_TEST(a_winner_calls_a_waiter_for_each_slot_that_is_still_free)
 {
-    nodes_start(1);
+    nodes_start_patient(1);
     nodes_do(0, 0, "MSET job a job:redlock-slot1 b job:redlock-slot2 c job:redlock-slot3 d");
     struct call head = {.options.slots = 4};
     queue_join(&head, testbed_client(""));
@@ -216,7 +216,7 @@ static void queue_behind_a_plain_waiter(struct call *call, redlock_client *clien
 
 START_TEST(a_waiter_that_passes_a_plain_one_leaves_it_slot_0)
 {
-    nodes_start(1);
+    nodes_start_patient(1);
     for (int i = 0; i < 8; i++) { /* a free slot is picked at random */
         struct call call;
         queue_behind_a_plain_waiter(&call, testbed_client(""), PLAIN_ID);

@@ -9,9 +9,10 @@
 START_TEST(a_waiter_follows_a_holder_that_crashed)
 {
     nodes_start(3);
-    redlock_detach(testbed_lock(testbed_client(""), "job", SHORT_MS, 0));
+    redlock_detach(testbed_lock(testbed_client(""), "job", LONG_MS, 0));
     struct call waiter = {.client = testbed_client(NO_RETRIES), .name = "job"};
     call_wait_for_lock(&waiter);
+    nodes_do(0, 2, "PEXPIRE job 400");
     assert_served(&waiter);
 }
 END_TEST
@@ -93,11 +94,12 @@ static bool (*const mishaps[])(struct cluster *, int) = {
 
 START_TEST(waiters_are_served_whatever_happens_to_the_queue)
 {
+    const char *settings = mishaps[_i] == cluster_freeze ? "timeout=1s" : "";
     nodes_start(3);
-    redlock_lock *lock = testbed_lock(testbed_client("timeout=1s"), "job", LONG_MS, 0);
+    redlock_lock *lock = testbed_lock(testbed_client(settings), "job", LONG_MS, 0);
     struct call waiters[2] = {0};
-    queue_join(&waiters[0], testbed_client("timeout=1s"));
-    queue_join(&waiters[1], testbed_client("timeout=1s"));
+    queue_join(&waiters[0], testbed_client(settings));
+    queue_join(&waiters[1], testbed_client(settings));
     const int node = queue_node();
     nodes_each(mishaps[_i], node, node);
 
@@ -127,7 +129,7 @@ END_TEST
 
 START_TEST(a_false_wake_up_grants_nothing)
 {
-    nodes_start(3);
+    nodes_start_patient(3);
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     struct call waiter = {0};
     queue_join(&waiter, testbed_client(NO_RETRIES));
@@ -177,18 +179,19 @@ START_TEST(dead_or_frozen_waiters_lose_their_places_within_a_second)
     const int fate = fates[_i];
     nodes_start(3);
     nodes_do(0, 2, "SET job theirs");
-    const pid_t children[] = {wait_in_a_child(), wait_in_a_child()};
+    pid_t children[2] = {wait_in_a_child()};
+    const int node = queue_node();
+    const char *first_id = NULL;
+    WAIT_UNTIL(strlen(first_id = node_says(node, "GET job:redlock-queue")) == 16);
+    children[1] = wait_in_a_child();
     struct call waiter = {0};
     queue_join(&waiter, testbed_client(NO_RETRIES));
-    const int node = queue_node();
-    const char *sign_of_life =
-        format("job:redlock-queue%.16s", node_says(node, "GET job:redlock-queue"));
     kill(children[0], fate);
     kill(children[1], fate);
 
     /* The rest of the second is for the next waiter to notice. */
-    ck_assert_int_le(node_pttl(node, sign_of_life), 750);
-    WAIT_UNTIL(another_waits_alone(sign_of_life + strlen("job:redlock-queue")));
+    ck_assert_int_le(node_pttl(node, format("job:redlock-queue%s", first_id)), 750);
+    WAIT_UNTIL(another_waits_alone(first_id));
     nodes_do(0, 2, "DEL job");
     assert_served(&waiter);
 

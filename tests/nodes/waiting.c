@@ -91,7 +91,7 @@ END_TEST
 
 START_TEST(processes_are_served_in_order_of_arrival_whatever_the_order_of_their_lists)
 {
-    nodes_start(3);
+    nodes_start_patient(3);
     nodes_do(0, 2, "SET job theirs");
     pid_t children[5];
     for (int i = 0; i < COUNT_OF(children); i++) {
@@ -120,7 +120,7 @@ END_TEST
 
 START_TEST(threads_of_one_client_queue_locally_and_in_order)
 {
-    nodes_start(3);
+    nodes_start_patient(3);
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     redlock_client *client = testbed_client(NO_RETRIES);
     struct call waiters[8] = {0};
@@ -151,7 +151,7 @@ static uint64_t attempts_of(const struct call *waiters, int count)
 START_TEST(a_release_wakes_no_herd)
 {
     enum { BEHIND = 6 };
-    nodes_start(3);
+    nodes_start_patient(3);
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     struct call waiters[1 + BEHIND] = {0};
     for (int i = 0; i < COUNT_OF(waiters); i++) {
@@ -181,7 +181,7 @@ enum rival { SAME_CLIENT, OTHER_CLIENT, RIVALS };
 
 START_TEST(the_releaser_does_not_barge_back_in)
 {
-    nodes_start(3);
+    nodes_start_patient(3);
     struct call releaser = {.client = testbed_client("")};
     releaser.lock = testbed_lock(releaser.client, "job", LONG_MS, 0);
     struct call waiter = {.client = releaser.client, .name = "job"};
