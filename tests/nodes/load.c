@@ -118,16 +118,22 @@ END_TEST
 
 START_TEST(thousands_of_waiters_who_leave_at_once_do_not_flood_the_nodes)
 {
-    enum { NAMES = 3000 };
+    enum { NAMES = 3000, PORTION = 100 };
     nodes_start(1);
-    nodes_do(0, 0, "EVAL %s 0 %d",
-             "for i = 0, ARGV[1] - 1 do redis.call('set', 'busy' .. i, 'theirs') end", NAMES);
+    nodes_do(0, 0, "EVAL %s 0 %d %d",
+             "for i = 0, ARGV[1] - 1 do "
+             "redis.call('set', 'busy' .. math.floor(i / ARGV[2]) .. '.' .. i % ARGV[2], 1) end",
+             NAMES, PORTION);
     const struct links *links = links_start();
-    redlock_client *client = testbed_client_via(links, "");
+    redlock_client *client = testbed_client_via(links, NO_RETRIES);
     redlock_options options = {.ttl_ms = LONG_MS, .wait_ms = REDLOCK_FOREVER};
     ck_assert_ok(redlock_canceller_new(&options.canceller));
-    struct batch waits;
-    batch_start(&waits, client, "busy", NAMES, options);
+    /* One burst would widen the window, and the limit is on top of what is in flight. */
+    struct batch waits[NAMES / PORTION];
+    for (int i = 0; i < COUNT_OF(waits); i++) {
+        batch_start(&waits[i], client, format("busy%d.", i), PORTION, options);
+        WAIT_UNTIL((int)redlock_count(client, REDLOCK_COUNT_BUSY) >= (i + 1) * PORTION);
+    }
     WAIT_UNTIL(nodes_channels() >= NAMES);
 
     links_hold(links, RELAY_REPLIES, 0, 0);
@@ -138,7 +144,9 @@ START_TEST(thousands_of_waiters_who_leave_at_once_do_not_flood_the_nodes)
     ck_assert_int_lt(node_calls(0, "publish"), NAMES * 3 / 4); /* each leave has one */
     links_each(links, relay_heal, 0, 0);
     batch_end(&free_name);
-    batch_end(&waits);
+    for (int i = 0; i < COUNT_OF(waits); i++) {
+        batch_end(&waits[i]);
+    }
     redlock_canceller_free(options.canceller);
 }
 END_TEST
@@ -190,9 +198,8 @@ START_TEST(the_back_of_a_long_queue_seldom_reads_it_and_is_served)
     WAIT_UNTIL(queue_length() == COUNT_OF(crowd));
 
     int node = 0;
-    while (strlen(node_says(node, "GET job:redlock-queue")) < (size_t)16 * COUNT_OF(crowd) / 2) {
-        node++;
-    }
+    WAIT_UNTIL((node = (node + 1) % 3, strlen(node_says(node, "GET job:redlock-queue")) >=
+                                           (size_t)16 * COUNT_OF(crowd) / 2));
     redisContext *monitor = monitor_start(node);
     const int64_t check_ins = node_calls(node, "pttl") + (int64_t)4 * COUNT_OF(crowd);
     WAIT_UNTIL(node_calls(node, "pttl") >= check_ins);
@@ -271,12 +278,11 @@ START_TEST(a_node_that_comes_back_has_only_the_locks_repaired_that_it_may_lack)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = testbed_client_via(links, "timeout=1s");
+    redlock_client *client = testbed_client_via(links, "");
     redlock_lock *everywhere = testbed_lock(client, "early", LONG_MS, REDLOCK_RENEW);
     ck_assert_ok(redlock_extend(everywhere, LONG_MS));
-    WAIT_UNTIL(node_calls(2, "pexpire") > 0 && try_acquire(client, "other", LONG_MS) == REDLOCK_OK);
+    client_flush(client);
     const uint64_t extended = redlock_count(client, REDLOCK_COUNT_EXTENDED);
-    sleep_ms(200); /* for node 2's answer to that extension */
 
     links_each(links, relay_cut, 2, 2);
     client_wait_connected(client, 2);

@@ -1,6 +1,8 @@
 /* quorum.c: who gets a lock, and what the others are told, as nodes fail. */
 
-#include "support/testbed.h"
+#include <stdlib.h>
+
+#include "support/many.h"
 
 START_TEST(a_lock_excludes_others_until_it_is_released)
 {
@@ -94,6 +96,8 @@ START_TEST(a_frozen_majority_is_no_quorum_after_the_timeout)
 {
     nodes_start(5);
     redlock_client *client = testbed_client("timeout=300ms");
+    client_flush(client); /* or the silence would count from an earlier command */
+    client_wait_connected(client, 5);
     nodes_each(cluster_freeze, 0, 2);
 
     const int64_t began_ms = now_ms();
@@ -125,8 +129,14 @@ START_TEST(a_client_that_reaches_two_of_five_never_wins)
     redlock_client *client = client_connect(links->nodes, "retry_delay=10ms", 2);
 
     redlock_lock *lock = NULL;
-    ck_assert_status(redlock_acquire(client, "job", LONG_MS, 500, 0, &lock), REDLOCK_NO_QUORUM);
-    ck_assert_uint_gt(redlock_count(client, REDLOCK_COUNT_ATTEMPTS), 1);
+    ck_assert_status(redlock_acquire(client, "job", LONG_MS, 50, 0, &lock), REDLOCK_NO_QUORUM);
+
+    const uint64_t attempts = redlock_count(client, REDLOCK_COUNT_ATTEMPTS);
+    struct call waiter = {.client = client, .name = "job"};
+    call_wait_for_lock(&waiter);
+    WAIT_UNTIL(waiter.done || redlock_count(client, REDLOCK_COUNT_ATTEMPTS) > attempts + 5);
+    client_close(client);
+    ck_assert_status(call_finish(&waiter), REDLOCK_CANCELLED);
     WAIT_UNTIL(nodes_with_key("job") == 0);
 }
 END_TEST
@@ -237,13 +247,22 @@ START_TEST(a_node_with_a_full_backlog_gets_no_more_and_is_named)
     nodes_start(3);
     redlock_client *client = testbed_client("");
     nodes_each(cluster_freeze, 0, 0);
-    for (int i = 0; i < 8192 / 2; i++) {
-        ck_assert_ok(try_acquire(client, "job", LONG_MS));
+    /* Over 10,000 commands. One at a time, they would take a loaded machine a minute. */
+    for (int i = 0; i < 80; i++) {
+        struct batch batch;
+        batch_start(&batch, client, format("job%d.", i), 64, (redlock_options){.ttl_ms = LONG_MS});
+        batch_await(&batch);
+        batch_end(&batch);
     }
+    ck_assert_ok(try_acquire(client, "job", LONG_MS));
     nodes_each(cluster_kill, 1, 1);
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
-    /* Reads of the record go beyond the limit of 8192. */
-    ck_assert_error_says("is too slow: 819");
+    ck_assert_error_says("is too slow: ");
+    /* What is in flight or owed, and reads of the record, go beyond the limit of 8192. */
+    const long backlog =
+        strtol(strstr(redlock_last_error(), "slow: ") + strlen("slow: "), NULL, 10);
+    ck_assert_int_ge(backlog, 8192);
+    ck_assert_int_lt(backlog, 9000);
 
     nodes_each(cluster_thaw, 0, 0);
     WAIT_UNTIL(try_acquire(client, "job", LONG_MS) == REDLOCK_OK);
