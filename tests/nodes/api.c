@@ -36,7 +36,7 @@ START_TEST(every_attempt_has_a_fresh_value)
     redlock_client *client = testbed_client("retry_delay=2ms");
     redisContext *monitor = monitor_start(0);
     redlock_lock *lock = NULL;
-    ck_assert_status(redlock_acquire(client, "job", LONG_MS, SHORT_MS, 0, &lock), REDLOCK_BUSY);
+    ck_assert_status(redlock_acquire(client, "job", LONG_MS, 100, 0, &lock), REDLOCK_BUSY);
     client_close(client);
 
     static const char set[] = "\"SET\" \"job\" \"";
@@ -350,7 +350,7 @@ START_TEST(the_log_tells_of_a_connection_an_outage_once_and_a_loss)
     const char *address = cluster_address(cluster, 0);
     redlock_lock *lock = must_acquire(testbed_client(""), "job", SHORT_MS, REDLOCK_RENEW);
     nodes_each(cluster_kill, 0, 0);
-    WAIT_UNTIL(strstr(log_text(), "error: ") != NULL);
+    WAIT_UNTIL(strstr(log_text(), "error: ") != NULL && strstr(log_text(), "warning: ") != NULL);
 
     ck_assert_contains(log_line("info: "), address);
     ck_assert_contains(log_line("warning: "), address);

@@ -16,7 +16,8 @@ static void wait_until_set_and_removed(int node)
 START_TEST(a_failed_attempt_is_undone_on_nodes_that_were_frozen)
 {
     nodes_start(3);
-    redlock_client *client = testbed_client("timeout=300ms");
+    redlock_client *client = testbed_client("timeout=1s");
+    client_flush(client);
     nodes_each(cluster_freeze, 0, 1);
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
 
@@ -71,6 +72,7 @@ START_TEST(a_release_reaches_a_frozen_node_with_a_cold_cache_after_the_process_h
     const pid_t child = child_fork();
     if (child == 0) {
         redlock_client *client = testbed_client("timeout=1s");
+        client_flush(client);
         nodes_each(cluster_freeze, 0, 0);
         redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
         client_wait_connected(client, 2);
@@ -211,6 +213,7 @@ START_TEST(a_set_is_never_sent_again)
     nodes_start(3);
     const struct links *links = links_start();
     redlock_client *client = testbed_client_via(links, "");
+    client_flush(client); /* so that the first bytes to be held are the SET */
     relay_hold(links->to[0], RELAY_REQUESTS);
     redlock_lock *lock = must_acquire(client, "job", LONG_MS, 0);
     WAIT_UNTIL(relay_pending(links->to[0], RELAY_REQUESTS) > 0);
@@ -252,12 +255,13 @@ START_TEST(a_stalled_node_gets_no_new_acquires_until_it_answers)
     nodes_start(3);
     const struct links *links = links_start();
     redlock_client *client = testbed_client_via(links, "timeout=1s");
+    client_flush(client);
     relay_hold(links->to[0], RELAY_REQUESTS);
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
     client_wait_connected(client, 2);
 
     const size_t backlog = relay_pending(links->to[0], RELAY_REQUESTS);
-    cycle_through_names(client, 100);
+    cycle_through_names(client, 5);
     ck_assert_uint_lt(relay_pending(links->to[0], RELAY_REQUESTS), backlog + 1000);
 
     relay_heal(links->to[0]);

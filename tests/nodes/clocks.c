@@ -29,8 +29,8 @@ START_TEST(stepping_the_wall_clock_of_the_client_changes_nothing)
     nodes_start(3);
     redlock_client *client = testbed_client("");
     redlock_lock *lasting = must_acquire(client, "lasting", LONG_MS, 0);
-    redlock_lock *renewing = must_acquire(client, "renewing", SHORT_MS, REDLOCK_RENEW);
-    redlock_lock *brief = must_acquire(client, "brief", SHORT_MS, 0);
+    redlock_lock *renewing = must_acquire(client, "renewing", RENEWED_MS, REDLOCK_RENEW);
+    redlock_lock *brief = must_acquire(client, "brief", RENEWED_MS, 0);
     wall_step_s = _i == FORWARD ? HOUR_S : -HOUR_S;
 
     redlock_health *health = NULL;
@@ -67,11 +67,18 @@ END_TEST
 START_TEST(a_minority_whose_clocks_jump_ahead_drops_the_key_and_is_refilled)
 {
     nodes_start_aged(3, HOUR_S);
-    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
+    const struct links *links = links_start();
+    redlock_lock *lock = testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, 0);
+    relay_hold(links->to[0],
+               RELAY_REQUESTS); /* or the holder's next check would bring the refill */
     node_set_clock(0, 2 * HOUR_S);
     WAIT_UNTIL(nodes_with_key("job") == 2);
-    ck_assert_status(try_acquire(testbed_client(""), "job", LONG_MS), REDLOCK_BUSY);
-    WAIT_UNTIL(nodes_with_key("job") == 2);
+    redlock_client *rival = testbed_client("");
+    ck_assert_status(try_acquire(rival, "job", LONG_MS), REDLOCK_BUSY);
+    client_close(rival);
+    ck_assert_int_eq(nodes_with_key("job"), 2);
+
+    relay_heal(links->to[0]);
     ck_assert_ok(redlock_extend(lock, LONG_MS));
     WAIT_UNTIL(nodes_with_value("job", redlock_value(lock)) == 3);
     ck_assert_ok(redlock_release(lock));

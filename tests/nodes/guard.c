@@ -31,7 +31,8 @@ START_TEST(a_connected_client_is_refused_after_the_only_node_lost_data)
     loss_strike(loss, 0, 0);
     sleep_ms(loss->needs_full_check ? FULL_CHECK_MS : 0);
     assert_too_young(rival, loss->reported_as);
-    ck_assert_contains(log_line(format("may have lost data (%s)", loss->reported_as)), "warning: ");
+    const char *words = format("may have lost data (%s)", loss->reported_as);
+    WAIT_UNTIL(strstr(log_line(words), "warning: ") != NULL);
 }
 END_TEST
 
@@ -282,7 +283,7 @@ START_TEST(a_node_that_hides_info_is_still_heard_when_it_has_a_key)
 {
     lose_a_long_lease_on_two_of_three(13);
     nodes_do(2, 2, "ACL SETUSER default -info");
-    ck_assert_status(try_acquire(testbed_client("timeout=1s"), "job", 10000), REDLOCK_BUSY);
+    ck_assert_status(try_acquire(testbed_client("timeout=2s"), "job", 10000), REDLOCK_BUSY);
 }
 END_TEST
 

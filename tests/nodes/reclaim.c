@@ -263,10 +263,13 @@ END_TEST
 START_TEST(nodes_whose_clocks_all_stepped_are_not_refilled)
 {
     nodes_start_aged(3, HOUR_S);
-    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
+    const struct links *links = links_start();
+    redlock_lock *lock = testbed_lock(testbed_client_via(links, ""), "job", LONG_MS, 0);
+    links_hold(links, RELAY_REQUESTS, 0, 2); /* so that no check finds only the first step */
     for (int node = 0; node < 3; node++) {
         node_set_clock(node, 2 * HOUR_S);
     }
+    links_each(links, relay_heal, 0, 2);
     ck_assert_int_ne(redlock_extend(lock, LONG_MS), REDLOCK_OK);
     ASSERT_STAYS(nodes_with_key("job") == 0, 200);
     redlock_detach(lock);

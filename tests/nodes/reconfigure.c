@@ -149,12 +149,12 @@ END_TEST
 
 START_TEST(a_further_change_is_busy_while_an_acquire_is_in_flight)
 {
-    nodes_start(5);
+    nodes_start_aged(5, HOUR_S);
     const struct links *links = links_start();
     struct call call = {.client = client_connect(list_of(links, 0, 2), "", 3),
                         .name = "job",
                         .options = {.ttl_ms = LONG_MS, .flags = REDLOCK_RENEW}};
-    /* The nodes are young, so the acquire needs to hear from all three. */
+    /* The nodes are under a day old, so the acquire needs to hear from all three. */
     links_hold(links, RELAY_REPLIES, 0, 0);
     call_acquire(&call);
     WAIT_UNTIL(nodes_with_key("job") == 3);
@@ -327,9 +327,7 @@ START_TEST(a_client_may_be_closed_while_a_change_waits_for_nodes)
     struct call call = {.client = client_connect(list_of(links, 0, 2), "connect_timeout=1s", 3),
                         .name = links->nodes};
     /* A close waits for replies that are due, such as that to the first check of a record. */
-    redlock_view *view = NULL;
-    ck_assert_ok(redlock_inspect(call.client, "job", &view));
-    redlock_view_free(view);
+    client_flush(call.client);
     links_hold(links, RELAY_REPLIES, 2, 3);
     call_start(&call, add_the_fourth_node);
     WAIT_UNTIL(relay_accepted(links->to[3]) == 1);

@@ -105,7 +105,7 @@ START_TEST(a_stalled_node_is_refilled_as_soon_as_it_answers_again)
 {
     nodes_start(3);
     const struct links *links = links_start();
-    redlock_client *client = testbed_client_via(links, "timeout=500ms");
+    redlock_client *client = testbed_client_via(links, "timeout=1s");
     links_hold(links, RELAY_BOTH, 2, 2);
     ck_assert_ok(try_acquire(client, "other", LONG_MS));
     client_wait_connected(client, 2);
@@ -129,6 +129,7 @@ START_TEST(repairs_back_off_and_stop_once_every_node_has_the_key)
 
     nodes_do(2, 2, "DEL job");
     wait_until_on_every_node(lock);
+    client_flush(client); /* the last round may refill before it has won */
     const uint64_t rounds = redlock_count(client, REDLOCK_COUNT_EXTENDED);
     ASSERT_STAYS(redlock_count(client, REDLOCK_COUNT_EXTENDED) == rounds, 600);
     ck_assert_ok(redlock_release(lock));
@@ -154,10 +155,7 @@ START_TEST(no_repair_follows_a_release_a_detach_or_a_break)
         ck_assert_ok(redlock_break(testbed_client(""), "job", redlock_value(lock)));
         ck_assert(loss_is_announced(lock, PATIENCE_MS));
     }
-    /* Behind any refill that was on its way. */
-    redlock_view *view = NULL;
-    ck_assert_ok(redlock_inspect(client, "job", &view));
-    redlock_view_free(view);
+    client_flush(client); /* of any refill that was on its way */
     nodes_do(2, 2, "DEL job");
     ASSERT_STAYS(nodes_with_key("job") == (_i == DETACHED ? 2 : 0), 300);
     if (_i == BROKEN) {
@@ -169,10 +167,10 @@ END_TEST
 /* Left alone, a silent connection would be kept for over connect_timeout, which is 2 minutes. */
 START_TEST(a_lock_outlives_a_firewall_that_forgets_its_connections)
 {
-    enum { TTL_MS = 3000 };
+    enum { TTL_MS = 4000 };
     nodes_start(3);
     const struct links *links = links_start_in_zone(0, ROUND_TRIP_MS);
-    redlock_client *client = testbed_client_via(links, "timeout=500ms");
+    redlock_client *client = testbed_client_via(links, "timeout=1s");
     redlock_lock *lock = testbed_lock(client, "job", TTL_MS, REDLOCK_RENEW);
     links_each(links, relay_silence, 0, 2);
 

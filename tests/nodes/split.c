@@ -1,5 +1,6 @@
 /* split.c: hosts that ask at one instant each win the node beside them. One must get the lock. */
 
+#include "support/impostor.h"
 #include "support/many.h"
 
 enum { ROUND_TRIP_MS = 40, TRIALS = 2 };
@@ -71,31 +72,30 @@ START_TEST(an_attempt_is_busy_as_soon_as_it_has_seen_what_is_in_its_way)
     const int64_t sets = node_calls(2, "set");
 
     ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_BUSY);
+    client_flush(client);
     ck_assert_int_eq(node_calls(2, "set") - sets, obstacles[_i].rounds);
     ck_assert_uint_eq(redlock_count(client, REDLOCK_COUNT_ATTEMPTS), 1);
     WAIT_UNTIL(nodes_with_key("job") == (obstacles[_i].values[2] != NULL ? 3 : 2));
 }
 END_TEST
 
-/* Plays contenders who never stop: two nodes have a key, with a new value in every round. */
+/* Plays contenders who never stop: one of two nodes has a key, and each undo is told another value
+ * for it. */
 START_TEST(an_attempt_that_is_split_in_every_round_ends_and_says_so)
 {
-    nodes_start(3);
-    nodes_do(0, 0, "SET job 1000000 PX %d", LONG_MS);
-    nodes_do(1, 1, "SET job 2000000 PX %d", LONG_MS);
-    const struct links *links = links_start_in_zone(2, 200);
-    struct call call = {.client = testbed_client_via(links, "timeout=600ms"),
-                        .name = "job",
-                        .options.ttl_ms = LONG_MS};
-    call_acquire(&call);
-    for (const int64_t began_ms = now_ms(); !call.done; sleep_ms(10)) {
-        nodes_do(0, 1, "INCR job");
-        ck_assert_int_lt(now_ms() - began_ms, PATIENCE_MS);
-    }
+    nodes_start(2);
+    nodes_do(0, 0, "SET job theirs PX %d", LONG_MS);
+    struct impostor impostor;
+    impostor_start_misquoting(&impostor, "tostring(found):sub(1, 64)",
+                              "redis.call('time')[2]     ");
+    redlock_client *client = client_connect(
+        format("%s,%s", impostor.address, cluster_address(cluster, 1)), "timeout=1s", 2);
 
-    ck_assert_status(call_finish(&call), REDLOCK_NO_QUORUM);
-    ck_assert_contains(call.error, "split between contenders");
-    WAIT_UNTIL(nodes_with_key("job") == 2);
+    ck_assert_status(try_acquire(client, "job", LONG_MS), REDLOCK_NO_QUORUM);
+    ck_assert_error_says("split between contenders");
+    WAIT_UNTIL(nodes_with_key("job") == 1);
+    client_close(client);
+    impostor_stop(&impostor);
 }
 END_TEST
 

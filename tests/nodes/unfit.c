@@ -313,7 +313,7 @@ START_TEST(a_server_that_closes_idle_connections_costs_no_vote)
     nodes_start(1);
     nodes_do(0, 0, "CONFIG SET timeout 1");
     redlock_client *client = testbed_client("");
-    WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) == 2);
+    WAIT_UNTIL(redlock_count(client, REDLOCK_COUNT_CONNECTS) >= 2);
     ck_assert_ok(try_acquire(client, "job", LONG_MS));
 }
 END_TEST

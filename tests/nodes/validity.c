@@ -94,6 +94,7 @@ START_TEST(a_client_paused_while_its_grants_arrive_does_not_get_the_lock)
     const pid_t child = child_fork();
     if (child == 0) {
         redlock_client *client = testbed_client("");
+        client_flush(client); /* the pause would block the check of the record too */
         nodes_do(0, 0, "CLIENT PAUSE %d WRITE", LONG_MS);
         redlock_lock *lock = NULL;
         _exit((int)redlock_acquire(client, "job", (int64_t)2 * SHORT_MS, 0, 0, &lock));
@@ -119,7 +120,7 @@ START_TEST(a_holder_whose_lease_ran_out_cannot_touch_its_successor)
 
     ck_assert_status(redlock_extend(old, LONG_MS), REDLOCK_LOST);
     ck_assert_status(redlock_release(old), REDLOCK_LOST);
-    ck_assert_ok(redlock_extend(successor, SHORT_MS));
+    ck_assert_ok(redlock_extend(successor, LONG_MS / 10));
     ck_assert_int_eq(nodes_with_value("job", redlock_value(successor)), 3);
     ck_assert_int_le(node_pttl(0, "job"), LONG_MS / 2);
     ck_assert_ok(redlock_release(successor));
