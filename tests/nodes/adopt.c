@@ -85,13 +85,13 @@ START_TEST(an_adopted_lock_can_renew_until_its_max_hold)
     nodes_start(3);
     redlock_client *client = testbed_client("");
     redlock_options options = {
-        .size = sizeof options, .flags = REDLOCK_RENEW, .max_hold_ms = SHORT_MS * 3 / 2};
+        .size = sizeof options, .flags = REDLOCK_RENEW, .max_hold_ms = RENEWED_MS * 6 / 5};
     redlock_lock *lock = NULL;
     ck_assert_status(redlock_adopt(client, "job", "ours", &options, &lock), REDLOCK_INVALID);
     ck_assert_error_says("ttl");
 
-    options.ttl_ms = SHORT_MS;
-    nodes_do(0, 2, "SET job ours PX %d", SHORT_MS);
+    options.ttl_ms = RENEWED_MS;
+    nodes_do(0, 2, "SET job ours PX %d", RENEWED_MS);
     const int64_t began_ms = now_ms();
     ck_assert_ok(redlock_adopt(client, "job", "ours", &options, &lock));
     ck_assert(loss_is_announced(lock, PATIENCE_MS));

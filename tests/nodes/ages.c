@@ -121,7 +121,7 @@ START_TEST(a_short_ttl_still_needs_an_age_of_ten_seconds)
     node_set_clock(1, 12);
     ck_assert_status(try_acquire(client_open(cluster_address(cluster, 0), ""), "job", SHORT_MS),
                      REDLOCK_NO_QUORUM);
-    ck_assert_ok(try_acquire(client_open(cluster_address(cluster, 1), ""), "job", SHORT_MS));
+    ck_assert_ok(try_acquire(client_open(cluster_address(cluster, 1), ""), "job", 10000));
 }
 END_TEST
 

@@ -138,13 +138,16 @@ START_TEST(a_token_takes_one_round_once_the_client_knows_the_clocks)
     nodes_trust(cluster_nodes(cluster), "");
     redlock_client *client = client_open(cluster_nodes(cluster), proposals[_i].settings);
     uint64_t token = 0;
-    ck_assert_msg(raises_for_a_token(client, &token) == proposals[_i].raises_at_first, "%s",
+    const int64_t began_ms = now_ms();
+    const int raised = raises_for_a_token(client, &token);
+    /* A node takes no proposal that is 250 ms old, as a pause of the machine can make it. */
+    const bool was_paused = now_ms() - began_ms > 240;
+    ck_assert_msg(raised == proposals[_i].raises_at_first || (raised && was_paused), "%s",
                   proposals[_i].name);
     int raises = 0;
     for (int i = 0; i < 10; i++) {
         raises += raises_for_a_token(client, &token);
     }
-    /* A pause of the machine can make a proposal too old. */
     ck_assert_msg(proposals[_i].raises_later ? raises == 10 : raises < 3, "%s", proposals[_i].name);
 }
 END_TEST

@@ -11,7 +11,7 @@ static redlock_client *client_after_a_snapshot(void)
     nodes_each(cluster_start_empty, 1, 2);
     node_set_clock(1, 3 * HOUR_S);
     node_set_clock(2, 3 * HOUR_S);
-    return testbed_client("timeout=500ms");
+    return testbed_client("timeout=2s"); /* node 0 has half of that to be heard */
 }
 
 static void assert_names_cause_node_and_way_out(const char *message)

@@ -13,13 +13,13 @@ START_TEST(a_renewing_lock_outlives_its_ttl)
     nodes_start(3);
     redlock_client *client = testbed_client("");
     const int64_t began_ms = now_ms();
-    redlock_lock *lock = testbed_lock(client, "job", SHORT_MS, REDLOCK_RENEW);
+    redlock_lock *lock = testbed_lock(client, "job", RENEWED_MS, REDLOCK_RENEW);
     wait_for_renewals(client, 4);
 
-    ck_assert_int_ge(now_ms() - began_ms, SHORT_MS);
+    ck_assert_int_ge(now_ms() - began_ms, RENEWED_MS);
     ck_assert(!loss_is_announced(lock, 0));
     ck_assert_status(try_acquire(testbed_client(""), "job", LONG_MS), REDLOCK_BUSY);
-    ck_assert_int_le(node_pttl(0, "job"), SHORT_MS);
+    ck_assert_int_le(node_pttl(0, "job"), RENEWED_MS);
     ck_assert_ok(redlock_release(lock));
 }
 END_TEST
@@ -114,7 +114,7 @@ START_TEST(nothing_renews_after_the_handle_has_ended)
 {
     nodes_start(3);
     redlock_client *client = testbed_client("");
-    redlock_lock *lock = testbed_lock(client, "job", SHORT_MS, REDLOCK_RENEW);
+    redlock_lock *lock = testbed_lock(client, "job", RENEWED_MS, REDLOCK_RENEW);
     wait_for_renewals(client, 1);
     if (_i == RELEASED) {
         ck_assert_ok(redlock_release(lock));
@@ -122,9 +122,10 @@ START_TEST(nothing_renews_after_the_handle_has_ended)
         redlock_detach(lock);
     }
 
-    WAIT_UNTIL(nodes_with_key("job") == 0);
+    client_flush(client);
     redisContext *monitor = monitor_start(0);
-    sleep_ms(SHORT_MS / 2);
+    sleep_ms(RENEWED_MS / 2);
+    WAIT_UNTIL(nodes_with_key("job") == 0);
     ck_assert_int_eq(monitor_count_scripts(monitor, 0), 0);
     ck_assert_uint_eq(redlock_count(client, REDLOCK_COUNT_LOST), 0);
 }
@@ -168,9 +169,10 @@ START_TEST(max_hold_ends_a_lock_however_it_is_extended)
 {
     nodes_start(3);
     const redlock_options options = {.size = sizeof options,
-                                     .ttl_ms = _i == BY_A_LONG_TTL ? LONG_MS : SHORT_MS,
+                                     .ttl_ms = _i == BY_A_LONG_TTL ? LONG_MS : RENEWED_MS,
                                      .flags = _i == BY_A_LONG_TTL ? 0 : REDLOCK_RENEW,
-                                     .max_hold_ms = SHORT_MS * 6 / 5};
+                                     .max_hold_ms =
+                                         (_i == BY_A_LONG_TTL ? SHORT_MS : RENEWED_MS) * 6 / 5};
     redlock_client *client = testbed_client("");
     const int64_t began_ms = now_ms();
     redlock_lock *lock = NULL;
@@ -209,12 +211,16 @@ END_TEST
 
 START_TEST(short_extensions_do_not_put_off_a_renewal)
 {
-    enum { TTL_MS = 3000 };
+    enum { TTL_MS = 6000, EXTENSION_MS = 2000 };
     nodes_start(3);
     redlock_lock *lock = must_acquire(testbed_client(""), "job", TTL_MS, REDLOCK_RENEW);
-    for (const int64_t began_ms = now_ms(); now_ms() - began_ms < TTL_MS; sleep_ms(50)) {
-        ck_assert_ok(redlock_extend(lock, 400));
-        ck_assert_int_gt(redlock_validity_ms(lock), 600);
+    const int64_t first_end_ms = now_ms() + TTL_MS;
+    for (bool is_renewed = false; !is_renewed; sleep_ms(50)) {
+        ck_assert_ok(redlock_extend(lock, EXTENSION_MS));
+        const int64_t asked_ms = now_ms();
+        const int64_t validity_ms = redlock_validity_ms(lock);
+        ck_assert_int_gt(validity_ms, EXTENSION_MS);
+        is_renewed = asked_ms + validity_ms > first_end_ms;
     }
     ck_assert_ok(redlock_release(lock));
 }
