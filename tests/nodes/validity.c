@@ -186,9 +186,11 @@ START_TEST(a_caller_that_is_late_or_cancelled_gives_back_what_its_round_won)
                         .options.ttl_ms = cancelled ? LONG_MS : 4 * SHORT_MS};
     ck_assert_ok(redlock_canceller_new(&call.options.canceller));
     sigaction(SIGUSR2, &(struct sigaction){.sa_handler = detain}, NULL);
-    relay_hold(links->to[0], RELAY_REQUESTS);
+    relay_hold(links->to[0], RELAY_REPLIES);
     call_acquire(&call);
-    WAIT_UNTIL(relay_pending(links->to[0], RELAY_REQUESTS) > 0);
+    WAIT_UNTIL(nodes_with_key("job") == 1);
+    /* This needs the client's mutex, so the caller is not stopped while it has that. */
+    ck_assert_uint_eq(redlock_count(call.client, REDLOCK_COUNT_WAITING_NOW), 1);
     pthread_kill(call.thread, SIGUSR2);
     WAIT_UNTIL(detained);
     relay_heal(links->to[0]);
