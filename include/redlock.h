@@ -329,7 +329,7 @@ typedef struct redlock_key {
 typedef struct redlock_view {
     /* HELD, SHARED or OTHER_TYPE if a quorum agrees on that; FREE if a quorum has no
      * key; else UNKNOWN, with its `problem`: nodes are silent, or split between
-     * contenders, or too young to outvote a minority's key. */
+     * contenders, or so young that they may have forgotten a holder. */
     const redlock_key *verdict;
     size_t quorum;
     size_t node_count;

@@ -116,7 +116,7 @@ START_TEST(doctor_and_status_give_each_node_its_age_and_last_loss)
     ck_assert_int_eq(count_in(metrics, "last_loss=\"flush\""), 2);
 
     ck_assert_int_eq(count_in(REDLOCK("status", "job").out, "s (flush)"), 2);
-    read_json(REDLOCK("status", "--json", "job"), 1);
+    read_json(REDLOCK("status", "--json", "job"), 75);
     ck_assert_int_gt(strtol(field("nodes.0.age_ms"), NULL, 10), 3500000);
     ck_assert_str_eq(field("nodes.2.last_loss"), "flush");
 }

@@ -377,6 +377,11 @@ fault "a replica that takes writes votes" lib/redis/scripts/check_record.lua \
 
 fault "a view is one node's word" lib/engine/inspect/view.c \
     'backers >= view->quorum &&' 'backers >= 1 &&' $simulation
+forgotten=nodes/watch:a_lock_that_the_nodes_forgot_is_not_shown_as_free
+fault "young nodes show a lock as free" lib/engine/inspect/view.c \
+    ' && !nodeset_has(young, key->node)' '' $forgotten
+fault "a watcher takes a flush for a release" lib/engine/inspect/watch.c \
+    'watch->last.state != REDLOCK_KEY_FREE' 'false' $forgotten
 fault "a watcher polls only once" lib/engine/inspect/watch.c \
     '    }
     pause_and_poll(engine, watch);

@@ -1,5 +1,6 @@
 /* watch.c: following who holds a lock. */
 
+#include "support/losses.h"
 #include "support/queue.h"
 
 struct watcher {
@@ -78,6 +79,30 @@ START_TEST(a_watch_follows_a_hand_over_and_a_release)
     ck_assert_ok(call_finish(&waiter));
     await_report(&watcher, redlock_value(waiter.lock));
     ck_assert_ok(redlock_release(waiter.lock));
+    await_report(&watcher, "free");
+    unwatch(&watcher);
+}
+END_TEST
+
+/* The holder is detached, so nobody puts the key back; and the horizon outlasts the test. */
+START_TEST(a_lock_that_the_nodes_forgot_is_not_shown_as_free)
+{
+    nodes_start(3);
+    const char *value = leave_lock(LONG_MS);
+    struct watcher watcher;
+    watch(&watcher, testbed_client("max_ttl=10m"));
+    await_report(&watcher, value);
+
+    nodes_do(0, 2, "FLUSHALL");
+    WAIT_UNTIL(redlock_dispatch(watcher.dispatcher, 0) > 0);
+    ck_assert_str_eq(watcher.last, "unknown");
+    redlock_view *view = NULL;
+    ck_assert_ok(redlock_inspect(testbed_client("max_ttl=10m"), "job", &view));
+    ck_assert_int_eq(view->verdict->state, REDLOCK_KEY_UNKNOWN);
+    ck_assert_contains(view->verdict->problem, "the nodes are young");
+    redlock_view_free(view);
+
+    ck_assert_ok(redlock_trust(watcher.client, 1));
     await_report(&watcher, "free");
     unwatch(&watcher);
 }
@@ -257,6 +282,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_watch_follows_a_hand_over_and_a_release, 0, COUNT_OF(networks));
     suite_add(suite, a_release_is_published_to_a_watcher_who_is_no_waiter);
     suite_add_loop(suite, a_watch_notices_what_nobody_publishes, 0, COUNT_OF(networks));
+    suite_add(suite, a_lock_that_the_nodes_forgot_is_not_shown_as_free);
     suite_add(suite, a_watch_counts_readers);
     suite_add_loop(suite, a_watch_goes_on_through_a_restart_of_every_node, 0, COUNT_OF(networks));
     suite_add_loop(suite, a_watch_stops_naming_a_holder_that_no_quorum_confirms, 0,

@@ -112,21 +112,33 @@ static size_t agreed_count(const struct view_record *record, enum count count)
     return best;
 }
 
-/* A key that an acquire would be refused for, although a quorum lacks it: the nodes that lack it
- * are too young to outvote it. */
-static const redlock_key *guarded_key(const struct engine *engine, const struct view_record *record)
+/* A quorum lacks the key. Says whether that shows the lock to be free, and if not writes why: nodes
+ * that are young may have forgotten it. The ages of the `unread` are not up to date. */
+static bool is_free(const struct engine *engine, struct view_record *record, nodeset unread)
 {
     const struct rules *rules = engine_rules(engine);
+    const nodeset young = redlock__guard_young(rules, 0, engine->now_ns) | unread;
     const redlock_key *found = NULL;
-    size_t voters = 0;
+    size_t old = 0;
+    size_t outvoting = 0;
     for (size_t i = 0; i < record->view.node_count; i++) {
         const struct key_record *key = &record->records[i];
+        const bool counts = key->key.state == REDLOCK_KEY_FREE && !nodeset_has(young, key->node);
         found = found == NULL && key->key.state > REDLOCK_KEY_FREE ? &key->key : found;
-        voters += key->key.state == REDLOCK_KEY_FREE &&
-                  redlock__guard_old_at(rules, key->node, 0) <= engine->now_ns &&
-                  redlock__guard_may_outvote(rules, key->node, engine->now_ns);
+        old += counts;
+        outvoting += counts && redlock__guard_may_outvote(rules, key->node, engine->now_ns);
     }
-    return voters < record->view.quorum ? found : NULL;
+    if ((found != NULL ? outvoting : old) >= record->view.quorum) {
+        return true;
+    }
+    snprintf(record->problem, sizeof record->problem,
+             found != NULL
+                 ? "%s has a key for it, and the other nodes are young and may have forgotten "
+                   "theirs; wait until it expires or, if you know that nobody holds the lock, "
+                   "break it (redlock release --force)"
+                 : "%s has a key for it, but the nodes are young and may have forgotten one",
+             found != NULL ? found->address : "no node");
+    return false;
 }
 
 /* What need not be on a quorum: the holder's note, and the cooldown. */
@@ -151,34 +163,25 @@ static void add_details(struct view_record *record)
     }
 }
 
-static void find_verdict(const struct engine *engine, struct view_record *record)
+static void find_verdict(const struct engine *engine, struct view_record *record, nodeset unread)
 {
     const redlock_key *agreed = agreed_key(&record->view);
-    const redlock_key *guarded =
-        agreed != NULL && agreed->state == REDLOCK_KEY_FREE ? guarded_key(engine, record) : NULL;
+    if (agreed == NULL) {
+        snprintf(record->problem, sizeof record->problem, "%s",
+                 redlock__view_has_quorum(&record->view) ? "no quorum of nodes agrees on a holder"
+                                                         : "too few nodes answered");
+    }
     record->verdict =
-        agreed != NULL && guarded == NULL
+        agreed != NULL && (agreed->state != REDLOCK_KEY_FREE || is_free(engine, record, unread))
             ? *agreed
-            : (redlock_key){.value = "", .problem = "", .owner = "", .held_ms = REDLOCK_UNKNOWN};
+            : (redlock_key){
+                  .value = "", .problem = record->problem, .owner = "", .held_ms = REDLOCK_UNKNOWN};
     add_details(record);
     record->verdict.address = "";
     record->verdict.age_ms = REDLOCK_UNKNOWN;
     record->verdict.last_loss = "";
     record->view.readers =
         record->verdict.state == REDLOCK_KEY_SHARED ? agreed_count(record, COUNT_READERS) : 0;
-    if (guarded != NULL) {
-        snprintf(
-            record->problem, sizeof record->problem,
-            "%s has a key for it, and the other nodes are young and may have forgotten theirs; "
-            "wait until it expires or, if you know that nobody holds the lock, break it "
-            "(redlock release --force)",
-            guarded->address);
-        record->verdict.problem = record->problem;
-    } else if (agreed == NULL) {
-        record->verdict.problem = redlock__view_has_quorum(&record->view)
-                                      ? "no quorum of nodes agrees on a holder"
-                                      : "too few nodes answered";
-    }
 }
 
 /* ---- Asking ---- */
@@ -211,26 +214,38 @@ static void read_key(redlock_view *view, struct key_record *record, const struct
     view->waiters = (size_t)max((int64_t)view->waiters, result->numbers[KEY_WAITERS]);
 }
 
+static void judge(struct engine *engine, struct poll *poll)
+{
+    struct view_record *record = poll->record;
+    const bool is_complete = (poll->listener.pending | poll->ages.pending) == 0;
+    if (is_complete || poll->is_prompt) {
+        find_verdict(engine, record, poll->ages.pending);
+    }
+    if (is_complete || record->verdict.state != REDLOCK_KEY_UNKNOWN) {
+        poll->record = NULL;
+        redlock__poll_stop(engine, poll);
+        poll->done(engine, poll, &record->view);
+    }
+}
+
 static void answered(struct engine *engine, struct listener *listener, unsigned node,
                      const struct result *result)
 {
     struct poll *poll = CONTAINER_OF(listener, struct poll, listener);
-    struct view_record *record = poll->record;
-    struct key_record *key = record->records;
+    struct key_record *key = poll->record->records;
     while (key->node != node) {
         key++;
     }
     redlock__nodes_tell_age(engine, node, &key->key.age_ms, &key->key.last_loss);
-    read_key(&record->view, key, result);
-    if (listener->pending != 0 && !poll->is_prompt) {
-        return;
-    }
-    find_verdict(engine, record);
-    if (listener->pending == 0 || record->verdict.state != REDLOCK_KEY_UNKNOWN) {
-        redlock__listener_stop(engine, listener);
-        poll->record = NULL;
-        poll->done(engine, poll, &record->view);
-    }
+    read_key(&poll->record->view, key, result);
+    judge(engine, poll);
+}
+
+static void age_read(struct engine *engine, struct listener *listener, unsigned node,
+                     const struct result *result)
+{
+    (void)node, (void)result;
+    judge(engine, CONTAINER_OF(listener, struct poll, ages));
 }
 
 static struct view_record *new_record(const struct engine *engine, unsigned slot)
@@ -266,6 +281,7 @@ static struct view_record *new_record(const struct engine *engine, unsigned slot
 void redlock__poll_stop(struct engine *engine, struct poll *poll)
 {
     redlock__listener_stop(engine, &poll->listener);
+    redlock__listener_stop(engine, &poll->ages);
     free(poll->record);
     poll->record = NULL;
 }
@@ -277,9 +293,12 @@ bool redlock__poll_start(struct engine *engine, struct poll *poll, const struct 
                                     .target = *target,
                                     .ttl_ms = poll->watch_ms,
                                     .number = poll->counts_slots && target->slot == 0};
+    const nodeset all = engine_rules(engine)->all;
     poll->record = new_record(engine, target->slot);
-    if (poll->record == NULL || !redlock__ask(engine, &poll->listener, &command,
-                                              engine_rules(engine)->all, timeout_ns, answered)) {
+    if (poll->record == NULL ||
+        !redlock__ask(engine, &poll->listener, &command, all, timeout_ns, answered) ||
+        (poll->reads_ages &&
+         !redlock__ask(engine, &poll->ages, &redlock__ping, all, timeout_ns, age_read))) {
         redlock__poll_stop(engine, poll);
         return false;
     }

@@ -16,9 +16,11 @@ struct poll {
     poll_fn *done;
     bool is_prompt; /* it ends as soon as a quorum agrees; else it waits for every node */
     bool counts_slots;
+    bool reads_ages;  /* behind the key, so that a flush is not taken for a release */
     int64_t watch_ms; /* see VERB_INSPECT */
 
     struct listener listener;
+    struct listener ages;
     struct view_record *record;
 };
 

@@ -172,4 +172,5 @@ void redlock__watch_init(struct watch *watch, const struct target *target, const
         watch->last_readers = last->readers;
         watch->last_slots = last->slots_held;
     }
+    watch->poll.reads_ages = watch->last.state != REDLOCK_KEY_FREE;
 }
