@@ -126,7 +126,7 @@ redlock_status redlock_trust(redlock_client *client, int force)
     redlock__client_reference(client);
     if (!force && (status = run_trust(client, TRUST_EXAMINE)) == REDLOCK_OK) {
         bool is_denied = false;
-        status = list(client, "", 0, note_name, held, &is_denied);
+        status = list(client, "", OF_EVERY_NODE, note_name, held, &is_denied);
         status = is_denied && status == REDLOCK_NO_QUORUM ? REDLOCK_OK : status;
     }
     if (held[0] != '\0') {

@@ -28,11 +28,7 @@ bool redlock__acquire_has_won(const struct tally *tally, int64_t now_ns)
     if (tally->undone || !is_quorum(tally->rules, votes)) {
         return false;
     }
-    nodeset outvoting = 0;
-    NODES_EACH (node, votes) {
-        outvoting |=
-            redlock__guard_may_outvote(tally->rules, node, tally->start_ns) ? nodeset_of(node) : 0;
-    }
+    const nodeset outvoting = redlock__guard_outvoting(tally->rules, votes, tally->start_ns);
     const bool has_heard_all = tally->pending == 0 || now_ns >= hearing_ends_ns(tally);
     return is_quorum(tally->rules, outvoting) || (has_heard_all && tally->no == 0);
 }

@@ -124,9 +124,16 @@ int64_t redlock__guard_round_ns(const struct rules *rules, int64_t ttl_ns)
     return min(min(rules->timeout_ns, ttl_ns / 2), redlock__guard_protects_until(rules, 0));
 }
 
-bool redlock__guard_may_outvote(const struct rules *rules, unsigned node, int64_t now_ns)
+nodeset redlock__guard_outvoting(const struct rules *rules, nodeset nodes, int64_t now_ns)
 {
-    return rules->max_ttl_ns > 0 || last_loss_ns(rules, node) + OUTVOTING_AGE_NS <= now_ns;
+    nodeset outvoting = 0;
+    NODES_EACH (node, nodes) {
+        const int64_t from_ns = rules->max_ttl_ns > 0
+                                    ? redlock__guard_old_at(rules, node, 0)
+                                    : last_loss_ns(rules, node) + OUTVOTING_AGE_NS;
+        outvoting |= from_ns <= now_ns ? nodeset_of(node) : 0;
+    }
+    return outvoting;
 }
 
 int64_t redlock__guard_near_ns(const struct rules *rules)

@@ -81,9 +81,10 @@ nodeset redlock__guard_young(const struct rules *rules, int64_t ttl_ns, int64_t 
  * could have been lost, and the node have voted for a rival since. */
 int64_t redlock__guard_round_ns(const struct rules *rules, int64_t ttl_ns);
 
-/* Has the node kept its data for so long that a quorum of such nodes may outvote a key elsewhere?
- * Without max_ttl, a lease that is longer than our horizon may have been lost on a younger one. */
-bool redlock__guard_may_outvote(const struct rules *rules, unsigned node, int64_t now_ns);
+/* Those of the nodes that have kept their data for so long that a quorum of them may outvote a key
+ * elsewhere. Without max_ttl, a lease that is longer than our horizon may have been lost on others.
+ */
+nodeset redlock__guard_outvoting(const struct rules *rules, nodeset nodes, int64_t now_ns);
 
 /* How far behind its clock a node may take a proposed token; 0 for not at all. Once a counter is
  * lost, or has expired, only the clocks order tokens. */

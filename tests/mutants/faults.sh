@@ -379,7 +379,7 @@ fault "a view is one node's word" lib/engine/inspect/view.c \
     'backers >= view->quorum &&' 'backers >= 1 &&' $simulation
 forgotten=nodes/watch:a_lock_that_the_nodes_forgot_is_not_shown_as_free
 fault "young nodes show a lock as free" lib/engine/inspect/view.c \
-    ' && !nodeset_has(young, key->node)' '' $forgotten
+    'lacking & ~redlock__guard_young(rules, 0, engine->now_ns)' 'lacking' $forgotten
 fault "a watcher takes a flush for a release" lib/engine/inspect/watch.c \
     'watch->last.state != REDLOCK_KEY_FREE' 'false' $forgotten
 fault "a watcher polls only once" lib/engine/inspect/watch.c \
@@ -392,7 +392,10 @@ static void heard' '    }
 
 static void heard' $simulation
 fault "a list scans one node" lib/engine/inspect/list.c \
-    'is_quorum(engine_rules(engine), scan->scanned)' 'scan->scanned != 0' $simulation
+    'is_quorum(rules, outvoting)' 'outvoting != 0' $simulation
+minority=nodes/trust:a_lock_that_most_nodes_forgot_is_listed_and_needs_force
+fault "a list scans only young nodes" lib/engine/inspect/list.c \
+    'is_quorum(rules, outvoting)' 'is_quorum(rules, outvoting | scan->scanned)' $minority
 fault "a list forgets what it has shown" lib/engine/inspect/list.c \
     'strncmp(known, key, size) == 0' 'false' $simulation
 

@@ -118,6 +118,35 @@ START_TEST(a_lock_that_is_held_needs_force_and_outlives_it)
 }
 END_TEST
 
+static int count_lock(void *context, const char *name, const redlock_view *view)
+{
+    (void)name, (void)view;
+    ++*(int *)context;
+    return 0;
+}
+
+/* The nodes are past the horizon, but not a day old. The one with the key is the farthest. */
+START_TEST(a_lock_that_most_nodes_forgot_is_listed_and_needs_force)
+{
+    nodes_start_aged(3, HOUR_S);
+    const char *value = leave_lock(LONG_MS);
+    nodes_do(0, 1, "DEL job");
+    nodes_do(2, 2, "SET job:redlock-last %s PX %d", value, LONG_MS);
+    const struct links *links = links_start();
+    links_delay(links, 50, 2, 2);
+    redlock_client *client = testbed_client_via(links, "");
+
+    int count = 0;
+    ck_assert_ok(redlock_list(client, NULL, count_lock, &count));
+    ck_assert_int_eq(count, 1);
+    ck_assert_ok(redlock_list_cooldowns(client, NULL, count_lock, &count));
+    ck_assert_int_eq(count, 2);
+    ck_assert_status(redlock_trust(client, 0), REDLOCK_BUSY);
+    ck_assert_error_says("\"job\"");
+    assert_last_loss(0, "start");
+}
+END_TEST
+
 START_TEST(with_a_node_out_of_reach_only_force_trusts_the_others)
 {
     nodes_start_untrusted(3);
@@ -160,6 +189,7 @@ Suite *test_suite(void)
     suite_add(suite, trust_waits_for_a_node_that_is_starting);
     suite_add(suite, an_old_node_beside_a_young_one_needs_force);
     suite_add(suite, a_lock_that_is_held_needs_force_and_outlives_it);
+    suite_add(suite, a_lock_that_most_nodes_forgot_is_listed_and_needs_force);
     suite_add(suite, with_a_node_out_of_reach_only_force_trusts_the_others);
     suite_add(suite, the_acl_rule_of_the_first_release_is_enough_to_trust_and_to_reclaim);
     return suite;

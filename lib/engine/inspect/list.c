@@ -1,8 +1,9 @@
 /* list.c: the request for the next page of a list of locks.
  *
- * A lock that is held is on a quorum, so it is enough to scan a quorum, one node after the
- * other. Each key is judged by all when it is first found. The keys are remembered, since a holder
- * may put its key on a node that has been scanned, or a node may be silent about one. */
+ * A lock that is held is on a quorum, so it is enough to scan a quorum, one node after the other,
+ * unless those are young and may have forgotten it. Each key is judged by all when it is first
+ * found. The keys are remembered, since a holder may put its key on a node that has been scanned,
+ * or a node may be silent about one. */
 
 #include "engine/inspect/list.h"
 
@@ -10,6 +11,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "engine/records.h"
 #include "engine/scheduler.h"
 #include "node/fault.h"
 
@@ -54,14 +56,25 @@ static void fail_without_quorum(struct engine *engine, struct scan *scan)
                             rules->node_count, scan->reasons));
 }
 
+/* A cooldown counts even if one node alone has it. */
+static bool has_scanned_enough(const struct engine *engine, const struct scan *scan)
+{
+    const struct rules *rules = engine_rules(engine);
+    const nodeset left = rules->all & ~scan->scanned;
+    if (scan->is_of_every_node || (left & ~scan->failed) == 0) {
+        return scan->is_of_every_node ? left == 0 : is_quorum(rules, scan->scanned);
+    }
+    const nodeset outvoting = redlock__guard_outvoting(rules, scan->scanned, engine->now_ns);
+    return !scan->is_for_cooldowns && is_quorum(rules, outvoting);
+}
+
 static void end_page(struct engine *engine, struct scan *scan)
 {
     if (strcmp(scan->cursor, "0") == 0) {
         scan->scanned |= nodeset_of(scan->node);
         scan->cursor[0] = '\0';
     }
-    scan->is_complete = scan->is_of_every_node ? (engine_rules(engine)->all & ~scan->scanned) == 0
-                                               : is_quorum(engine_rules(engine), scan->scanned);
+    scan->is_complete = has_scanned_enough(engine, scan);
     redlock__request_end(engine, &scan->request, REDLOCK_OK, NULL);
 }
 
@@ -176,7 +189,7 @@ static void scanned(struct engine *engine, struct listener *listener, unsigned n
 }
 
 /* The nearest that is left; one that is not up fails at once, and says why. */
-static bool choose_node(const struct engine *engine, struct scan *scan)
+static bool choose_node(struct engine *engine, struct scan *scan)
 {
     const nodeset left = engine_rules(engine)->all & ~scan->scanned & ~scan->failed;
     int64_t best_ns = INT64_MAX;
@@ -189,6 +202,7 @@ static bool choose_node(const struct engine *engine, struct scan *scan)
         }
     }
     memcpy(scan->cursor, "0", sizeof "0");
+    redlock__records_check(engine, left);
     return left != 0;
 }
 

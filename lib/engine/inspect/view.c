@@ -117,18 +117,16 @@ static size_t agreed_count(const struct view_record *record, enum count count)
 static bool is_free(const struct engine *engine, struct view_record *record, nodeset unread)
 {
     const struct rules *rules = engine_rules(engine);
-    const nodeset young = redlock__guard_young(rules, 0, engine->now_ns) | unread;
     const redlock_key *found = NULL;
-    size_t old = 0;
-    size_t outvoting = 0;
+    nodeset lacking = 0;
     for (size_t i = 0; i < record->view.node_count; i++) {
         const struct key_record *key = &record->records[i];
-        const bool counts = key->key.state == REDLOCK_KEY_FREE && !nodeset_has(young, key->node);
         found = found == NULL && key->key.state > REDLOCK_KEY_FREE ? &key->key : found;
-        old += counts;
-        outvoting += counts && redlock__guard_may_outvote(rules, key->node, engine->now_ns);
+        lacking |= key->key.state == REDLOCK_KEY_FREE ? nodeset_of(key->node) & ~unread : 0;
     }
-    if ((found != NULL ? outvoting : old) >= record->view.quorum) {
+    const nodeset old = lacking & ~redlock__guard_young(rules, 0, engine->now_ns);
+    const nodeset sure = found != NULL ? redlock__guard_outvoting(rules, old, engine->now_ns) : old;
+    if (nodeset_count(sure) >= record->view.quorum) {
         return true;
     }
     snprintf(record->problem, sizeof record->problem,

@@ -114,13 +114,11 @@ static struct report *explain_busy(const struct engine *engine, const struct rou
     NODES_EACH (node, tally->no) {
         redlock__explain_node(engine, node, "has a key for it", lines);
     }
-    NODES_EACH (node, tally->yes) {
+    const nodeset outvoting = redlock__guard_outvoting(tally->rules, tally->old, tally->start_ns);
+    NODES_EACH (node, tally->yes & ~outvoting) {
         char reason[REASON_SIZE] = "";
-        if (!nodeset_has(tally->old, node) ||
-            !redlock__guard_may_outvote(tally->rules, node, tally->start_ns)) {
-            redlock__explain_age(engine, node, reason);
-            redlock__explain_node(engine, node, reason, lines);
-        }
+        redlock__explain_age(engine, node, reason);
+        redlock__explain_node(engine, node, reason, lines);
     }
     return redlock__report_new(
         engine, target,
