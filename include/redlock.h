@@ -107,10 +107,10 @@ void redlock_close(redlock_client *client);
  * waiters wait on. `nodes` replaces the config's list, and a NULL `config` stands for the
  * client's present settings. The list may differ by one node added or removed. Blocks
  * while it tries the new settings on connections of their own. A failure changes nothing.
- * Returns REDLOCK_OK, REDLOCK_NO_QUORUM if no quorum of the new list can be reached,
+ * Returns REDLOCK_OK, REDLOCK_NO_QUORUM if no quorum can be used with the new settings,
  * REDLOCK_BUSY while a lock is still held by the list before the present one,
  * REDLOCK_CANCELLED, or REDLOCK_INVALID, also for a longer timeout and for another
- * prefix, restart_guard, max_ttl, drift_factor or database. */
+ * prefix, restart_guard, max_ttl, drift_factor, history or database. */
 redlock_status redlock_reconfigure(redlock_client *client, const char *nodes,
                                    const redlock_config *config);
 

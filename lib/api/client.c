@@ -9,6 +9,7 @@
 #include "base/os.h"
 #include "config/settings.h"
 #include "engine/engine.h"
+#include "engine/inspect/trust.h"
 #include "runtime/client.h"
 #include "runtime/log.h"
 
@@ -100,7 +101,7 @@ const char *redlock_version(void)
 
 /* ---- Changing its credentials and node list ---- */
 
-/* Returns the setting that differs although the safety of held locks rests on it, or NULL. */
+/* Returns the setting that differs although the locks that are held rest on it, or NULL. */
 static const char *fixed_setting_changed(const redlock_config *before, const redlock_config *after)
 {
     if (strcmp(before->prefix, after->prefix) != 0) {
@@ -111,6 +112,9 @@ static const char *fixed_setting_changed(const redlock_config *before, const red
     }
     if (before->max_ttl_ms != after->max_ttl_ms) {
         return "max_ttl";
+    }
+    if (before->history != after->history) {
+        return "history";
     }
     return before->drift_factor != after->drift_factor ? "drift_factor" : NULL;
 }
@@ -178,9 +182,9 @@ static redlock_status try_out(const struct setup *setup)
         status = open_settled(config, setup->endpoints, &trial);
     }
     if (status == REDLOCK_OK) {
-        struct request request;
-        redlock__reach_init(&request);
-        status = redlock__wait_for(trial, &request);
+        struct trust trust;
+        redlock__trust_init(&trust, TRUST_REACH);
+        status = redlock__wait_for(trial, &trust.request);
         redlock_close(trial);
     }
     return status;

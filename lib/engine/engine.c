@@ -130,7 +130,7 @@ static void node_changed(struct engine *engine, const struct event *event)
     redlock__requests_nodes_changed(engine);
 }
 
-/* ---- Requests about the client itself ---- */
+/* ---- Closing ---- */
 
 static void start_close(struct engine *engine, struct request *request)
 {
@@ -161,30 +161,6 @@ static bool close_if_idle(struct engine *engine)
     redlock__nodes_retire(engine, engine->nodes.present);
     redlock__request_end(engine, request, REDLOCK_OK, NULL);
     return true;
-}
-
-static void tell_reach(struct engine *engine, struct request *request)
-{
-    const struct rules *rules = engine_rules(engine);
-    const nodeset up = engine->nodes.in_phase[NODE_UP];
-    if (is_quorum(rules, up)) {
-        redlock__request_end(engine, request, REDLOCK_OK, NULL);
-        return;
-    }
-    char lines[ERROR_SIZE] = "";
-    redlock__explain_absent(engine, rules->all, lines);
-    redlock__request_end(engine, request, REDLOCK_NO_QUORUM,
-                         redlock__report_new(engine, NULL,
-                                             "no quorum with the new settings: %u of %u nodes can "
-                                             "vote, and it takes %u%s",
-                                             nodeset_count(up), rules->node_count, rules->quorum,
-                                             lines));
-}
-
-void redlock__reach_init(struct request *request)
-{
-    static const struct request_type type = {.connected = tell_reach};
-    *request = (struct request){.type = &type};
 }
 
 /* ---- A step ---- */

@@ -39,9 +39,6 @@ redlock_status redlock__engine_can_take(struct engine *engine, const struct node
  * the other requests, and retires the nodes. Handles live on, and may be ended later. */
 void redlock__close_init(struct request *request);
 
-/* The request to find out whether a new client can connect to a quorum. */
-void redlock__reach_init(struct request *request);
-
 uint64_t redlock__engine_count(const struct engine *engine, redlock_counter counter,
                                int64_t now_ns);
 bool redlock__engine_is_closing(const struct engine *engine);

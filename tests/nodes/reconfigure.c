@@ -232,6 +232,9 @@ static const struct {
     {"another guard", 0, 3, "restart_guard=off", REDLOCK_INVALID, "restart_guard"},
     {"another max_ttl", 0, 3, "max_ttl=1h", REDLOCK_INVALID, "max_ttl"},
     {"another drift_factor", 0, 3, "drift_factor=0.2", REDLOCK_INVALID, "drift_factor"},
+    {"another history", 0, 3, "history=on", REDLOCK_INVALID, "history"},
+    {"a user without INFO", 0, 3, "username=blind password=secret", REDLOCK_NO_QUORUM, "+info"},
+    {"a user without EVAL", 0, 3, "username=mute password=secret", REDLOCK_NO_QUORUM, "EVAL"},
     {"a wrong password", 0, 3, "username=nobody password=secret", REDLOCK_NO_QUORUM, "nobody"},
 };
 
@@ -248,6 +251,8 @@ static void assert_unchanged(redlock_client *client)
 START_TEST(a_change_that_is_refused_changes_nothing)
 {
     nodes_start(5);
+    nodes_do(0, 3, "ACL SETUSER blind on >secret ~* +@all -info");
+    nodes_do(0, 3, "ACL SETUSER mute on >secret ~* +@all -eval");
     redlock_client *client = client_of(0, 2, "");
     redlock_lock *lock = must_acquire(client, "job", LONG_MS, REDLOCK_RENEW);
     for (int i = 0; i < COUNT_OF(refusals); i++) {
@@ -279,7 +284,7 @@ END_TEST
 START_TEST(new_credentials_serve_for_new_connections_and_working_ones_stay)
 {
     nodes_start(3);
-    nodes_do(0, 2, "ACL SETUSER locks on >old ~* &* +@all");
+    nodes_do(0, 2, "ACL SETUSER locks on >old ~* &* +@all -ping");
     const struct links *links = links_start();
     redlock_client *client = client_connect(links->nodes, "username=locks password=old", 3);
     redlock_lock *lock = testbed_lock(client, "job", LONG_MS, REDLOCK_RENEW);

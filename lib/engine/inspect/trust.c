@@ -1,4 +1,5 @@
-/* trust.c: the request to declare that no lock is held on the nodes, so that they vote at once. */
+/* trust.c: the request to find out whether the nodes can vote, and to declare that no lock is
+ * held on them, so that they do at once. */
 
 #include "engine/inspect/trust.h"
 
@@ -98,6 +99,40 @@ static void connected(struct engine *engine, struct request *request)
     await_nodes(engine, &trust->timer);
 }
 
+/* A user may lack PING, so it is the check before it that counts. */
+static void reached(struct engine *engine, struct listener *listener, unsigned node,
+                    const struct result *result)
+{
+    struct trust *trust = CONTAINER_OF(listener, struct trust, listener);
+    const struct rules *rules = engine_rules(engine);
+    if (result->is_reply &&
+        (rules->guard == GUARD_OFF || nodeset_has(engine->nodes.checked, node))) {
+        trust->reached |= nodeset_of(node);
+    } else if (result->fault != NULL) {
+        redlock__explain_node(engine, node, result->fault->text, trust->failures);
+    }
+    if (is_quorum(rules, trust->reached)) {
+        redlock__request_end(engine, &trust->request, REDLOCK_OK, NULL);
+    } else if (listener->pending == 0) {
+        redlock__request_end(
+            engine, &trust->request, REDLOCK_NO_QUORUM,
+            redlock__report_new(
+                engine, NULL,
+                "no quorum with the new settings: %u of %u nodes can vote, and it takes %u%s",
+                nodeset_count(trust->reached), rules->node_count, rules->quorum, trust->failures));
+    }
+}
+
+static void reach(struct engine *engine, struct request *request)
+{
+    const struct rules *rules = engine_rules(engine);
+    redlock__records_check(engine, rules->all);
+    if (!redlock__ask(engine, &CONTAINER_OF(request, struct trust, request)->listener,
+                      &redlock__ping, rules->all, rules->timeout_ns, reached)) {
+        redlock__request_end(engine, request, REDLOCK_SYSTEM, NULL);
+    }
+}
+
 static void stop(struct engine *engine, struct request *request)
 {
     struct trust *trust = CONTAINER_OF(request, struct trust, request);
@@ -109,5 +144,7 @@ void redlock__trust_init(struct trust *trust, enum trust_step step)
 {
     static const struct request_type type = {
         .connected = connected, .stop = stop, .needs_every_node = true};
-    *trust = (struct trust){.request.type = &type, .step = step};
+    static const struct request_type reach_type = {.connected = reach, .stop = stop};
+    *trust =
+        (struct trust){.request.type = step == TRUST_REACH ? &reach_type : &type, .step = step};
 }

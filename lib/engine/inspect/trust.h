@@ -1,4 +1,5 @@
-/* trust.h: the request to declare that no lock is held on the nodes, so that they vote at once. */
+/* trust.h: the request to find out whether the nodes can vote, and to declare that no lock is
+ * held on them, so that they do at once. */
 
 #ifndef REDLOCK_ENGINE_INSPECT_TRUST_H
 #define REDLOCK_ENGINE_INSPECT_TRUST_H
@@ -10,6 +11,7 @@ enum trust_step {
     TRUST_EXAMINE, /* only see that every node answers, and that none is old beside a young one */
     TRUST_WRITE,
     TRUST_NOTHING, /* only see that every node answers, and that none is young */
+    TRUST_REACH,   /* only see that a quorum answers, and shows its age */
 };
 
 struct trust {
@@ -18,6 +20,7 @@ struct trust {
     int64_t give_up_ns;
     struct timer timer;
     struct listener listener;
+    nodeset reached;
     char failures[ERROR_SIZE];
 };
 
