@@ -99,9 +99,10 @@ struct node_entry {
     int64_t clock_read_ns;   /* when that was learnt */
     bool warned;
 
-    struct entry_queue held; /* send.c: replies that wait for a read of the record */
-    int64_t check_at_ns;     /* records.c: when the next full check is due */
-    int64_t evictions;       /* records.c: see RECORD_EVICTIONS */
+    struct entry_queue held;  /* send.c: replies that wait for a read of the record */
+    int64_t check_at_ns;      /* records.c: when the next full check is due */
+    char refusal[FAULT_SIZE]; /* lock/round.c: why it turned the last extension down, or empty */
+    int64_t evictions;        /* records.c: see RECORD_EVICTIONS */
 };
 
 /* One version of the node list. A hold stays with the version that it was won on until it has

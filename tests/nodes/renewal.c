@@ -24,6 +24,24 @@ START_TEST(a_renewing_lock_outlives_its_ttl)
 }
 END_TEST
 
+START_TEST(a_loss_gives_the_reason_for_which_the_nodes_refuse_to_renew)
+{
+    nodes_start(3);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = testbed_lock(client, "job", LONG_MS, 0);
+    nodes_do(0, 2, "ACL SETUSER default -pexpire");
+    ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_NO_QUORUM);
+
+    ck_assert_ok(redlock_acquire(client, "brief", SHORT_MS, PATIENCE_MS, REDLOCK_RENEW, &lock));
+    ck_assert(loss_is_announced(lock, PATIENCE_MS));
+    ck_assert_status(redlock_check(lock), REDLOCK_LOST);
+    /* A machine that stalls just then has a cause of its own. */
+    ck_assert_msg(strstr(redlock_last_error(), "lacks a permission") != NULL ||
+                      strstr(redlock_last_error(), "was paused") != NULL,
+                  "%s", redlock_last_error());
+}
+END_TEST
+
 enum { THREE_NODES, FIVE_NODES };
 
 /* The ttl is so long that only a reconnect can be what brings each refill. */
@@ -230,6 +248,7 @@ Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("renewal");
     suite_add(suite, a_renewing_lock_outlives_its_ttl);
+    suite_add(suite, a_loss_gives_the_reason_for_which_the_nodes_refuse_to_renew);
     suite_add_loop(suite, a_renewing_lock_survives_a_rolling_restart_of_every_node, THREE_NODES,
                    FIVE_NODES + 1);
     suite_add_loop(suite, a_renewing_lock_survives_an_outage_shorter_than_its_validity, LINKS_CUT,

@@ -9,15 +9,17 @@
 /* A timer that is later than this was held up by more than a busy machine. */
 #define PAUSE_NS (100 * MILLISECOND)
 
-static void explain_silence(const struct engine *engine, char lines[ERROR_SIZE])
+static void explain_failing(const struct engine *engine, char lines[ERROR_SIZE])
 {
     const nodeset all = engine_rules(engine)->all;
     redlock__explain_absent(engine, all, lines);
     NODES_EACH (node, all & engine->nodes.in_phase[NODE_UP]) {
-        const struct connection_entry *connection =
-            &engine->nodes.entries[node]->connections[COMMAND_CONNECTION];
+        const struct node_entry *entry = engine->nodes.entries[node];
+        const struct connection_entry *connection = &entry->connections[COMMAND_CONNECTION];
         const int64_t silent_ns = engine->now_ns - connection->silent_since_ns;
-        if (connection->backlog > 0 && silent_ns > PAUSE_NS) {
+        if (entry->refusal[0] != '\0') {
+            redlock__explain_node(engine, node, entry->refusal, lines);
+        } else if (connection->backlog > 0 && silent_ns > PAUSE_NS) {
             char reason[REASON_SIZE] = "has not answered for ";
             redlock__explain_duration(silent_ns / MILLISECOND, reason, sizeof reason);
             redlock__explain_node(engine, node, reason, lines);
@@ -63,13 +65,12 @@ void redlock__cause_describe(const struct engine *engine, const struct lease *le
     } else if (is_gone || was_reclaiming || is_veto(rules, lease->doubted)) {
         start = "the nodes lost data, and its key could not be put back on a quorum in time";
         explain_lost_data(engine, young, rest);
-        explain_silence(engine, rest);
+        explain_failing(engine, rest);
     } else {
         explain_lost_data(engine, lease->doubted, rest);
-        explain_silence(engine, rest);
-        start = rest[0] != '\0'
-                    ? "no quorum could renew it"
-                    : "no quorum could renew it: the nodes answer, but refuse or are too slow";
+        explain_failing(engine, rest);
+        start = rest[0] != '\0' ? "no quorum could renew it"
+                                : "no quorum could renew it: the nodes answer, but too slowly";
     }
     text[0] = '\0';
     redlock__text_append(text, CAUSE_SIZE, "%s%s", start, rest);

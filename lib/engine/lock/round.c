@@ -106,6 +106,10 @@ static void take_note(struct engine *engine, struct round *round, unsigned node,
 {
     const enum verb verb = result->command->verb;
     const int64_t number = result->numbers[0];
+    if (round->tally.kind == ROUND_EXTEND && result->is_reply) {
+        stpcpy(engine->nodes.entries[node]->refusal,
+               result->fault != NULL ? result->fault->text : "");
+    }
     if (verb == VERB_RELEASE) {
         round->someone_waits = round->someone_waits || number != 0;
     } else if (result->answer != ANSWER_YES) {
