@@ -315,6 +315,7 @@ START_TEST(a_semaphore_whose_first_slot_is_free_is_not_free)
     WAIT_UNTIL(strstr(file_text(watch.out_path), "has 2 slots held; slot 0 is free") != NULL);
     ck_assert_contains(REDLOCK("status", "--slots", "3", "pool").out, "slot 0 is free\n");
     ck_assert_contains(REDLOCK("history", "pool").out, "pool (slot 2)");
+    ck_assert_int_eq(count_in(REDLOCK("history", "pool:redlock-slot2").out, "pool"), 1);
     kill(watch.pid, SIGTERM);
     program_finish(watch);
 }

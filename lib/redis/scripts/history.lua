@@ -75,7 +75,8 @@ local function read()
         not may('xadd', stream, '*', 'name', '') and 'acl' or is_nearly_full() and 'full' or ''}
     for i = 1, math.min(#page, 200) do
         local _, name, _, value, _, event = unpack(page[i][2])
-        if event and name ~= '' and (wanted == '' or name:gsub(':redlock%-slot%d+$', '') == wanted) then
+        if event and name ~= '' and (wanted == '' or name == wanted
+            or name:gsub(':redlock%-slot%d+$', '') == wanted) then
             local is_open = event:find('^[sn]') and is_held(stream:sub(1, ARGV[4]) .. name, value)
             for _, field in ipairs({(is_open and '+' or '') .. page[i][1], name, value, event}) do
                 out[#out + 1] = field:match('^%Z*')
