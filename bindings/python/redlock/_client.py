@@ -179,6 +179,7 @@ class Client:
         """
         given = _arguments.settings(nodes, config, settings)
         merged = [each for each in self._settings if each[0] not in dict(given)] + given
+        merged.sort(key=lambda each: each[0] != b"config")  # a file stays the weakest
         c_config = _core.config(merged)
         self._call("reconfigure", merged)
         self._settings, self._config = merged, c_config

@@ -95,6 +95,15 @@ def test_reconfigure_keeps_what_is_not_given(name):
         lock.extend(10)
 
 
+def test_a_file_that_is_read_again_overrides_no_keyword(name, tmp_path):
+    config = tmp_path / "redlock.conf"
+    config.write_text("owner = the-file\n")
+    with redlock.Client(NODES, config=config, owner="the-keyword", timeout=5) as client:
+        client.reconfigure(config=config)
+        with client.lock(name) as lock:
+            assert lock.value.endswith("@the-keyword")
+
+
 def test_locks_are_listed_with_their_names_as_given(client, name):
     odd = f'{name} "é\\\n\u2028\udcff'
     with client.lock(odd) as lock, client.lock(name, slots=2), client.lock(name, slots=2):
