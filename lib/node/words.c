@@ -28,16 +28,21 @@ static char *put_number(char *end, int64_t number)
     return end;
 }
 
-/* Returns where the header ends. */
-static char *put_header(char *out, char mark, size_t count)
+/* Both return where they end. */
+static char *put_bytes(char *out, const char *bytes, size_t size)
 {
-    char digits[NUMBER_SIZE];
-    char *end = digits + sizeof digits;
-    *out++ = mark;
-    for (const char *digit = put_number(end, (int64_t)count); digit < end; digit++) {
-        *out++ = *digit;
+    return size > 0 ? (char *)memcpy(out, bytes, size) + size : out;
+}
+
+static inline char *put_header(char *out, char mark, size_t count)
+{
+    char *end = out + 2;
+    for (size_t rest = count; rest >= 10; rest /= 10) {
+        end++;
     }
-    return mempcpy(out, "\r\n", 2);
+    *out = mark;
+    put_number(end, (int64_t)count);
+    return put_bytes(end, "\r\n", 2);
 }
 
 /* Leaves room for the command's own header too, which is written last. */
@@ -54,15 +59,15 @@ static bool make_room(struct words *words, size_t word_size)
     return !words->failed;
 }
 
-static void add_parts(struct words *words, const char *first, size_t first_size, const char *second,
-                      size_t second_size)
+static inline void add_parts(struct words *words, const char *first, size_t first_size,
+                             const char *second, size_t second_size)
 {
     if (make_room(words, first_size + second_size)) {
         char *open = words->bytes + words->size + HEADER_SIZE;
         char *at = put_header(open + words->open_size, '$', first_size + second_size);
-        at = mempcpy(at, first, first_size);
-        at = mempcpy(at, second, second_size);
-        at = mempcpy(at, "\r\n", 2);
+        at = put_bytes(at, first, first_size);
+        at = put_bytes(at, second, second_size);
+        at = put_bytes(at, "\r\n", 2);
         words->open_size = (size_t)(at - open);
         words->count++;
     }
