@@ -36,6 +36,6 @@ def redlock_client(monkeypatch: pytest.MonkeyPatch) -> Iterator[Client]:
                 time.sleep(0.002)
         monkeypatch.setenv("REDLOCK_NODES", ",".join(f"unix://{path}" for path in starting))
         monkeypatch.delenv("REDLOCK_CONFIG", raising=False)
-        client = stack.enter_context(Client(timeout=2))
+        client = stack.enter_context(Client(timeout=5, connect_timeout=10))
         client.trust()
         yield client
