@@ -10,13 +10,13 @@
 #include "../cli/output.h"
 #include "../cli/platform.h"
 
-/* As waitpid would give it. */
-static int wait_status_of(const siginfo_t *change)
+/* Sends the status that waitpid would give. */
+static void report_change(int run_socket, const siginfo_t *change)
 {
-    if (change->si_code == CLD_STOPPED) {
-        return change->si_status << 8 | 0x7f;
-    }
-    return change->si_code == CLD_EXITED ? change->si_status << 8 : change->si_status;
+    const int status = change->si_code == CLD_STOPPED  ? change->si_status << 8 | 0x7f
+                       : change->si_code == CLD_EXITED ? change->si_status << 8
+                                                       : change->si_status;
+    send(run_socket, &status, sizeof status, MSG_NOSIGNAL);
 }
 
 /* Reaps and reports what there is. Returns false once no child is left. */
@@ -31,16 +31,21 @@ static bool reap_children(int run_socket, pid_t *leader)
         if (pid == 0) {
             return true;
         }
-        const bool has_ended = change.si_code != CLD_STOPPED;
-        if (pid == *leader) {
-            const int wait_status = wait_status_of(&change);
-            send(run_socket, &wait_status, sizeof wait_status, MSG_NOSIGNAL);
+        if (change.si_code == CLD_STOPPED) {
+            /* Taken before it is reported: `run` answers with CONT, and another stop may follow. */
+            change.si_pid = 0;
+            waitid(P_PID, (id_t)pid, &change, WSTOPPED | WNOHANG);
+            if (change.si_pid != 0 && pid == *leader) {
+                report_change(run_socket, &change);
+            }
+            continue;
         }
-        if (pid == *leader && has_ended) {
+        if (pid == *leader) {
+            report_change(run_socket, &change);
             recv(run_socket, &(char){0}, 1, 0); /* until `run` has done with its number */
             *leader = 0;
         }
-        waitid(P_PID, (id_t)pid, &change, (has_ended ? WEXITED : WSTOPPED) | WNOHANG);
+        waitid(P_PID, (id_t)pid, &change, WEXITED | WNOHANG);
     }
 }
 
