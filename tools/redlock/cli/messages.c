@@ -19,7 +19,7 @@
 
 #define PREFIX "redlock: "
 
-enum { QUEUE_SIZE = 64 * 1024, MESSAGE_MAX = 16 * 1024, FLUSH_LIMIT_S = 1 };
+enum { QUEUE_SIZE = 64 * 1024, MESSAGE_MAX = 16 * 1024, FLUSH_LIMIT_S = 10 };
 
 /* The mutex guards all of these, but the writer reads the first message without it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -131,14 +131,18 @@ static void write_what_fits(void)
     }
 }
 
+/* It waits longer than a second only while the stream has room, and so the delay is ours. */
 static bool await_writer(void)
 {
     struct timespec limit;
     clock_gettime(CLOCK_MONOTONIC, &limit);
-    limit.tv_sec += FLUSH_LIMIT_S;
     closing = true;
     pthread_cond_broadcast(&changed);
-    while (used > 0 && pthread_cond_timedwait(&changed, &mutex, &limit) == 0) {
+    for (int waited_s = 0;
+         used > 0 && waited_s < FLUSH_LIMIT_S && (waited_s == 0 || is_writable(0)); waited_s++) {
+        limit.tv_sec++;
+        while (used > 0 && pthread_cond_timedwait(&changed, &mutex, &limit) == 0) {
+        }
     }
     return used == 0;
 }
