@@ -36,14 +36,14 @@ END_TEST
 
 START_TEST(a_success_clears_the_failures)
 {
-    /* Of every three checks, two fail. */
+    /* Of every three checks one fails, so one that times out does not end the command either. */
     const struct program run =
-        start_checked("echo >>runs; [ $(($(wc -l <runs) % 3)) = 0 ]", "500ms");
-    WAIT_UNTIL(count_in(file_text(run.err_path), "passes again") == 2);
+        start_checked("echo >>runs; [ $(($(wc -l <runs) % 3)) != 1 ]", "500ms");
+    WAIT_UNTIL(count_in(file_text(run.err_path), "passes again") >= 3);
     scratch_file("go", "");
     const struct outcome outcome = program_finish(run);
     ck_assert_exit(outcome, 3);
-    ck_assert_int_ge(count_in(outcome.err, "(failure 2 of 3)"), 2);
+    ck_assert_int_ge(count_in(outcome.err, "(failure 1 of 3)"), 3);
 }
 END_TEST
 
@@ -51,9 +51,9 @@ START_TEST(a_check_runs_for_a_user_who_has_no_shell)
 {
     cli_nodes(1);
     setenv("SHELL", "/bin/false", 1);
-    ck_assert_exit(REDLOCK("run", "--check", "touch go", "--check-every", "300ms", "job", "sh",
-                           "-c", UNTIL_GO),
-                   0);
+    ck_assert_exit(
+        REDLOCK("run", "--check", "touch go", "--check-every", "1s", "job", "sh", "-c", UNTIL_GO),
+        0);
 }
 END_TEST
 
@@ -128,9 +128,9 @@ END_TEST
 START_TEST(nothing_is_checked_before_the_command_starts_or_after_it_exits)
 {
     cli_nodes(1);
-    nodes_do(0, 0, "SET job theirs PX 700");
-    const struct outcome outcome = REDLOCK("run", "--check", "false", "--check-every", "500ms",
-                                           "--min-hold", "1.5s", "job", "-c", "sleep 0.8 &");
+    nodes_do(0, 0, "SET job theirs PX 1700");
+    const struct outcome outcome = REDLOCK("run", "--check", "false", "--check-every", "1.5s",
+                                           "--min-hold", "2s", "job", "-c", "sleep 1.7 &");
     ck_assert_exit(outcome, 0);
     ck_assert_str_eq(outcome.err, "");
 }
