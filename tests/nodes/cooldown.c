@@ -84,7 +84,6 @@ START_TEST(a_cooldown_outlasts_a_holder_that_is_killed)
 {
     nodes_start(3);
     redlock_options options = hourly;
-    options.ttl_ms = SHORT_MS;
     const pid_t child = child_fork();
     if (child == 0) {
         redlock_lock *lock = NULL;
@@ -92,6 +91,7 @@ START_TEST(a_cooldown_outlasts_a_holder_that_is_killed)
         kill(getpid(), SIGKILL);
     }
     ck_assert_int_eq(child_finish(child), 128 + SIGKILL);
+    nodes_do(0, 2, "PEXPIRE job 100");
 
     options.wait_ms = REDLOCK_FOREVER;
     assert_cooling_down(testbed_client(""), options);
@@ -251,14 +251,6 @@ START_TEST(the_record_of_a_grant_that_nobody_claims_is_undone)
 }
 END_TEST
 
-/* Returns once every node has run all that the client has sent. */
-static void flush(redlock_client *client)
-{
-    redlock_view *view = NULL;
-    ck_assert_ok(redlock_inspect(client, "job", &view));
-    redlock_view_free(view);
-}
-
 enum { FAR_BY_100_MS, FAR_UNTIL_THE_RIVAL_HAS_WON };
 
 /* The far node still has the record when the rival reads, and the rival's when the withdrawal
@@ -290,7 +282,7 @@ START_TEST(a_record_that_is_being_withdrawn_is_neither_obeyed_nor_copied)
     ck_assert_ok(redlock_acquire_with(rival, "job", &hourly, &lock));
     WAIT_UNTIL(nodes_with_value(RECORD, redlock_value(lock)) == 3);
     links_each(links, relay_heal, 2, 2);
-    flush(client);
+    client_flush(client);
     ck_assert_int_eq(nodes_with_value(RECORD, redlock_value(lock)), 3);
     ck_assert_ok(redlock_release(lock));
     redlock_dispatcher_free(dispatcher);
@@ -333,7 +325,7 @@ START_TEST(a_copy_that_comes_after_the_withdrawal_is_refused)
 
     links_each(links, relay_heal, 0, 0);
     ck_assert_status(call_finish(&rival), REDLOCK_BUSY);
-    flush(rival.client);
+    client_flush(rival.client);
     ck_assert_int_eq(nodes_with_value(RECORD, "theirs"), 0);
 }
 END_TEST

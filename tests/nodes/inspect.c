@@ -107,7 +107,7 @@ enum { WHOEVER_HOLDS_IT, BY_ITS_VALUE };
 START_TEST(a_broken_lock_is_lost_and_never_comes_back)
 {
     nodes_start(3);
-    redlock_lock *lock = testbed_lock(testbed_client(""), "job", SHORT_MS, REDLOCK_RENEW);
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", RENEWED_MS, REDLOCK_RENEW);
     ck_assert_ok(redlock_break(testbed_client(""), "job",
                                _i == WHOEVER_HOLDS_IT ? NULL : redlock_value(lock)));
     ck_assert(loss_is_announced(lock, PATIENCE_MS));
@@ -156,9 +156,9 @@ START_TEST(break_with_a_value_spares_any_other)
 }
 END_TEST
 
-static redlock_status break_whoever(struct call *call)
+static redlock_status break_value(struct call *call)
 {
-    return redlock_break(call->client, "job", NULL);
+    return redlock_break(call->client, "job", call->name);
 }
 
 START_TEST(break_goes_on_until_a_pass_finds_nothing)
@@ -166,15 +166,13 @@ START_TEST(break_goes_on_until_a_pass_finds_nothing)
     nodes_start(3);
     const struct links *links = links_start();
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
-    struct call call = {.client = testbed_client_via(links, "")};
-    relay_delay(links->to[2], RELAY_REPLIES, 300000);
-    call_start(&call, break_whoever);
+    struct call call = {.client = testbed_client_via(links, ""), .name = redlock_value(lock)};
+    relay_hold(links->to[2], RELAY_REPLIES);
+    call_start(&call, break_value);
 
     /* A refill lands on a node that the first pass has cleared. */
     WAIT_UNTIL(node_pttl(0, "job") == -2);
-    relay_hold(links->to[2], RELAY_REPLIES);
     nodes_do(0, 0, "SET job %s PX %d", redlock_value(lock), LONG_MS);
-    relay_delay(links->to[2], RELAY_REPLIES, 0);
     relay_heal(links->to[2]);
 
     ck_assert_ok(call_finish(&call));
@@ -212,7 +210,7 @@ START_TEST(break_spares_the_waiter_who_takes_the_lock_next)
     const struct links *links = links_start();
     struct call call = {.client = testbed_client_via(links, "")};
     relay_delay(links->to[0], RELAY_REPLIES, 200000);
-    call_start(&call, break_whoever);
+    call_start(&call, break_value);
     WAIT_UNTIL(nodes_with_key("job") == 0);
     nodes_do(0, 0, "SET job successor");
 

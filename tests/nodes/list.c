@@ -156,7 +156,8 @@ START_TEST(a_list_needs_a_quorum_and_no_more)
     const int last_failed = outages[_i].failed - 1;
     const struct links *links = links_start();
     links_delay(links, 20, 0, last_failed);
-    redlock_client *client = testbed_client_via(links, "timeout=500ms");
+    redlock_client *client =
+        testbed_client_via(links, outages[_i].fault == cluster_freeze ? "timeout=1s" : "");
     if (outages[_i].locks > 0) {
         redlock_detach(testbed_lock(client, "job", LONG_MS, 0));
     }

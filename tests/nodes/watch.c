@@ -110,7 +110,7 @@ END_TEST
 
 START_TEST(a_release_is_published_to_a_watcher_who_is_no_waiter)
 {
-    nodes_start(3);
+    nodes_start_patient(3);
     redlock_client *holder = testbed_client("");
     redlock_lock *lock = testbed_lock(holder, "job", LONG_MS, 0);
     struct watcher watcher;
@@ -197,7 +197,7 @@ static const struct {
     const char *afterwards;
 } outages[] = {
     {"frozen", cluster_freeze, cluster_thaw, "timeout=300ms", LONG_MS, "theirs"},
-    {"frozen, and the key ends before the timeout", cluster_freeze, cluster_thaw, "", SHORT_MS,
+    {"frozen, and the key ends before the timeout", cluster_freeze, cluster_thaw, "", RENEWED_MS,
      "free"},
     {"dead", cluster_kill, cluster_start_empty, "", LONG_MS, "free"},
 };
