@@ -170,6 +170,24 @@ START_TEST(a_grant_that_cannot_be_printed_is_released)
 }
 END_TEST
 
+/* The program behind `hold` only begins to stop at "lost", and nobody has broken its other name. */
+START_TEST(force_on_one_name_of_a_hold_leaves_the_other_to_expire)
+{
+    cli_nodes(3);
+    const struct program hold = start_hold("--ttl 1h --also other job");
+    await_output(hold, "acquired");
+    WAIT_UNTIL(nodes_with_key("other") == 3);
+    ck_assert_exit(REDLOCK("release", "--force", "--set", "owner=admin", "job"), 0);
+    nodes_do(0, 0, "SAVE");
+    cluster_start_with_data(cluster, 0); /* so that it looks before its next renewal */
+    const struct outcome outcome = program_finish(hold);
+    ck_assert_exit(outcome, 76);
+    ck_assert_contains(outcome.err, "admin broke it");
+    ck_assert_exit(REDLOCK("acquire", "-n", "other"), 75);
+    ck_assert_contains(REDLOCK("history", "other").out, "lost: admin broke it");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = cli_suite("hold");
@@ -182,5 +200,6 @@ Suite *test_suite(void)
     suite_add(suite, a_parent_that_does_not_read_keeps_its_lock_and_still_sees_the_output_end);
     suite_add(suite, a_busy_lock_prints_nothing_and_the_end_of_the_input_ends_a_wait);
     suite_add(suite, a_grant_that_cannot_be_printed_is_released);
+    suite_add(suite, force_on_one_name_of_a_hold_leaves_the_other_to_expire);
     return suite;
 }

@@ -126,26 +126,6 @@ START_TEST(force_breaks_any_lock_but_leaves_other_data)
 }
 END_TEST
 
-/* The program behind `hold` only begins to stop at "lost", and nobody has broken its other name. */
-START_TEST(force_on_one_name_of_a_hold_leaves_the_other_to_expire)
-{
-    cli_nodes(3);
-    const struct program hold = program_start(
-        ARGV("sh", "-c", "mkfifo input; exec redlock hold --ttl 1h --also other job <>input"),
-        NULL);
-    WAIT_UNTIL(strstr(file_text(hold.out_path), "acquired") != NULL &&
-               nodes_with_key("other") == 3);
-    ck_assert_exit(REDLOCK("release", "--force", "--set", "owner=admin", "job"), 0);
-    nodes_do(0, 0, "SAVE");
-    cluster_start_with_data(cluster, 0); /* so that it looks before its next renewal */
-    const struct outcome outcome = program_finish(hold);
-    ck_assert_exit(outcome, 76);
-    ck_assert_contains(outcome.err, "admin broke it");
-    ck_assert_exit(REDLOCK("acquire", "-n", "other"), 75);
-    ck_assert_contains(REDLOCK("history", "other").out, "lost: admin broke it");
-}
-END_TEST
-
 static const struct {
     int dead;
     const char *says;
@@ -178,7 +158,6 @@ Suite *test_suite(void)
     suite_add(suite, the_token_is_on_the_second_line_and_rises);
     suite_add_loop(suite, a_lock_whose_value_cannot_be_printed_is_released, 0, 3);
     suite_add(suite, force_breaks_any_lock_but_leaves_other_data);
-    suite_add(suite, force_on_one_name_of_a_hold_leaves_the_other_to_expire);
     suite_add_loop(suite, force_with_nodes_down_says_what_it_did, 0, COUNT_OF(partial_breaks));
     return suite;
 }
