@@ -17,6 +17,10 @@
 /* After a loss, so that a node that evicts all the time does not keep every hold reclaiming. */
 #define CHECK_AGAIN_NS (50 * MILLISECOND)
 
+/* Until one is answered every write needs a check of its own, and each costs a node as much as
+ * fifty locks. Beyond this many, writes wait for that answer and then share a read. */
+enum { OPEN_CHECKS_MAX = 4 };
+
 /* A record lasts from this long to twice that. */
 #define LIFETIME_MS (DURATION_MAX_MS / 2)
 
@@ -95,6 +99,7 @@ static void answered(struct engine *engine, struct listener *listener, unsigned 
     (void)listener;
     const struct command *command = result->command;
     const struct rules *rules = engine_rules(engine);
+    struct node_entry *entry = engine->nodes.entries[node];
     struct age *age = &engine->nodes.ages.of[node];
     const bool is_check = command->verb == VERB_CHECK_RECORD;
     const int64_t loss = result->numbers[RECORD_LOSS];
@@ -102,6 +107,11 @@ static void answered(struct engine *engine, struct listener *listener, unsigned 
     struct reading reading = {.sent_ns = command->queued_ns,
                               .heard_ns = engine->now_ns,
                               .left_ns = result->numbers[RECORD_LEFT] * MILLISECOND};
+    if (is_check) {
+        entry->open_checks--;
+        engine->effects.unread |= entry->awaits_check ? nodeset_of(node) : 0;
+        entry->awaits_check = false;
+    }
     if (result->answer != ANSWER_YES || is_blind) {
         engine->nodes.checked &= ~nodeset_of(node);
         struct fault fault = result->fault != NULL ? *result->fault : hides_restarts;
@@ -135,6 +145,8 @@ static void send(struct engine *engine, struct command command, nodeset nodes)
     command.target = redlock__target_of(engine->settings.record_key);
     if (nodes != 0 && !redlock__send(engine, &engine->records, &command, 0)) {
         engine->effects.unread |= nodes;
+    } else if (command.verb == VERB_CHECK_RECORD) {
+        engine->nodes.entries[__builtin_ctz(nodes)]->open_checks++;
     }
 }
 
@@ -165,11 +177,12 @@ void redlock__records_read(struct engine *engine)
     nodeset plain = 0;
     engine->effects.unread = 0;
     NODES_EACH (node, nodes) {
-        const struct node_entry *entry = engine->nodes.entries[node];
+        struct node_entry *entry = engine->nodes.entries[node];
         const bool is_checked = nodeset_has(engine->nodes.checked, node);
         const bool is_put_off = entry->check_at_ns <= engine->now_ns + CHECK_AGAIN_NS;
         if (engine->now_ns >= entry->check_at_ns || (!is_checked && !is_put_off)) {
-            due |= nodeset_of(node);
+            entry->awaits_check = entry->open_checks >= OPEN_CHECKS_MAX;
+            due |= entry->awaits_check ? 0 : nodeset_of(node);
         } else if (is_checked && entry->evictions >= 0) {
             send(engine, (struct command){.verb = VERB_READ_EVICTIONS, .number = entry->evictions},
                  nodeset_of(node));

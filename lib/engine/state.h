@@ -100,9 +100,13 @@ struct node_entry {
     bool warned;
 
     struct entry_queue held;  /* send.c: replies that wait for a read of the record */
-    int64_t check_at_ns;      /* records.c: when the next full check is due */
     char refusal[FAULT_SIZE]; /* lock/round.c: why it turned the last extension down, or empty */
-    int64_t evictions;        /* records.c: see RECORD_EVICTIONS */
+
+    /* records.c writes these. */
+    int64_t check_at_ns; /* when the next full check is due */
+    int64_t evictions;   /* see RECORD_EVICTIONS */
+    unsigned open_checks;
+    bool awaits_check; /* a read is to follow the next answer to one */
 };
 
 /* One version of the node list. A hold stays with the version that it was won on until it has

@@ -239,6 +239,9 @@ fault "each command of a batch gets the first one's reply" lib/node/pipeline.c \
 fault "a batch fetches a key that two commands share" lib/redis/scripts/batch.lua \
     'if seen[key] then' 'if false then' \
     async/batches:of_two_releases_of_one_lock_in_a_batch_only_the_first_finds_it
+fault "every write sends a check until one is answered" lib/engine/records.c \
+    'entry->open_checks >= OPEN_CHECKS_MAX' 'false' \
+    nodes/ages:writes_that_wait_for_a_check_do_not_each_send_one
 fault "work is admitted by its count" lib/engine/send.c \
     '(unsigned)(keys + sent->command.size / BYTES_PER_COST)' 'keys > 0' \
     nodes/load:work_is_admitted_by_its_weight

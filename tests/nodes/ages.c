@@ -5,6 +5,7 @@
 
 #include "support/impostor.h"
 #include "support/losses.h"
+#include "support/many.h"
 
 #define YEAR_MS (INT64_C(365) * 24 * HOUR_S * 1000)
 
@@ -95,6 +96,27 @@ START_TEST(the_record_is_read_in_the_round_trip_of_the_set)
     relay_end_hold(links->to[0]);
     ck_assert_ok(call_finish(&call));
     redlock_detach(call.lock);
+}
+END_TEST
+
+/* The first check is still on its way when the writes go out, one by one. */
+START_TEST(writes_that_wait_for_a_check_do_not_each_send_one)
+{
+    enum { WRITES = 50, INFOS_IN_A_CHECK = 5 };
+    nodes_start(1);
+    const struct links *links = links_start();
+    links_delay(links, 300, 0, 0);
+    redlock_client *client = testbed_client_via(links, "");
+    relay_hold(links->to[0], RELAY_REPLIES);
+    const int64_t infos = node_calls(0, "info");
+    struct batch batch;
+    batch_start(&batch, client, "job", WRITES, (redlock_options){.ttl_ms = LONG_MS});
+    WAIT_UNTIL(nodes_with_key(format("job%d", WRITES - 1)) == 1);
+    ck_assert_int_le(node_calls(0, "info") - infos, 5 * (int64_t)INFOS_IN_A_CHECK);
+
+    relay_heal(links->to[0]);
+    batch_await(&batch);
+    batch_end(&batch);
 }
 END_TEST
 
@@ -300,6 +322,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_damaged_record_is_replaced, 0, COUNT_OF(damage));
     suite_add(suite, with_the_guard_off_there_is_no_record);
     suite_add(suite, the_record_is_read_in_the_round_trip_of_the_set);
+    suite_add(suite, writes_that_wait_for_a_check_do_not_each_send_one);
     suite_add(suite, a_node_is_young_for_max_ttl_or_else_for_the_ttl);
     suite_add(suite, a_short_ttl_still_needs_an_age_of_ten_seconds);
     suite_add_loop(suite, a_first_record_gets_no_credit_for_the_time_before_a_loss, 0, DATA_LOSSES);
