@@ -30,9 +30,12 @@ redlock_status redlock_extend(redlock_lock *lock, int64_t ttl_ms)
 void redlock_report(redlock_lock *lock, int exit_status, const char *cause)
 {
     if (lock != NULL && redlock__check_lock(lock) == REDLOCK_OK) {
-        struct outcome_report report;
-        redlock__outcome_report_init(&report, lock->hold, exit_status, cause);
-        redlock__wait_for(lock->client, &report.request);
+        const struct history_event end = {cause != NULL ? HISTORY_LOST : HISTORY_RELEASED,
+                                          .exit_status = exit_status, .cause = cause};
+        redlock__client_lock(lock->client);
+        redlock__client_step(lock->client,
+                             &(struct event){EVENT_REPORT, .report = {lock->hold, &end}});
+        redlock__client_unlock(lock->client);
     }
 }
 

@@ -183,6 +183,10 @@ static void take_event(struct engine *engine, const struct event *event)
     case EVENT_RELEASE:
         redlock__release_unheard(engine, event->hold, WORK_RELEASE);
         break;
+    case EVENT_REPORT:
+        redlock__hold_check(engine, event->report.hold);
+        redlock__hold_record_end(engine, event->report.hold, *event->report.end);
+        break;
     case EVENT_HANDSHAKE:
         redlock__nodes_check_identity(engine, event->node, event->handshake.info,
                                       event->handshake.fault);

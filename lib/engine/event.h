@@ -46,6 +46,7 @@ enum event_type {
     EVENT_ABANDON,     /* the same, and completes in this very step */
     EVENT_CLAIM,       /* `claim`: see redlock__acquire_claim */
     EVENT_RELEASE,     /* a handle on `hold`, with nobody waiting for the result */
+    EVENT_REPORT,      /* how the work under `report.hold` has ended, for the history */
     EVENT_HANDSHAKE,   /* `node` has reached a server; its fault is set if that must not vote */
     EVENT_CHANGED,     /* the `status` of `node`'s connection */
     EVENT_REPLIES,     /* from `node`'s connection */
@@ -65,6 +66,10 @@ struct event {
             struct acquire *acquire;
             bool cancelled;
         } claim;
+        struct {
+            struct hold *hold;
+            const struct history_event *end;
+        } report;
         struct {
             const struct info *info;
             struct fault *fault;

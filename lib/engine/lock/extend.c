@@ -1,5 +1,5 @@
-/* extend.c: the requests on a handle that stays: extending it, checking it, waiting for its loss,
- * and reporting on its work. */
+/* extend.c: the requests on a handle that stays: extending it, checking it, and waiting for its
+ * loss. */
 
 #include "engine/lock/extend.h"
 
@@ -132,24 +132,4 @@ void redlock__check_init(struct loss_wait *check, struct hold *hold)
 {
     redlock__loss_wait_init(check, hold);
     check->observer.changed = checked_hold_changed;
-}
-
-/* ---- Reporting ---- */
-
-static void start_report(struct engine *engine, struct request *request)
-{
-    const struct outcome_report *report = CONTAINER_OF(request, struct outcome_report, request);
-    redlock__hold_check(engine, report->hold);
-    redlock__hold_record_end(engine, report->hold, report->event);
-    redlock__request_end(engine, request, REDLOCK_OK, NULL);
-}
-
-void redlock__outcome_report_init(struct outcome_report *report, struct hold *hold, int exit_status,
-                                  const char *cause)
-{
-    static const struct request_type type = {.start = start_report, .survives_close = true};
-    *report = (struct outcome_report){{.type = &type},
-                                      hold,
-                                      {cause != NULL ? HISTORY_LOST : HISTORY_RELEASED,
-                                       .exit_status = exit_status, .cause = cause}};
 }

@@ -22,16 +22,8 @@ struct loss_wait {
     struct hold_observer observer;
 };
 
-struct outcome_report {
-    struct request request;
-    struct hold *hold;
-    struct history_event event;
-};
-
 void redlock__extend_init(struct extend *extend, struct hold *hold, int64_t ttl_ns);
 void redlock__loss_wait_init(struct loss_wait *wait, struct hold *hold);
 void redlock__check_init(struct loss_wait *check, struct hold *hold);
-void redlock__outcome_report_init(struct outcome_report *report, struct hold *hold, int exit_status,
-                                  const char *cause);
 
 #endif
