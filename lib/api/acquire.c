@@ -22,7 +22,7 @@ static redlock_lock *claim(struct acquire *acquire, const struct cancellation *c
         redlock__handle_attach(lock, acquire->hold);
         return lock;
     }
-    redlock__handle_discard(lock);
+    free(lock);
     return NULL;
 }
 
@@ -64,7 +64,7 @@ static redlock_status wait_for_adoption(redlock_client *client, const struct arg
         redlock__handle_attach(lock, adopt.hold);
         *out = lock;
     } else {
-        redlock__handle_discard(lock);
+        free(lock);
     }
     return redlock__wait_end(&wait);
 }

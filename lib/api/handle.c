@@ -35,11 +35,6 @@ void redlock__handle_attach(redlock_lock *lock, struct hold *hold)
     redlock__client_reference(lock->client);
 }
 
-void redlock__handle_discard(redlock_lock *lock)
-{
-    free(lock);
-}
-
 redlock_status redlock__check_lock(const redlock_lock *lock)
 {
     return lock != NULL ? redlock__check_client(lock->client)

@@ -34,10 +34,9 @@ struct redlock_lock {
     };
 };
 
-/* Returns NULL when out of memory. Give the result to one of the next two. */
+/* Returns NULL when out of memory. Until it is attached, free() ends it. */
 redlock_lock *redlock__handle_new(redlock_client *client);
 void redlock__handle_attach(redlock_lock *lock, struct hold *hold);
-void redlock__handle_discard(redlock_lock *lock);
 
 /* It must not be NULL, nor from before a fork. */
 redlock_status redlock__check_lock(const redlock_lock *lock);

@@ -14,6 +14,7 @@
 
 /* Time-outs of silence after which a connection is replaced, on top of connect_timeout. */
 enum { SILENT_TIMEOUTS = 4 };
+
 static void deliver(struct pipeline *pipeline, const struct delivery *deliveries, size_t count)
 {
     const struct connection *connection = CONTAINER_OF(pipeline, struct connection, pipeline);
@@ -149,11 +150,8 @@ static bool take_reply(struct connection *connection, const redisReply *reply, i
         if (connection->status.phase == NODE_STALLED) {
             announce(connection, NODE_UP, NULL);
         }
-        if (!redlock__pipeline_answer(&connection->pipeline, reply, now_ns, fault)) {
-            return false;
-        }
-        connection->failures = 0;
-        return true;
+        sound = redlock__pipeline_answer(&connection->pipeline, reply, now_ns, fault);
+        connection->failures = sound ? 0 : connection->failures;
     }
     return sound;
 }

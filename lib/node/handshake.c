@@ -123,8 +123,7 @@ static bool accepts(struct handshake *handshake, const redisReply *reply, struct
         return survives_error(handshake, reply->str, fault);
     }
     if (reply->type != types[handshake->step]) {
-        redlock__fault_set(fault, REDLOCK_NODE_UNFIT,
-                           "does not answer as Redis does; check the port");
+        *fault = redlock__fault_not_redis;
         return false;
     }
     if (handshake->step == STEP_INFO) {

@@ -109,7 +109,6 @@ static struct result decode_info(const redisReply *reply, struct info *info)
 {
     struct result result = text_of(reply);
     if (result.answer == ANSWER_YES) {
-        *info = (struct info){0};
         redlock__info_parse(info, reply->str, reply->len);
         result.info = info;
     }

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/channel.h"
 #include "engine/scheduler.h"
 
 #define PAUSE_MIN_NS MILLISECOND

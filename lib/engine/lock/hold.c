@@ -115,9 +115,6 @@ static uint64_t reentry_hash(const char *key, uint64_t id)
 
 void redlock__hold_allow_reentry(struct engine *engine, struct hold *hold, uint64_t id)
 {
-    if (id == 0) {
-        return;
-    }
     hold->is_reentrant = true;
     struct reentry *reentry = hold->reentries;
     KEYS_EACH (key, &hold->target) {
