@@ -69,6 +69,7 @@ START_TEST(an_ancestor_that_has_lost_the_lock_gives_no_entry)
         START_REDLOCK("run", "--ttl", "1h", "job", "-c",
                       (WATCHED READY UNTIL_GO REENTER "job touch ran; echo $?"));
     command_await();
+    WAIT_UNTIL(nodes_with_key("job") == 3); /* or a late refusal would tell the outer run */
     nodes_do(0, 1, "SET job theirs");
     scratch_file("go", "");
     ck_assert_str_eq(program_finish(run).out, "75\n");
