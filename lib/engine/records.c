@@ -49,7 +49,8 @@ static void wake_by(struct engine *engine, int64_t at_ns)
 static void check_what_is_due(struct engine *engine, struct timer *timer)
 {
     (void)timer;
-    const bool is_in_use = !list_is_empty(&engine->holds) || !list_is_empty(&engine->lines);
+    const bool is_in_use =
+        !list_is_empty(&engine->holds) || !list_is_empty(&engine->lines) || engine->watch_count > 0;
     const nodeset wanted = is_in_use ? ~(nodeset)0 : engine->nodes.holding | ~engine->nodes.checked;
     NODES_EACH (node, engine->nodes.in_phase[NODE_UP]) {
         const int64_t at_ns = engine->nodes.entries[node]->check_at_ns;

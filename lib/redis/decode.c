@@ -129,8 +129,10 @@ static struct result decode_reply(const struct command *command, const redisRepl
                                   union result_storage *storage)
 {
     if (reply->type == REDIS_REPLY_ERROR) {
-        redlock__fault_from_reply(&storage->fault, reply->str);
-        return result_of_fault(&storage->fault);
+        /* As in the handshake, a PING that is denied or renamed has still been answered. */
+        const bool is_known = redlock__fault_from_reply(&storage->fault, reply->str);
+        return is_known || command->verb != VERB_PING ? result_of_fault(&storage->fault)
+                                                      : vote(true, 0);
     }
     if (command->verb <= VERB_RELEASE || command->verb == VERB_BREAK) {
         return decode_vote(command, reply);

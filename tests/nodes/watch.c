@@ -84,11 +84,20 @@ START_TEST(a_watch_follows_a_hand_over_and_a_release)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    bool is_held;
+    const char *rule;
+} flushes[] = {{"under a holder", true, "+ping"},
+               {"for a user without PING", true, "-ping"},
+               {"of a lock that was last seen free", false, "+ping"}};
+
 /* The holder is detached, so nobody puts the key back; and the horizon outlasts the test. */
 START_TEST(a_lock_that_the_nodes_forgot_is_not_shown_as_free)
 {
     nodes_start(3);
-    const char *value = leave_lock(LONG_MS);
+    nodes_do(0, 2, "ACL SETUSER default %s", flushes[_i].rule);
+    const char *value = flushes[_i].is_held ? leave_lock(LONG_MS) : "free";
     struct watcher watcher;
     watch(&watcher, testbed_client("max_ttl=10m"));
     await_report(&watcher, value);
@@ -282,7 +291,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_watch_follows_a_hand_over_and_a_release, 0, COUNT_OF(networks));
     suite_add(suite, a_release_is_published_to_a_watcher_who_is_no_waiter);
     suite_add_loop(suite, a_watch_notices_what_nobody_publishes, 0, COUNT_OF(networks));
-    suite_add(suite, a_lock_that_the_nodes_forgot_is_not_shown_as_free);
+    suite_add_loop(suite, a_lock_that_the_nodes_forgot_is_not_shown_as_free, 0, COUNT_OF(flushes));
     suite_add(suite, a_watch_counts_readers);
     suite_add_loop(suite, a_watch_goes_on_through_a_restart_of_every_node, 0, COUNT_OF(networks));
     suite_add_loop(suite, a_watch_stops_naming_a_holder_that_no_quorum_confirms, 0,

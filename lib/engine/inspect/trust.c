@@ -57,6 +57,28 @@ static void answered(struct engine *engine, struct listener *listener, unsigned 
     }
 }
 
+static void reached(struct engine *engine, struct listener *listener, unsigned node,
+                    const struct result *result)
+{
+    struct trust *trust = CONTAINER_OF(listener, struct trust, listener);
+    const struct rules *rules = engine_rules(engine);
+    if (result->fault == NULL) {
+        trust->reached |= nodeset_of(node);
+    } else {
+        redlock__explain_node(engine, node, result->fault->text, trust->failures);
+    }
+    if (is_quorum(rules, trust->reached)) {
+        redlock__request_end(engine, &trust->request, REDLOCK_OK, NULL);
+    } else if (listener->pending == 0) {
+        redlock__request_end(
+            engine, &trust->request, REDLOCK_NO_QUORUM,
+            redlock__report_new(
+                engine, NULL,
+                "no quorum with the new settings: %u of %u nodes can vote, and it takes %u%s",
+                nodeset_count(trust->reached), rules->node_count, rules->quorum, trust->failures));
+    }
+}
+
 /* The answer to the PING waits for this client's own reading of the record. */
 static void ask(struct engine *engine, struct trust *trust)
 {
@@ -66,7 +88,7 @@ static void ask(struct engine *engine, struct trust *trust)
         redlock__tell(engine, &write, nodeset_of(node));
     }
     if (!redlock__ask(engine, &trust->listener, &redlock__ping, rules->all, rules->timeout_ns,
-                      answered)) {
+                      trust->step == TRUST_REACH ? reached : answered)) {
         redlock__request_end(engine, &trust->request, REDLOCK_SYSTEM, NULL);
     }
 }
@@ -99,38 +121,9 @@ static void connected(struct engine *engine, struct request *request)
     await_nodes(engine, &trust->timer);
 }
 
-/* A user may lack PING, so it is the check before it that counts. */
-static void reached(struct engine *engine, struct listener *listener, unsigned node,
-                    const struct result *result)
-{
-    struct trust *trust = CONTAINER_OF(listener, struct trust, listener);
-    const struct rules *rules = engine_rules(engine);
-    if (result->is_reply &&
-        (rules->guard == GUARD_OFF || nodeset_has(engine->nodes.checked, node))) {
-        trust->reached |= nodeset_of(node);
-    } else if (result->fault != NULL) {
-        redlock__explain_node(engine, node, result->fault->text, trust->failures);
-    }
-    if (is_quorum(rules, trust->reached)) {
-        redlock__request_end(engine, &trust->request, REDLOCK_OK, NULL);
-    } else if (listener->pending == 0) {
-        redlock__request_end(
-            engine, &trust->request, REDLOCK_NO_QUORUM,
-            redlock__report_new(
-                engine, NULL,
-                "no quorum with the new settings: %u of %u nodes can vote, and it takes %u%s",
-                nodeset_count(trust->reached), rules->node_count, rules->quorum, trust->failures));
-    }
-}
-
 static void reach(struct engine *engine, struct request *request)
 {
-    const struct rules *rules = engine_rules(engine);
-    redlock__records_check(engine, rules->all);
-    if (!redlock__ask(engine, &CONTAINER_OF(request, struct trust, request)->listener,
-                      &redlock__ping, rules->all, rules->timeout_ns, reached)) {
-        redlock__request_end(engine, request, REDLOCK_SYSTEM, NULL);
-    }
+    ask(engine, CONTAINER_OF(request, struct trust, request));
 }
 
 static void stop(struct engine *engine, struct request *request)

@@ -217,7 +217,7 @@ static void judge(struct engine *engine, struct poll *poll)
     struct view_record *record = poll->record;
     const bool is_complete = (poll->listener.pending | poll->ages.pending) == 0;
     if (is_complete || poll->is_prompt) {
-        find_verdict(engine, record, poll->ages.pending);
+        find_verdict(engine, record, poll->unread);
     }
     if (is_complete || record->verdict.state != REDLOCK_KEY_UNKNOWN) {
         poll->record = NULL;
@@ -239,11 +239,13 @@ static void answered(struct engine *engine, struct listener *listener, unsigned 
     judge(engine, poll);
 }
 
+/* A user who may not read the ages has only the keys to go by. */
 static void age_read(struct engine *engine, struct listener *listener, unsigned node,
                      const struct result *result)
 {
-    (void)node, (void)result;
-    judge(engine, CONTAINER_OF(listener, struct poll, ages));
+    struct poll *poll = CONTAINER_OF(listener, struct poll, ages);
+    poll->unread &= result->answer != ANSWER_FAILED ? ~nodeset_of(node) : poll->unread;
+    judge(engine, poll);
 }
 
 static struct view_record *new_record(const struct engine *engine, unsigned slot)
@@ -292,6 +294,7 @@ bool redlock__poll_start(struct engine *engine, struct poll *poll, const struct 
                                     .ttl_ms = poll->watch_ms,
                                     .number = poll->counts_slots && target->slot == 0};
     const nodeset all = engine_rules(engine)->all;
+    poll->unread = poll->reads_ages ? all : 0;
     poll->record = new_record(engine, target->slot);
     if (poll->record == NULL ||
         !redlock__ask(engine, &poll->listener, &command, all, timeout_ns, answered) ||

@@ -21,6 +21,7 @@ struct poll {
 
     struct listener listener;
     struct listener ages;
+    nodeset unread;
     struct view_record *record;
 };
 
