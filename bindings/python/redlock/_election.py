@@ -10,7 +10,8 @@ from ._lock import Lock
 
 
 class _Candidate:
-    def __init__(self) -> None:
+    def __init__(self, parents_fence: int) -> None:
+        self.parents_fence = parents_fence
         self.mutex = threading.RLock()
         self.request: Request | None = None
 
@@ -39,7 +40,8 @@ class Election:
     @property
     def fence(self) -> int:
         """The fencing token of this process's latest term, or 0 if it has had none."""
-        return self._lock.fence
+        fence = self._lock.fence
+        return fence if fence != self._candidate().parents_fence else 0
 
     def resign(self) -> None:
         """Stops leading or standing, until `is_leader` is next asked. It does not block."""
@@ -50,7 +52,7 @@ class Election:
                 candidate.request = None
 
     def _candidate(self) -> _Candidate:
-        return self._candidates.setdefault(forks(), _Candidate())
+        return self._candidates.setdefault(forks(), _Candidate(self._lock.fence))
 
     def _stand(self, candidate: _Candidate) -> None:
         lock, request = self._lock, candidate.request

@@ -8,8 +8,8 @@ import inspect
 import math
 import threading
 import weakref
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from . import _arguments
@@ -34,6 +34,10 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LONG_WAIT_S = 0.25  # after which a waiter looks whether it is waiting for itself
+_NOT_YET_RUN = (Iterator, AsyncIterator, AbstractContextManager, AbstractAsyncContextManager)
+
+# The locks that tasks wait for, and their threads.
+_awaited: dict[Request, tuple[Lock, int]] = {}
 
 
 class Lock(Holder):
@@ -109,6 +113,7 @@ class Lock(Holder):
         request = Request(connection) if options.cooldown_ms else hub.request()
         try:
             request.acquire(self, self._c_names, options)
+            _awaited[request] = (self, threading.get_ident())
             if not await hub.wait(request, _LONG_WAIT_S):
                 self._warn_of_deadlock(options, task)
                 await hub.wait(request)
@@ -123,6 +128,8 @@ class Lock(Holder):
         except BaseException:
             request.cancel()
             raise
+        finally:
+            _awaited.pop(request, None)
 
     if TYPE_CHECKING:
 
@@ -148,9 +155,9 @@ class Lock(Holder):
 
     def _begin(self, is_plain: bool, blocking: Any = ..., timeout: Any = ...) -> Options:
         sweep_holders()
+        if self._grant and (is_plain or not self.held):
+            raise InvalidError(f"{self!r} is in use: call client.lock() for each holder")
         if is_plain:
-            if self._grant:
-                raise InvalidError(f"{self!r} is in use: call client.lock() for each holder")
             return self._options
         has_timeout = timeout not in (..., None, -1)
         if blocking is not ... and not _arguments.flag("blocking", blocking):
@@ -165,22 +172,28 @@ class Lock(Holder):
         """It is no error, since another thread may release the lock, as with threading.Lock."""
         if options.wait_ms != FOREVER:
             return
-        own = [
+        thread = threading.get_ident()
+        ahead = [
             lock
             for lock in holders.copy()
-            if lock._taker[0] == threading.get_ident()
-            and task in (None, lock._taker[1])
-            and lock._client._settings == self._client._settings
+            if lock._taker[0] == thread and task in (None, lock._taker[1]) and lock.held
+        ]
+        if task is None:  # these tasks get the lock first, and cannot run while this call blocks
+            ahead += [lock for lock, its_thread in _awaited.copy().values() if its_thread == thread]
+        own = [
+            lock
+            for lock in ahead
+            if lock._client._settings == self._client._settings
             and not lock._options.flags & options.flags & SHARED
             and not set(lock.names).isdisjoint(self.names)
-            and lock.held
         ]
         if len(own) >= max(options.slots, 1):
             logger.error(
-                "deadlock: this %s waits for ever for %s, which it holds itself; "
+                "deadlock: this %s waits for ever for %s, which it holds itself%s; "
                 "to nest them, give both acquires reentry=%s",
                 "thread" if task is None else "task",
                 self._quoted(),
+                "" if all(lock.held for lock in own) else " once a task of its loop is granted it",
                 "threading.get_ident()" if task is None else "id(asyncio.current_task())",
             )
 
@@ -206,13 +219,15 @@ class Lock(Holder):
         """As a decorator, holds a new lock like this one during each call of the function."""
         if not callable(function):
             raise TypeError(f"a Lock decorates a function, not {type(function).__name__}")
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        if _is_generator_function(function):
             raise _would_run_unlocked(function)
         if self._options.reentry:
             raise InvalidError(
                 "with reentry, calls from all threads and tasks would share the lock: "
                 "use a `with` block, and a number for each of them"
             )
+
+        wraps_generator = _is_generator_function(inspect.unwrap(function))
 
         async def locked_async(*arguments: object, **keywords: object) -> object:
             async with Lock(self._client, self.names, self._options):
@@ -223,6 +238,8 @@ class Lock(Holder):
                 result = function(*arguments, **keywords)
             if inspect.iscoroutine(result):
                 result.close()
+                raise _would_run_unlocked(function)
+            if wraps_generator and isinstance(result, _NOT_YET_RUN):
                 raise _would_run_unlocked(function)
             return result
 
@@ -288,7 +305,11 @@ class Lock(Holder):
     def _loss_request(self, hub: Hub) -> Request:
         """It stays with the library until the lock ends, so all waits of one loop share it."""
         key = (hub, self._grant)
-        pending = {key: each for key, each in self._loss_requests.items() if not each.wait(0)}
+        pending = {
+            key: each
+            for key, each in self._loss_requests.items()
+            if key[0]._connection is hub._connection and not each.wait(0)  # not a parent's
+        }
         if key not in pending:
             pending[key] = hub.request()
             pending[key].on_loss(self)
@@ -348,6 +369,10 @@ def _add_holder(error: BusyError, watch: Request) -> bool:
     if error.holder and error.holder not in str(error):
         error.args = (f"{error}; {'held' if view.value else 'last held'} by {error.holder!r}",)
     return bool(error.holder)
+
+
+def _is_generator_function(function: object) -> bool:
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
 
 def _would_run_unlocked(function: object) -> TypeError:

@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import PATIENCE_S, is_free, wait_until
+from conftest import PATIENCE_S, is_free, output_of, wait_until
 
 import redlock
 
@@ -262,6 +262,24 @@ def test_a_task_is_told_when_it_waits_for_itself_but_not_for_another(client, nam
 
     run(main())
     assert len([m for m in caplog.messages if m.startswith("deadlock: this task")]) == 1
+
+
+def test_a_call_that_blocks_the_loop_is_told_of_a_task_ahead_of_it(start_script):
+    process = start_script("""
+        import asyncio, logging, os
+        class Leave(logging.Handler):
+            def emit(self, record):
+                if "deadlock" in record.getMessage():
+                    print(record.getMessage())
+                    os._exit(0)
+        logging.getLogger("redlock").addHandler(Leave())
+        async def main():
+            task = asyncio.create_task(client.lock(name).acquire_async())
+            await asyncio.sleep(0)
+            client.lock(name).acquire()
+        asyncio.run(main())
+    """)
+    assert "once a task of its loop is granted it" in output_of(process)
 
 
 def test_the_loop_delivers_the_log_of_a_task_that_makes_no_call(client, name, caplog):

@@ -1,5 +1,6 @@
 """Each kind of lock, from threads."""
 
+import functools
 import gc
 import inspect
 import math
@@ -8,7 +9,7 @@ import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from datetime import timedelta
 
 import pytest
@@ -258,6 +259,26 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
         client.lock(name)(generator)
     with pytest.raises(TypeError, match="without the lock"):
         client.lock(name)(lambda: coroutine())()
+
+    async def async_generator():
+        yield
+
+    passes_on = functools.wraps(generator)(lambda: generator())
+    for wrapper in (contextmanager(generator), asynccontextmanager(async_generator), passes_on):
+        with pytest.raises(TypeError, match="without the lock"):
+            client.lock(name)(wrapper)()
+    assert client.lock(name)(functools.wraps(generator)(lambda: list(generator())))() == [None]
+
+
+def test_a_lock_that_has_expired_is_refused_before_it_starts_a_cooldown(client, name):
+    lock = client.lock(name, ttl=60, cooldown=3600).acquire()
+    client.clear_cooldown(name)
+    client.break_lock(name)
+    with pytest.raises(redlock.LostError):
+        lock.extend(60)
+    with pytest.raises(redlock.InvalidError, match="in use"):
+        lock.acquire(blocking=False)
+    assert not client.inspect(name).cooldown
 
 
 def test_a_decorator_refuses_reentry_which_would_let_all_threads_in(client, name):

@@ -103,6 +103,26 @@ def test_a_forked_child_has_the_client_but_not_its_locks(start_script):
     assert output_of(process) == "False False\nTrue\n"
 
 
+def test_a_forked_child_has_neither_its_parents_term_nor_its_wait_for_a_loss(start_script):
+    process = start_script("""
+        import asyncio, os, time, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)  # about fork with threads
+        election = client.election(name + "-leader")
+        while not election.is_leader:
+            time.sleep(0.01)
+        lock, loop = client.lock(name).acquire(), asyncio.new_event_loop()
+        loop.run_until_complete(lock.wait_lost_async(0.01))
+        lock.release()
+        if os.fork() == 0:
+            with lock:
+                print(election.fence, asyncio.run(lock.wait_lost_async(0.01)))
+            os._exit(0)
+        print(os.wait()[1], election.fence > 0)
+        loop.close()
+    """)
+    assert output_of(process) == "0 False\n0 True\n"
+
+
 @pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
 def test_a_child_of_multiprocessing_releases_after_its_threads(start_script, tmp_path, method):
     (tmp_path / "child.py").write_text("""
