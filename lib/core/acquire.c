@@ -16,12 +16,6 @@ struct command redlock__acquire_begin(const struct tally *tally)
     return set_on(tally, tally->rules->all);
 }
 
-/* Until then a quorum that may not outvote a key waits to hear whether any node has one. */
-static int64_t hearing_ends_ns(const struct tally *tally)
-{
-    return tally->start_ns + (tally->deadline_ns - tally->start_ns) / 2;
-}
-
 bool redlock__acquire_has_won(const struct tally *tally, int64_t now_ns)
 {
     const nodeset votes = tally->yes & tally->old;

@@ -1,7 +1,9 @@
 /* adopt.c: takes up a lease from what the nodes say is left of it. It never refills, which would
  * bring back a lock that was released or broken. Nor does it count a young node, to which a
- * snapshot may have brought one back. */
+ * snapshot may have brought one back. A long lease outlasts that youth, so as for an acquire, only
+ * nodes that have kept their data for a day outvote someone else's key. */
 
+#include "core/guard.h"
 #include "core/tally.h"
 
 /* When the nodes agree this closely, waiting for the rest cannot gain more. */
@@ -32,12 +34,28 @@ static void take_up(struct tally *tally, nodeset votes, int64_t now_ns)
     decide(tally, redlock__lease_check(tally->lease, now_ns) ? REDLOCK_OK : REDLOCK_LOST);
 }
 
+nodeset redlock__adopt_rivals(const struct tally *tally)
+{
+    nodeset rivals = 0;
+    NODES_EACH (node, tally->no) {
+        rivals |= tally->number[node] == KEY_TAKEN ? nodeset_of(node) : 0;
+    }
+    return rivals;
+}
+
 void redlock__adopt_judge(struct tally *tally, int64_t now_ns)
 {
     const struct rules *rules = tally->rules;
     const nodeset votes = tally->yes & tally->old;
     tally->again_at_ns = NEVER; /* a loss of data may have taken a quorum away again */
-    if (is_quorum(rules, votes)) {
+    const bool must_hear_all =
+        is_quorum(rules, votes) &&
+        !is_quorum(rules, redlock__guard_outvoting(rules, votes, tally->start_ns));
+    if (must_hear_all && tally->pending != 0 && now_ns < hearing_ends_ns(tally)) {
+        tally->again_at_ns = hearing_ends_ns(tally);
+    } else if (must_hear_all && redlock__adopt_rivals(tally) != 0) {
+        decide(tally, REDLOCK_NO_QUORUM);
+    } else if (is_quorum(rules, votes)) {
         take_up(tally, votes, now_ns);
     } else if (is_veto(rules, tally->no)) {
         tally->lease->state = LEASE_TAKEN;

@@ -16,7 +16,7 @@ enum verb {
     VERB_RAISE,      /* lift the counter to `number`; YES if the key is ours: the counter */
     VERB_EXTEND,     /* if the key is ours, make it last ttl_ms; see KEY_BROKEN */
     VERB_REFILL,     /* the same, and set the key if there is none */
-    VERB_TIME_LEFT,  /* if the key is ours: its milliseconds left */
+    VERB_TIME_LEFT,  /* if the key is ours: its milliseconds left; see KEY_TAKEN */
     VERB_UNDO,       /* if the key is ours, delete it; a NO has a hash of its value, or 0 */
     VERB_RELEASE,    /* if the key is ours, delete it; wake the next waiter: 1 if there is one */
 
@@ -72,6 +72,9 @@ enum verb {
 /* The number in a NO to VERB_EXTEND or VERB_REFILL from a node where the lock was broken. One such
  * reply, however late, ends the lease. */
 enum { KEY_BROKEN = -1 };
+
+/* The number in a NO to VERB_TIME_LEFT from a node where the key keeps this lock out. */
+enum { KEY_TAKEN = -1 };
 
 /* As PTTL gives them. */
 enum { KEY_ABSENT = -2, KEY_ENDLESS = -1 };

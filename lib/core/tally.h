@@ -67,6 +67,12 @@ static inline void decide(struct tally *tally, redlock_status status)
     }
 }
 
+/* Until then a quorum that may not outvote a key waits to hear whether any node has one. */
+static inline int64_t hearing_ends_ns(const struct tally *tally)
+{
+    return tally->start_ns + (tally->deadline_ns - tally->start_ns) / 2;
+}
+
 static inline struct command command_for(const struct tally *tally, enum verb verb, nodeset nodes)
 {
     return (struct command){
@@ -95,6 +101,7 @@ struct command redlock__extend_begin(struct tally *tally);
 struct command redlock__extend_judge(struct tally *tally, int64_t now_ns);
 
 void redlock__adopt_judge(struct tally *tally, int64_t now_ns);
+nodeset redlock__adopt_rivals(const struct tally *tally); /* the nodes with another's key */
 
 struct command redlock__release_begin(struct tally *tally);
 void redlock__release_judge(struct tally *tally);

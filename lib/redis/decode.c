@@ -46,7 +46,7 @@ static struct result decode_integer(enum verb verb, int64_t integer)
     case VERB_EXTEND:
     case VERB_REFILL:
     case VERB_TIME_LEFT:
-        /* With -1 the lock was broken; or its key has no expiry, and so is no lease. */
+        /* With -1 the lock was broken, or its key is taken or has no expiry. */
         return integer >= KEY_BROKEN ? vote(integer >= 0, integer) : nonsense();
     case VERB_RELEASE:
         return integer >= 0 && integer <= 3 ? vote((integer & 1) != 0, integer >> 1) : nonsense();

@@ -188,6 +188,11 @@ fault "guard: a yes from before the loss that its read finds is counted" lib/cor
 fault "guard: an adoption counts young nodes" lib/core/adopt.c \
     'votes = tally->yes & tally->old' 'votes = tally->yes' \
     $story:a_released_lock_that_a_snapshot_brought_back_is_not_adopted
+successor=nodes/ages:an_adoption_does_not_outvote_a_successor_with_nodes_younger_than_a_day
+fault "guard: an adoption outvotes a successor" lib/core/adopt.c \
+    'redlock__adopt_rivals(tally) != 0' 'false' $successor
+fault "guard: an adoption does not hear every node" lib/core/adopt.c \
+    'now_ns < hearing_ends_ns(tally)' 'false' $successor
 fault "guard: a release after a flush reports a loss" lib/core/release.c \
     'is_protected ? tally->excused : 0' 'is_protected ? 0 : 0' \
     $story:a_release_that_finds_the_nodes_flushed_succeeds_unless_a_rival_had_time

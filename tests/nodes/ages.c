@@ -277,6 +277,33 @@ START_TEST(an_adoption_does_not_believe_a_key_that_a_snapshot_brought_back)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    unsigned flags;
+} adoptions[] = {{"exclusive", 0}, {"shared", REDLOCK_SHARED}};
+
+/* As an hour after two nodes came back from a snapshot. The successor's key is the farthest. */
+START_TEST(an_adoption_does_not_outvote_a_successor_with_nodes_younger_than_a_day)
+{
+    nodes_start_aged(3, HOUR_S);
+    const redlock_options options = {.size = sizeof options, .flags = adoptions[_i].flags};
+    redlock_lock *lock = must_acquire(testbed_client(""), "job", LONG_MS, options.flags);
+    WAIT_UNTIL(nodes_with_key("job") == 3);
+    const char *value = format("%s", redlock_value(lock));
+    redlock_detach(lock);
+    nodes_do(2, 2, "SET job successor PX %d", LONG_MS);
+    const struct links *links = links_start();
+    links_delay(links, 50, 2, 2);
+    redlock_client *client = testbed_client_via(links, "");
+    ck_assert_status(redlock_adopt(client, "job", value, &options, &lock), REDLOCK_NO_QUORUM);
+    ck_assert_error_says("has another key");
+
+    nodes_do(2, 2, "DEL job");
+    ck_assert_ok(redlock_adopt(client, "job", value, &options, &lock));
+    ck_assert_ok(redlock_release(lock));
+}
+END_TEST
+
 START_TEST(an_adoption_reclaims_nothing)
 {
     nodes_start_aged(3, HOUR_S);
@@ -334,6 +361,8 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_wait_ends_as_soon_as_the_nodes_are_old, 0, COUNT_OF(waits));
     suite_add(suite, wait_young_waits_neither_for_a_holder_nor_for_over_a_minute);
     suite_add(suite, an_adoption_does_not_believe_a_key_that_a_snapshot_brought_back);
+    suite_add_loop(suite, an_adoption_does_not_outvote_a_successor_with_nodes_younger_than_a_day, 0,
+                   COUNT_OF(adoptions));
     suite_add(suite, an_adoption_reclaims_nothing);
     suite_add(suite, an_adoption_needs_only_the_shortest_horizon);
     suite_add(suite, a_probe_gives_each_nodes_age_and_last_loss);

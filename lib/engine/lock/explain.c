@@ -128,11 +128,27 @@ static struct report *explain_busy(const struct engine *engine, const struct rou
         lines);
 }
 
+static struct report *explain_rivals(const struct engine *engine, const struct round *round)
+{
+    const nodeset rivals = redlock__adopt_rivals(&round->tally);
+    char lines[ERROR_SIZE] = "";
+    NODES_EACH (node, rivals) {
+        redlock__explain_node(engine, node, "has another key for it", lines);
+    }
+    return redlock__report_new(
+        engine, &round->hold->target,
+        "no quorum for " QUOTED_NAME
+        ": the nodes that have this value are young, and a snapshot may have brought it back%s",
+        lines);
+}
+
 struct report *redlock__explain_round(const struct engine *engine, const struct round *round)
 {
     const struct tally *tally = &round->tally;
     if (tally->status == REDLOCK_NO_QUORUM) {
-        return explain_no_quorum(engine, round);
+        const bool is_contested =
+            tally->kind == ROUND_ADOPT && is_quorum(tally->rules, tally->yes & tally->old);
+        return is_contested ? explain_rivals(engine, round) : explain_no_quorum(engine, round);
     }
     if (tally->status == REDLOCK_BUSY) {
         return explain_busy(engine, round);
@@ -142,8 +158,9 @@ struct report *redlock__explain_round(const struct engine *engine, const struct 
     }
     if (tally->kind == ROUND_ADOPT) {
         return redlock__report_new(engine, &round->hold->target,
-                                   QUOTED_NAME " is not held with that value: it has expired, or "
-                                               "was released or broken");
+                                   QUOTED_NAME
+                                   " is not held with that value: it has expired, was released or "
+                                   "broken, or is on too few of these nodes");
     }
     char lines[ERROR_SIZE];
     lines[0] = '\0';

@@ -54,12 +54,14 @@ local function extend(k, a)
     return result
 end
 
--- Returns the milliseconds that all our holds have left, or nil if one is gone.
+-- Returns the milliseconds that all our holds have left, or for the first that is gone -1 if
+-- another has the key, else nil.
 local function time_left(k, a)
     local shortest = math.huge
     for i = k + 1, k + n do
-        if get(KEYS[i]) ~= ARGV[a + 1] then
-            return false
+        local found = get(KEYS[i])
+        if found ~= ARGV[a + 1] then
+            return found and -1
         end
         shortest = math.min(shortest, redis.call('pttl', KEYS[i]))
     end

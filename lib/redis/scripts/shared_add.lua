@@ -79,9 +79,10 @@ end
 local function time_left(k, a)
     local shortest = math.huge
     for i = k + 1, k + n do
-        local left = is_shared(KEYS[i]) and left_of(KEYS[i], ARGV[a + 1])
+        local has_readers = is_shared(KEYS[i])
+        local left = has_readers and left_of(KEYS[i], ARGV[a + 1])
         if not left then
-            return false
+            return not has_readers and redis.call('pttl', KEYS[i]) ~= -2 and -1
         end
         shortest = math.min(shortest, left)
     end
