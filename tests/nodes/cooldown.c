@@ -389,6 +389,21 @@ START_TEST(a_cooldown_that_makes_no_sense_is_refused)
 }
 END_TEST
 
+START_TEST(a_holder_puts_its_cooldown_back_with_its_key)
+{
+    nodes_start(3);
+    const struct links *links = links_start_in_zone(0, networks[_i].round_trip_ms);
+    redlock_lock *lock = NULL;
+    ck_assert_ok(redlock_acquire_with(testbed_client_via(links, ""), "job", &hourly, &lock));
+    WAIT_UNTIL(nodes_with_key(RECORD) == 3);
+    nodes_do(0, 2, "FLUSHALL");
+    WAIT_UNTIL(nodes_with_value(RECORD, redlock_value(lock)) == 3);
+    ck_assert_int_le(node_pttl(0, RECORD), HOUR_MS);
+    ck_assert_int_gt(node_pttl(0, RECORD), HOUR_MS - LONG_MS);
+    redlock_detach(lock);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("cooldown");
@@ -414,5 +429,6 @@ Suite *test_suite(void)
     suite_add(suite, clearing_takes_one_value_or_all_and_a_node_that_missed_it_brings_nothing_back);
     suite_add(suite, each_of_several_names_has_its_own_cooldown);
     suite_add_loop(suite, a_cooldown_that_makes_no_sense_is_refused, 0, COUNT_OF(invalid));
+    suite_add_loop(suite, a_holder_puts_its_cooldown_back_with_its_key, 0, COUNT_OF(networks));
     return suite;
 }

@@ -259,8 +259,8 @@ void safety_granted(struct world *world, const struct actor *actor)
     if (value->token != 0) {
         check_token(world, value);
     }
-    if (actor->hold->cooldown_ms > 0) {
-        value->cooldown_ns = actor->hold->cooldown_ms * MILLISECOND;
+    if (actor->hold->cooldown_ends_ns != 0) {
+        value->cooldown_ns = actor->task.acquire.parameters.cooldown_ms * MILLISECOND;
         check_cooldown(world, value);
     }
     world->granted[world_take(world, &world->granted_count, VALUES_MAX)] = value;

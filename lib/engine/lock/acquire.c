@@ -39,7 +39,7 @@ static const char *excess_over(const struct parameters *parameters, const struct
     if (parameters->fenced && hold->lease.fence == 0) {
         return "with REDLOCK_FENCE: it is held without a token";
     }
-    if (parameters->cooldown_ms > 0 && hold->cooldown_ms == 0) {
+    if (parameters->cooldown_ms > 0 && hold->cooldown_ends_ns == 0) {
         return "with a cooldown: it is held without one";
     }
     return parameters->renews && !hold->renews ? "with REDLOCK_RENEW: it is held without renewal"

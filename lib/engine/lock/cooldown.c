@@ -102,6 +102,7 @@ static void write_record(struct engine *engine, struct cooldown *cooldown)
         end(engine, cooldown, REDLOCK_OK, NULL); /* it has lapsed, as its claim will find */
     } else if (ask(engine, cooldown, &set, written)) {
         hold->owes_withdrawal = true;
+        hold->cooldown_ends_ns = engine->now_ns + set.ttl_ms * MILLISECOND;
     } else {
         end(engine, cooldown, REDLOCK_SYSTEM, NULL);
     }

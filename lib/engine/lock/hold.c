@@ -62,7 +62,6 @@ struct hold *redlock__hold_new(struct engine *engine, const struct parameters *p
         .version = redlock__nodes_use(engine),
         .repair_at_ns = NEVER,
         .renews = parameters->renews,
-        .cooldown_ms = parameters->cooldown_ms,
         .has_history = parameters->has_history,
     };
     hold->target = redlock__target_copy(target, (char *)hold + size);
@@ -199,7 +198,21 @@ void redlock__hold_record_end(struct engine *engine, struct hold *hold, struct h
     }
 }
 
-/* ---- Its states ---- */
+/* ---- Its cooldown ---- */
+
+static int64_t cooldown_left_ms(const struct engine *engine, const struct hold *hold)
+{
+    return max(hold->cooldown_ends_ns - engine->now_ns, 0) / MILLISECOND;
+}
+
+/* Nobody else would: a rival that finds the lock busy does not look for the record. */
+void redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, unsigned node)
+{
+    const struct command set = {.verb = VERB_SET_COOLDOWN,
+                                .target = hold->target,
+                                .ttl_ms = cooldown_left_ms(engine, hold)};
+    redlock__tell(engine, &set, hold->state == HOLD_HELD && set.ttl_ms > 0 ? nodeset_of(node) : 0);
+}
 
 /* The job that a cooldown is for starts only if the grant is claimed. A node that never had the
  * record must refuse copies for as long as another node may have it. */
@@ -207,11 +220,14 @@ static void withdraw_cooldown(struct engine *engine, struct hold *hold)
 {
     const struct command withdraw = {.verb = VERB_WITHDRAW,
                                      .target = hold->target,
-                                     .ttl_ms = hold->cooldown_ms + hold->lease.ttl_ns / MILLISECOND,
+                                     .ttl_ms = cooldown_left_ms(engine, hold) +
+                                               hold->lease.ttl_ns / MILLISECOND,
                                      .send_by_ns = NEVER};
     hold->owes_withdrawal =
         !redlock__send(engine, NULL, &withdraw, redlock__send_keeping_up(engine));
 }
+
+/* ---- Its states ---- */
 
 void redlock__hold_move(struct engine *engine, struct hold *hold, enum hold_move move)
 {

@@ -53,7 +53,7 @@ struct hold {
     struct release *release;      /* HOLD_ENDED: the request that waits for `timer`, or NULL */
     int64_t longest_ttl_ns;       /* that any node was given */
     int64_t repair_at_ns;
-    int64_t cooldown_ms;
+    int64_t cooldown_ends_ns; /* 0 unless it has started one */
     nodeset queued_to;   /* were sent a command that places the key, and so are owed a deletion */
     unsigned references; /* each handle's, and each round's */
     unsigned handles;
@@ -130,6 +130,9 @@ void redlock__hold_delete(struct engine *engine, struct hold *hold);
 
 /* Gives those deletions one last try. */
 void redlock__holds_delete_undeleted(struct engine *engine);
+
+/* Puts its cooldown back on a node that has lost data. */
+void redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, unsigned node);
 
 /* Finds out why it was lost, and records that; does nothing the second time. */
 void redlock__hold_find_cause(struct engine *engine, struct hold *hold);
