@@ -440,7 +440,7 @@ void redlock_history_free(redlock_history *history);
 /* ---- Health ---- */
 
 /* Says whether a node may be restarted now: every node answers, is old enough to vote, and has each
- * lock and cooldown that another has. It copies a cooldown that is on a quorum to the other nodes.
+ * lock and cooldown that another has. It copies a cooldown that half of the nodes have to the rest.
  * Blocks as redlock_list does. Returns REDLOCK_OK, REDLOCK_NO_QUORUM if a node does not answer or
  * is young, REDLOCK_BUSY if one lacks a lock or a cooldown, or REDLOCK_CANCELLED. */
 redlock_status redlock_ready(redlock_client *client);

@@ -247,6 +247,22 @@ static redlock_status check_each(redlock_client *client, unsigned how, redlock_l
     return status != REDLOCK_OK ? status : readiness.status;
 }
 
+/* A node that is full, or cannot save, answers and yet does not vote. */
+static redlock_status check_writes(redlock_client *client)
+{
+    redlock_health *health = NULL;
+    redlock_status status = redlock_probe(client, NULL, &health);
+    for (size_t i = 0; status == REDLOCK_OK && i < health->node_count; i++) {
+        const redlock_node_health *node = health->nodes[i];
+        if (node->state == REDLOCK_NODE_UNAVAILABLE) {
+            status = FAIL(REDLOCK_NO_QUORUM, "not every node can vote:\n  %s  %s", node->address,
+                          node->problem);
+        }
+    }
+    redlock_health_free(health);
+    return status;
+}
+
 /* The nodes are examined again at the end, since one may have failed during the scans. */
 redlock_status redlock_ready(redlock_client *client)
 {
@@ -256,6 +272,7 @@ redlock_status redlock_ready(redlock_client *client)
     }
     redlock__client_reference(client);
     status = run_trust(client, TRUST_NOTHING);
+    status = status == REDLOCK_OK ? check_writes(client) : status;
     status = status == REDLOCK_OK ? check_each(client, FOR_COOLDOWNS, spread_cooldown) : status;
     status = status == REDLOCK_OK ? check_each(client, 0, check_lock_is_everywhere) : status;
     status = status == REDLOCK_OK ? run_trust(client, TRUST_NOTHING) : status;

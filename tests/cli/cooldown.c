@@ -171,6 +171,40 @@ START_TEST(ready_copies_a_cooldown_from_a_quorum_and_waits_for_one_on_fewer)
 }
 END_TEST
 
+START_TEST(ready_copies_a_cooldown_to_a_second_node_that_was_added)
+{
+    cli_nodes(2);
+    nodes_do(0, 0, "SET " RECORD " %s PX %d", format("%040d@host", 1), LONG_MS);
+    ck_assert_exit(REDLOCK("ready"), 0);
+    ck_assert_int_eq(nodes_with_key(RECORD), 2);
+}
+END_TEST
+
+/* The next two restarts would leave nothing to say that it was ended. */
+START_TEST(ready_deletes_an_ended_cooldown_that_a_node_brought_back)
+{
+    cli_nodes(3);
+    ck_assert_exit(HOURLY("true"), 0);
+    WAIT_UNTIL(nodes_with_key(RECORD) == 3);
+    const char *value = node_says(2, "GET " RECORD);
+    ck_assert_exit(REDLOCK("release", "--cooldown", "job"), 0);
+    WAIT_UNTIL(nodes_with_key(RECORD) == 0);
+    nodes_do(2, 2, "SET " RECORD " %s PX %d", value, LONG_MS);
+    ck_assert_exit(REDLOCK("ready"), 0);
+    ck_assert_int_eq(nodes_with_key(RECORD), 0);
+}
+END_TEST
+
+START_TEST(a_node_that_is_full_is_not_ready)
+{
+    cli_nodes(3);
+    nodes_do(2, 2, "CONFIG SET maxmemory 1");
+    const struct outcome outcome = REDLOCK("ready");
+    ck_assert_exit(outcome, 69);
+    ck_assert_contains(outcome.err, "is out of memory");
+}
+END_TEST
+
 /* The manual's `ssh` asks this test to restart the node, and waits for that. */
 START_TEST(the_manuals_rolling_restart_keeps_a_leader_a_detached_lock_and_a_cooldown)
 {
@@ -222,5 +256,8 @@ Suite *test_suite(void)
     suite_add(suite, a_node_that_has_missed_an_extension_is_not_ready);
     suite_add(suite, ready_copies_a_cooldown_from_a_quorum_and_waits_for_one_on_fewer);
     suite_add(suite, the_manuals_rolling_restart_keeps_a_leader_a_detached_lock_and_a_cooldown);
+    suite_add(suite, ready_copies_a_cooldown_to_a_second_node_that_was_added);
+    suite_add(suite, ready_deletes_an_ended_cooldown_that_a_node_brought_back);
+    suite_add(suite, a_node_that_is_full_is_not_ready);
     return suite;
 }

@@ -91,6 +91,9 @@ static bool belongs_on_page(const struct scan *scan, const redlock_view *view)
         view->verdict->state != REDLOCK_KEY_UNKNOWN) {
         return is_ours(view->verdict);
     }
+    if (scan->is_for_cooldowns && scan->is_of_every_node) {
+        return true; /* even one that was withdrawn, which would outlive the word of that */
+    }
     for (size_t i = 0; i < view->node_count; i++) {
         if (scan->is_for_cooldowns ? redlock__view_has_cooldown(view, i)
                                    : is_ours(view->nodes[i])) {

@@ -178,7 +178,7 @@ static int64_t settle(struct engine *engine, struct cooldown *cooldown, const ch
     *lacking |= having != 0 ? cooldown->answered & ~having : 0;
     /* A copy must not outlast its original, or copies of copies could go on for ever. */
     longest.left_ms -= 2 * ((engine->now_ns - cooldown->asked_ns) / MILLISECOND + 1);
-    if (cooldown->plan.aim != COOLDOWN_SPREAD || is_quorum(&cooldown->rules, having)) {
+    if (cooldown->plan.aim != COOLDOWN_SPREAD || is_veto(&cooldown->rules, having)) {
         tell(engine, VERB_SET_COOLDOWN, key, longest, cooldown->answered & ~having);
     }
     return left_ms;
@@ -240,8 +240,8 @@ static void conclude(struct engine *engine, struct cooldown *cooldown)
         end(engine, cooldown, REDLOCK_BUSY,
             redlock__report_new(engine, plan->target,
                                 "the cooldown of " QUOTED_NAME
-                                " runs for another %s, and is copied "
-                                "only from a quorum, or by a client that it keeps out%s",
+                                " runs for another %s, and could not be copied: it is on under "
+                                "half of the nodes, or these refuse it%s",
                                 left, cooldown->failures));
     }
 }

@@ -11,7 +11,7 @@ enum cooldown_aim {
     COOLDOWN_START,  /* under a lock that has just been won: REDLOCK_OK once a quorum has ours */
     COOLDOWN_WATCH,  /* while waiting for the lock: reads again and again */
     COOLDOWN_CLEAR,  /* withdraws that of the target's value, or with no value any */
-    COOLDOWN_SPREAD, /* copies one that is on a quorum; REDLOCK_BUSY for one that is on fewer */
+    COOLDOWN_SPREAD, /* copies one that half of the nodes have; else REDLOCK_BUSY */
 };
 
 struct cooldown;
