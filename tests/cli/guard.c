@@ -292,6 +292,20 @@ START_TEST(a_lost_lock_does_not_get_the_grace_of_a_long_ttl)
 }
 END_TEST
 
+START_TEST(young_nodes_without_a_key_confirm_neither_a_list_nor_a_break)
+{
+    cli_nodes(3);
+    nodes_do(0, 2, "FLUSHALL");
+    struct outcome outcome = REDLOCK("list", "--set", "max_ttl=10m");
+    ck_assert_exit(outcome, 69);
+    ck_assert_contains(outcome.err, "is young (flush");
+    outcome = REDLOCK("release", "--force", "--set", "max_ttl=10m", "job");
+    ck_assert_exit(outcome, 69);
+    ck_assert_contains(outcome.err, "may not be broken");
+    ck_assert_lacks(outcome.err, "broke \"job\"");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = cli_suite("guard");
@@ -307,5 +321,6 @@ Suite *test_suite(void)
     suite_add(suite, hold_tells_of_a_drop_and_of_the_recovery);
     suite_add(suite, the_watchdog_keeps_a_deadline_that_has_dropped);
     suite_add(suite, a_lost_lock_does_not_get_the_grace_of_a_long_ttl);
+    suite_add(suite, young_nodes_without_a_key_confirm_neither_a_list_nor_a_break);
     return suite;
 }

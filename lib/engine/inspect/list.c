@@ -47,13 +47,16 @@ static void fail_without_quorum(struct engine *engine, struct scan *scan)
 {
     const struct rules *rules = engine_rules(engine);
     redlock__explain_absent(engine, rules->all & ~scan->failed, scan->reasons);
+    const nodeset young = redlock__guard_young(rules, 0, engine->now_ns) & scan->scanned;
+    redlock__explain_young(engine, rules, young, 0, scan->reasons);
     redlock__request_end(
         engine, &scan->request, REDLOCK_NO_QUORUM,
-        redlock__report_new(engine, NULL,
-                            "no quorum for the list: fewer than %u of %u nodes "
-                            "can be scanned, which takes SCAN, PTTL and GETRANGE%s",
+        redlock__report_new(engine, NULL, "no quorum for the list: fewer than %u of %u nodes %s%s",
                             scan->is_of_every_node ? rules->node_count : rules->quorum,
-                            rules->node_count, scan->reasons));
+                            rules->node_count,
+                            young != 0 ? "are old enough to know of every lock"
+                                       : "can be scanned, which takes SCAN, PTTL and GETRANGE",
+                            scan->reasons));
 }
 
 /* A cooldown counts even if one node alone has it. */
@@ -62,7 +65,8 @@ static bool has_scanned_enough(const struct engine *engine, const struct scan *s
     const struct rules *rules = engine_rules(engine);
     const nodeset left = rules->all & ~scan->scanned;
     if (scan->is_of_every_node || (left & ~scan->failed) == 0) {
-        return scan->is_of_every_node ? left == 0 : is_quorum(rules, scan->scanned);
+        const nodeset young = redlock__guard_young(rules, 0, engine->now_ns);
+        return scan->is_of_every_node ? left == 0 : is_quorum(rules, scan->scanned & ~young);
     }
     const nodeset outvoting = redlock__guard_outvoting(rules, scan->scanned, engine->now_ns);
     return !scan->is_for_cooldowns && is_quorum(rules, outvoting);
