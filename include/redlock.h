@@ -361,7 +361,8 @@ typedef int redlock_list_fn(void *context, const char *name, const redlock_view 
  * begins with `prefix` (which may be NULL) and that is or may be held; once for each slot.
  * It scans the nodes' keys, so it blocks for longer the more they have. A lock that changes
  * hands meanwhile may be missed. It keeps the names in memory until it returns.
- * Returns REDLOCK_OK, REDLOCK_NO_QUORUM if the list may be incomplete, or REDLOCK_CANCELLED. */
+ * Returns REDLOCK_OK, REDLOCK_NO_QUORUM if nodes that are silent or young may have left the
+ * list incomplete, or REDLOCK_CANCELLED. */
 redlock_status redlock_list(redlock_client *client, const char *prefix, redlock_list_fn *each,
                             void *context);
 
@@ -439,10 +440,10 @@ void redlock_history_free(redlock_history *history);
 
 /* ---- Health ---- */
 
-/* Says whether a node may be restarted now: every node answers, is old enough to vote, and has each
- * lock and cooldown that another has. It copies a cooldown that half of the nodes have to the rest.
- * Blocks as redlock_list does. Returns REDLOCK_OK, REDLOCK_NO_QUORUM if a node does not answer or
- * is young, REDLOCK_BUSY if one lacks a lock or a cooldown, or REDLOCK_CANCELLED. */
+/* Says whether a node may be restarted now: every node can vote, and has each lock and cooldown
+ * that another has. It copies a cooldown that half of the nodes have to the rest. Blocks as
+ * redlock_list does. Returns REDLOCK_OK, REDLOCK_NO_QUORUM if a node is silent, young or full,
+ * REDLOCK_BUSY if one lacks a lock or a cooldown, or REDLOCK_CANCELLED. */
 redlock_status redlock_ready(redlock_client *client);
 
 typedef enum {
