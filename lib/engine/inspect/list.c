@@ -51,12 +51,13 @@ static void fail_without_quorum(struct engine *engine, struct scan *scan)
     redlock__explain_young(engine, rules, young, 0, scan->reasons);
     redlock__request_end(
         engine, &scan->request, REDLOCK_NO_QUORUM,
-        redlock__report_new(engine, NULL, "no quorum for the list: fewer than %u of %u nodes %s%s",
-                            scan->is_of_every_node ? rules->node_count : rules->quorum,
-                            rules->node_count,
-                            young != 0 ? "are old enough to know of every lock"
-                                       : "can be scanned, which takes SCAN, PTTL and GETRANGE",
-                            scan->reasons));
+        redlock__report_new(
+            engine, NULL, "no quorum for the list: fewer than %u of %u nodes %s%s",
+            scan->is_of_every_node ? rules->node_count : rules->quorum, rules->node_count,
+            young != 0        ? "are old enough to know of every lock"
+            : scan->is_denied ? "can be scanned, which takes SCAN, PTTL and GETRANGE"
+                              : "can be scanned",
+            scan->reasons));
 }
 
 /* A cooldown counts even if one node alone has it. */

@@ -45,7 +45,7 @@ static struct report *no_quorum(const struct engine *engine, const struct rules 
         engine, target, "no quorum for " QUOTED_NAME ": %u of %u nodes can vote, %u %s needed%s%s",
         nodeset_count(voters & rules->all), rules->node_count, rules->quorum,
         rules->quorum == 1 ? "is" : "are", lines,
-        is_for_youth ? "\n  a young node may have forgotten a lock; if the nodes are new and no "
+        is_for_youth ? "\n  a young node may have forgotten a lock; if all nodes are new and no "
                        "lock is held, \"redlock trust\" makes them ready"
                      : "");
 }

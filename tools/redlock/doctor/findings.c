@@ -167,7 +167,7 @@ static const struct {
     [UNREACHABLE] = {"unreachable", "Start the server, or check its address and the network."},
     [UNAVAILABLE] = {"unavailable", "If this does not pass by itself, see the server's log."},
     [YOUNG] = {"young",
-               "Wait, and restart no other node meanwhile. If the nodes are new and no lock "
+               "Wait, and restart no other node meanwhile. If all nodes are new and no lock "
                "is held, \"redlock trust\" makes them ready."},
     [MAY_EVICT] = {"evicts", "Set maxmemory-policy to noeviction, or give locks their own server."},
     [CANNOT_EXTEND] = {"cannot_extend", "Add +eval +get +pttl +pexpire to the user's ACL."},
