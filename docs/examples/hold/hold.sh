@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs several commands under the lock "report", and stops them if it is lost: bash hold.sh STEPS
 set -eum # a process group for each job, so that a signal to this script releases nothing early
-steps=$1
+steps=${1:-3}
 
 work() {
     for ((step = 1; step <= steps; step++)); do
