@@ -31,6 +31,7 @@ START_TEST(a_loss_gives_the_reason_for_which_the_nodes_refuse_to_renew)
     redlock_lock *lock = testbed_lock(client, "job", LONG_MS, 0);
     nodes_do(0, 2, "ACL SETUSER default -pexpire");
     ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_NO_QUORUM);
+    ck_assert_ok(redlock_release(lock));
 
     ck_assert_ok(redlock_acquire(client, "brief", SHORT_MS, PATIENCE_MS, REDLOCK_RENEW, &lock));
     ck_assert(loss_is_announced(lock, PATIENCE_MS));
@@ -39,6 +40,7 @@ START_TEST(a_loss_gives_the_reason_for_which_the_nodes_refuse_to_renew)
     ck_assert_msg(strstr(redlock_last_error(), "lacks a permission") != NULL ||
                       strstr(redlock_last_error(), "was paused") != NULL,
                   "%s", redlock_last_error());
+    redlock_detach(lock);
 }
 END_TEST
 
