@@ -286,20 +286,25 @@ static const struct {
 START_TEST(an_adoption_does_not_outvote_a_successor_with_nodes_younger_than_a_day)
 {
     nodes_start_aged(3, HOUR_S);
-    const redlock_options options = {.size = sizeof options, .flags = adoptions[_i].flags};
-    redlock_lock *lock = must_acquire(testbed_client(""), "job", LONG_MS, options.flags);
+    const char *const names[] = {"first", "job"};
+    const redlock_options options = {
+        .size = sizeof options, .ttl_ms = LONG_MS, .flags = adoptions[_i].flags};
+    redlock_lock *lock = NULL;
+    ck_assert_ok(redlock_acquire_all(testbed_client(""), names, 2, &options, &lock));
     WAIT_UNTIL(nodes_with_key("job") == 3);
     const char *value = format("%s", redlock_value(lock));
     redlock_detach(lock);
+    nodes_do(2, 2, "DEL first");
     nodes_do(2, 2, "SET job successor PX %d", LONG_MS);
     const struct links *links = links_start();
     links_delay(links, 50, 2, 2);
     redlock_client *client = testbed_client_via(links, "");
-    ck_assert_status(redlock_adopt(client, "job", value, &options, &lock), REDLOCK_NO_QUORUM);
+    ck_assert_status(redlock_adopt_all(client, names, 2, value, &options, &lock),
+                     REDLOCK_NO_QUORUM);
     ck_assert_error_says("has another key");
 
     nodes_do(2, 2, "DEL job");
-    ck_assert_ok(redlock_adopt(client, "job", value, &options, &lock));
+    ck_assert_ok(redlock_adopt_all(client, names, 2, value, &options, &lock));
     ck_assert_ok(redlock_release(lock));
 }
 END_TEST

@@ -212,12 +212,13 @@ static struct result time_left(struct store *store, const struct target *target,
 {
     KEYS_EACH (name, target) {
         struct lock_key *key = key_at(store, name, target);
-        if (hold_on(key, target, now_ms) == NULL) {
-            const bool is_taken = exists(key, now_ms) && !(key->shared && target->shared);
-            return vote(false, is_taken ? KEY_TAKEN : 0);
+        if (exists(key, now_ms) && hold_on(key, target, now_ms) == NULL &&
+            !(key->shared && target->shared)) {
+            return vote(false, KEY_TAKEN);
         }
     }
-    return vote(true, store_expiry_ms(store, target, now_ms) - now_ms);
+    const int64_t expires_ms = store_expiry_ms(store, target, now_ms);
+    return vote(expires_ms > 0, max(expires_ms - now_ms, 0));
 }
 
 struct result store_run(struct store *store, const struct command *command, struct run *run)

@@ -54,16 +54,16 @@ local function extend(k, a)
     return result
 end
 
--- Returns the milliseconds that all our holds have left, or for the first that is gone -1 if
--- another has the key, else nil.
+-- Returns the milliseconds that all our holds have left; or -1 if another has one of the keys; or
+-- else nil if one is gone.
 local function time_left(k, a)
     local shortest = math.huge
     for i = k + 1, k + n do
         local found = get(KEYS[i])
-        if found ~= ARGV[a + 1] then
-            return found and -1
+        if found and found ~= ARGV[a + 1] then
+            return -1
         end
-        shortest = math.min(shortest, redis.call('pttl', KEYS[i]))
+        shortest = shortest and found and math.min(shortest, redis.call('pttl', KEYS[i]))
     end
     return shortest
 end

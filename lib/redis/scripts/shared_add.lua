@@ -80,11 +80,11 @@ local function time_left(k, a)
     local shortest = math.huge
     for i = k + 1, k + n do
         local has_readers = is_shared(KEYS[i])
-        local left = has_readers and left_of(KEYS[i], ARGV[a + 1])
-        if not left then
-            return not has_readers and redis.call('pttl', KEYS[i]) ~= -2 and -1
+        if not has_readers and redis.call('pttl', KEYS[i]) ~= -2 then
+            return -1
         end
-        shortest = math.min(shortest, left)
+        local left = has_readers and left_of(KEYS[i], ARGV[a + 1])
+        shortest = shortest and left and math.min(shortest, left) or false
     end
     return shortest
 end
