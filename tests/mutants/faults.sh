@@ -393,6 +393,9 @@ fault "young nodes show a lock as free" lib/engine/inspect/view.c \
     'lacking & ~redlock__guard_young(rules, 0, engine->now_ns)' 'lacking' $forgotten
 fault "a watcher takes a flush for a release" lib/engine/inspect/watch.c \
     'watch->last.state != REDLOCK_KEY_FREE' 'false' $forgotten
+fault "a watcher does not hear every node" lib/engine/inspect/view.c \
+    ' || poll->listener.pending != 0' '' \
+    nodes/watch:nodes_younger_than_a_day_do_not_outvote_a_key_that_is_far_away
 fault "a watcher polls only once" lib/engine/inspect/watch.c \
     '    }
     pause_and_poll(engine, watch);

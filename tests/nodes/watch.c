@@ -117,6 +117,22 @@ START_TEST(a_lock_that_the_nodes_forgot_is_not_shown_as_free)
 }
 END_TEST
 
+START_TEST(nodes_younger_than_a_day_do_not_outvote_a_key_that_is_far_away)
+{
+    nodes_start_aged(3, HOUR_S);
+    nodes_do(2, 2, "SET job theirs");
+    const struct links *links = links_start();
+    links_delay(links, 50, 2, 2);
+    struct watcher watcher;
+    watch(&watcher, testbed_client_via(links, ""));
+    WAIT_UNTIL(redlock_dispatch(watcher.dispatcher, 0) > 0);
+    ck_assert_str_eq(watcher.last, "unknown");
+    nodes_do(2, 2, "DEL job");
+    await_report(&watcher, "free");
+    unwatch(&watcher);
+}
+END_TEST
+
 START_TEST(a_release_is_published_to_a_watcher_who_is_no_waiter)
 {
     nodes_start_patient(3);
@@ -197,6 +213,13 @@ START_TEST(a_watch_goes_on_through_a_restart_of_every_node)
 }
 END_TEST
 
+static bool replace(struct cluster *nodes, int node)
+{
+    (void)nodes;
+    nodes_replace(node, node);
+    return true;
+}
+
 static const struct {
     const char *name;
     bool (*fault)(struct cluster *, int);
@@ -208,7 +231,7 @@ static const struct {
     {"frozen", cluster_freeze, cluster_thaw, "timeout=300ms", LONG_MS, "theirs"},
     {"frozen, and the key ends before the timeout", cluster_freeze, cluster_thaw, "", RENEWED_MS,
      "free"},
-    {"dead", cluster_kill, cluster_start_empty, "", LONG_MS, "free"},
+    {"dead", cluster_kill, replace, "", LONG_MS, "free"},
 };
 
 START_TEST(a_watch_stops_naming_a_holder_that_no_quorum_confirms)
@@ -292,6 +315,7 @@ Suite *test_suite(void)
     suite_add(suite, a_release_is_published_to_a_watcher_who_is_no_waiter);
     suite_add_loop(suite, a_watch_notices_what_nobody_publishes, 0, COUNT_OF(networks));
     suite_add_loop(suite, a_lock_that_the_nodes_forgot_is_not_shown_as_free, 0, COUNT_OF(flushes));
+    suite_add(suite, nodes_younger_than_a_day_do_not_outvote_a_key_that_is_far_away);
     suite_add(suite, a_watch_counts_readers);
     suite_add_loop(suite, a_watch_goes_on_through_a_restart_of_every_node, 0, COUNT_OF(networks));
     suite_add_loop(suite, a_watch_stops_naming_a_holder_that_no_quorum_confirms, 0,

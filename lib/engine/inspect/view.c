@@ -113,19 +113,21 @@ static size_t agreed_count(const struct view_record *record, enum count count)
 }
 
 /* A quorum lacks the key. Says whether that shows the lock to be free, and if not writes why: nodes
- * that are young may have forgotten it. The ages of the `unread` are not up to date. */
-static bool is_free(const struct engine *engine, struct view_record *record, nodeset unread)
+ * that are young may have forgotten it, and one that has yet to answer may have it. */
+static bool is_free(const struct engine *engine, const struct poll *poll)
 {
+    struct view_record *record = poll->record;
     const struct rules *rules = engine_rules(engine);
     const redlock_key *found = NULL;
     nodeset lacking = 0;
     for (size_t i = 0; i < record->view.node_count; i++) {
         const struct key_record *key = &record->records[i];
         found = found == NULL && key->key.state > REDLOCK_KEY_FREE ? &key->key : found;
-        lacking |= key->key.state == REDLOCK_KEY_FREE ? nodeset_of(key->node) & ~unread : 0;
+        lacking |= key->key.state == REDLOCK_KEY_FREE ? nodeset_of(key->node) & ~poll->unread : 0;
     }
     const nodeset old = lacking & ~redlock__guard_young(rules, 0, engine->now_ns);
-    const nodeset sure = found != NULL ? redlock__guard_outvoting(rules, old, engine->now_ns) : old;
+    const bool may_be_found = found != NULL || poll->listener.pending != 0;
+    const nodeset sure = may_be_found ? redlock__guard_outvoting(rules, old, engine->now_ns) : old;
     if (nodeset_count(sure) >= record->view.quorum) {
         return true;
     }
@@ -161,8 +163,9 @@ static void add_details(struct view_record *record)
     }
 }
 
-static void find_verdict(const struct engine *engine, struct view_record *record, nodeset unread)
+static void find_verdict(const struct engine *engine, const struct poll *poll)
 {
+    struct view_record *record = poll->record;
     const redlock_key *agreed = agreed_key(&record->view);
     if (agreed == NULL) {
         snprintf(record->problem, sizeof record->problem, "%s",
@@ -170,7 +173,7 @@ static void find_verdict(const struct engine *engine, struct view_record *record
                                                          : "too few nodes answered");
     }
     record->verdict =
-        agreed != NULL && (agreed->state != REDLOCK_KEY_FREE || is_free(engine, record, unread))
+        agreed != NULL && (agreed->state != REDLOCK_KEY_FREE || is_free(engine, poll))
             ? *agreed
             : (redlock_key){
                   .value = "", .problem = record->problem, .owner = "", .held_ms = REDLOCK_UNKNOWN};
@@ -217,7 +220,7 @@ static void judge(struct engine *engine, struct poll *poll)
     struct view_record *record = poll->record;
     const bool is_complete = (poll->listener.pending | poll->ages.pending) == 0;
     if (is_complete || poll->is_prompt) {
-        find_verdict(engine, record, poll->unread);
+        find_verdict(engine, poll);
     }
     if (is_complete || record->verdict.state != REDLOCK_KEY_UNKNOWN) {
         poll->record = NULL;
