@@ -396,6 +396,7 @@ START_TEST(a_holder_puts_its_cooldown_back_with_its_key)
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire_with(testbed_client_via(links, ""), "job", &hourly, &lock));
     WAIT_UNTIL(nodes_with_key(RECORD) == 3);
+    nodes_do(0, 0, "CONFIG SET maxmemory 1");
     nodes_do(0, 2, "FLUSHALL");
     WAIT_UNTIL(nodes_with_value(RECORD, redlock_value(lock)) == 3);
     ck_assert_int_le(node_pttl(0, RECORD), HOUR_MS);

@@ -35,6 +35,8 @@ local function set(k, a)
     end
     for i = k + n + 1, k + 2 * n do
         if redis.call('pttl', KEYS[i]) < tonumber(ARGV[a + 2]) then
+            -- A full node lets a script write only once it has begun with a write that frees memory.
+            redis.call('del', KEYS[i])
             redis.call('set', KEYS[i], value, 'PX', ARGV[a + 2])
         end
     end
