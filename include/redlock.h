@@ -442,7 +442,7 @@ void redlock_history_free(redlock_history *history);
 
 /* Says whether a node may be restarted now: every node can vote, and has each lock and cooldown
  * that another has. It copies a cooldown that half of the nodes have to the rest. Blocks as
- * redlock_list does. Returns REDLOCK_OK, REDLOCK_NO_QUORUM if a node is silent, young or full,
+ * redlock_list does. Returns REDLOCK_OK, REDLOCK_NO_QUORUM if a node cannot vote,
  * REDLOCK_BUSY if one lacks a lock or a cooldown, or REDLOCK_CANCELLED. */
 redlock_status redlock_ready(redlock_client *client);
 

@@ -247,14 +247,14 @@ static redlock_status check_each(redlock_client *client, unsigned how, redlock_l
     return status != REDLOCK_OK ? status : readiness.status;
 }
 
-/* A node that is full, or cannot save, answers and yet does not vote. */
+/* A node that is full, or denies us a command or a key, answers and yet does not vote. */
 static redlock_status check_writes(redlock_client *client)
 {
     redlock_health *health = NULL;
     redlock_status status = redlock_probe(client, NULL, &health);
     for (size_t i = 0; status == REDLOCK_OK && i < health->node_count; i++) {
         const redlock_node_health *node = health->nodes[i];
-        if (node->state == REDLOCK_NODE_UNAVAILABLE) {
+        if (node->state != REDLOCK_NODE_READY) {
             status = FAIL(REDLOCK_NO_QUORUM, "not every node can vote:\n  %s  %s", node->address,
                           node->problem);
         }

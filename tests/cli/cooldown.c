@@ -195,13 +195,19 @@ START_TEST(ready_deletes_an_ended_cooldown_that_a_node_brought_back)
 }
 END_TEST
 
-START_TEST(a_node_that_is_full_is_not_ready)
+static const struct {
+    const char *command;
+    const char *says;
+} refusals[] = {{"CONFIG SET maxmemory 1", "is out of memory"},
+                {"ACL SETUSER default -set", "lacks a permission"}};
+
+START_TEST(a_node_that_refuses_to_write_is_not_ready)
 {
     cli_nodes(3);
-    nodes_do(2, 2, "CONFIG SET maxmemory 1");
+    nodes_do(2, 2, refusals[_i].command);
     const struct outcome outcome = REDLOCK("ready");
     ck_assert_exit(outcome, 69);
-    ck_assert_contains(outcome.err, "is out of memory");
+    ck_assert_contains(outcome.err, refusals[_i].says);
 }
 END_TEST
 
@@ -258,6 +264,6 @@ Suite *test_suite(void)
     suite_add(suite, the_manuals_rolling_restart_keeps_a_leader_a_detached_lock_and_a_cooldown);
     suite_add(suite, ready_copies_a_cooldown_to_a_second_node_that_was_added);
     suite_add(suite, ready_deletes_an_ended_cooldown_that_a_node_brought_back);
-    suite_add(suite, a_node_that_is_full_is_not_ready);
+    suite_add_loop(suite, a_node_that_refuses_to_write_is_not_ready, 0, COUNT_OF(refusals));
     return suite;
 }
