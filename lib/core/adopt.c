@@ -43,20 +43,26 @@ nodeset redlock__adopt_rivals(const struct tally *tally)
     return rivals;
 }
 
+static void hear_all(struct tally *tally, nodeset votes, int64_t now_ns)
+{
+    if (tally->pending != 0 && now_ns < hearing_ends_ns(tally)) {
+        tally->again_at_ns = hearing_ends_ns(tally);
+    } else if (redlock__adopt_rivals(tally) != 0) {
+        decide(tally, REDLOCK_NO_QUORUM);
+    } else {
+        take_up(tally, votes, now_ns);
+    }
+}
+
 void redlock__adopt_judge(struct tally *tally, int64_t now_ns)
 {
     const struct rules *rules = tally->rules;
     const nodeset votes = tally->yes & tally->old;
     tally->again_at_ns = NEVER; /* a loss of data may have taken a quorum away again */
-    const bool must_hear_all =
-        is_quorum(rules, votes) &&
-        !is_quorum(rules, redlock__guard_outvoting(rules, votes, tally->start_ns));
-    if (must_hear_all && tally->pending != 0 && now_ns < hearing_ends_ns(tally)) {
-        tally->again_at_ns = hearing_ends_ns(tally);
-    } else if (must_hear_all && redlock__adopt_rivals(tally) != 0) {
-        decide(tally, REDLOCK_NO_QUORUM);
-    } else if (is_quorum(rules, votes)) {
+    if (is_quorum(rules, redlock__guard_outvoting(rules, votes, tally->start_ns))) {
         take_up(tally, votes, now_ns);
+    } else if (is_quorum(rules, votes)) {
+        hear_all(tally, votes, now_ns);
     } else if (is_veto(rules, tally->no)) {
         tally->lease->state = LEASE_TAKEN;
         decide(tally, REDLOCK_LOST);
