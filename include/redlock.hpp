@@ -361,6 +361,16 @@ public:
         handle_.reset(made);
     }
 
+    dispatcher(dispatcher &&) noexcept = default;
+
+    // In the order of destruction.
+    dispatcher &operator=(dispatcher &&other) noexcept
+    {
+        failure_ = std::move(other.failure_);
+        handle_ = std::move(other.handle_);
+        return *this;
+    }
+
     // Reports who holds the name, now and at each change, until `stop` is cancelled.
     void watch(const std::string &name, std::function<void(const view &)> changed,
                const canceller *stop = nullptr)
@@ -438,6 +448,10 @@ public:
             throw error(REDLOCK_INVALID,
                         "a mutex cannot have a cooldown, which std::scoped_lock would use up "
                         "without doing the work; use client::try_acquire");
+        }
+        if (how.reentry != 0) {
+            throw error(REDLOCK_INVALID, "a mutex cannot have a reentry, which would let all its "
+                                         "threads in; use client::acquire");
         }
         exclusive_.shared = false;
         shared_.shared = true;

@@ -296,12 +296,15 @@ START_TEST(a_new_thread_is_not_taken_for_one_that_has_ended)
 }
 END_TEST
 
-START_TEST(a_mutex_with_a_cooldown_is_refused)
+START_TEST(a_mutex_with_a_cooldown_or_a_reentry_is_refused)
 {
     redlock::client client = open_client();
     redlock::options hourly;
     hourly.cooldown = 1h;
     ASSERT_THROWS(redlock::mutex(client, "backed-off", hourly), REDLOCK_INVALID);
+    redlock::options reentrant;
+    reentrant.reentry = 7;
+    ASSERT_THROWS(redlock::mutex(client, "for-all", reentrant), REDLOCK_INVALID);
 }
 END_TEST
 
@@ -407,6 +410,12 @@ START_TEST(a_dispatcher_that_ends_drops_the_callbacks_that_are_due)
     const auto calls = std::make_shared<int>(0);
     {
         redlock::dispatcher dispatcher(client);
+        const redlock::lock lock = client.acquire("dropped");
+        dispatcher.on_loss(lock, [calls](const redlock::error &) { ++*calls; });
+        redlock_break(client.native_handle(), "dropped", nullptr);
+        ck_assert_int_eq(redlock_extend(lock.native_handle(), 1000), REDLOCK_LOST);
+        dispatcher = redlock::dispatcher(client);
+
         dispatcher.watch("dropped", [calls](const redlock::view &) { ++*calls; });
         pollfd due = {dispatcher.fd(), POLLIN, 0};
         ck_assert_int_eq(poll(&due, 1, 20000), 1);
@@ -435,7 +444,7 @@ int main()
     tcase_add_test(tests, a_guard_may_end_on_another_thread);
     tcase_add_test(tests, a_moved_guard_never_gives_up_the_slot_of_another);
     tcase_add_test(tests, a_new_thread_is_not_taken_for_one_that_has_ended);
-    tcase_add_test(tests, a_mutex_with_a_cooldown_is_refused);
+    tcase_add_test(tests, a_mutex_with_a_cooldown_or_a_reentry_is_refused);
     tcase_add_test(tests, inspecting_and_listing_show_the_holder);
     tcase_add_test(tests, a_view_has_the_holders_details_and_a_check_names_who_broke_the_lock);
     tcase_add_test(tests, slots_and_the_time_for_which_they_are_held_are_counted);
