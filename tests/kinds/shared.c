@@ -125,6 +125,20 @@ START_TEST(a_waiting_writer_bars_new_readers_and_a_dead_one_for_under_a_second)
 }
 END_TEST
 
+START_TEST(a_waiter_for_a_slot_bars_new_readers_too)
+{
+    nodes_start(3);
+    nodes_do(0, 2, "SET job:redlock-slot1 theirs");
+    redlock_client *client = testbed_client("");
+    redlock_lock *reader = must_take(client, JOB, READER);
+    struct call waiter = {.options.slots = 2};
+    queue_join(&waiter, testbed_client(""));
+    WAIT_UNTIL(try_take(client, JOB, READER) == REDLOCK_BUSY);
+    ck_assert_ok(redlock_release(reader));
+    assert_served(&waiter);
+}
+END_TEST
+
 START_TEST(the_readers_at_the_head_of_the_queue_are_woken_together_and_pass_the_bar)
 {
     nodes_start_patient(3);
@@ -262,5 +276,6 @@ Suite *test_suite(void)
                    ARRIVALS);
     suite_add(suite, a_reader_that_may_not_read_the_set_is_told_so_and_not_that_it_lost_the_lock);
     suite_add(suite, a_reader_renews_on_a_full_node_beside_a_longer_reader);
+    suite_add(suite, a_waiter_for_a_slot_bars_new_readers_too);
     return suite;
 }

@@ -135,8 +135,8 @@ static unsigned take_step(struct name_keys *keys, const struct command *command,
         assert(queue->count < IDS_MAX);
         memcpy(queue->items[queue->count++], id, WAITER_ID_SIZE);
     }
-    if ((at == 0 || command->number == QUEUE_ANNOUNCE) && id[0] != READER_ID_MARK &&
-        id[0] != SLOT_ID_MARK) {
+    if (id[0] != READER_ID_MARK &&
+        (at == 0 || (command->number == QUEUE_ANNOUNCE && id[0] != SLOT_ID_MARK))) {
         memcpy(keys->bar, id, WAITER_ID_SIZE);
         keys->bar_expires_ms = expires_ms;
     }

@@ -128,7 +128,8 @@ local function check_in()
             redis.call('del', bar)
         end
         redis.pcall('publish', queue, '')
-    elseif (at == 1 or step == ANNOUNCE) and not id:find('^[rs]') then
+    elseif at == 1 and not id:find('^r') or step == ANNOUNCE and not id:find('^[rs]') then
+        -- One who wants a slot also announces itself from behind a writer, whose bar must stay.
         redis.call('set', bar, id, 'PX', kept)
     end
     -- The last release called a head who has since left or died: pass the call on, unless the new
