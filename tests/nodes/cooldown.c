@@ -405,6 +405,16 @@ START_TEST(a_holder_puts_its_cooldown_back_with_its_key)
 }
 END_TEST
 
+START_TEST(full_nodes_that_lack_a_cooldown_still_confirm_its_end)
+{
+    nodes_start(3);
+    nodes_do(2, 2, "SET " RECORD " theirs PX %d", HOUR_MS);
+    nodes_do(0, 1, "CONFIG SET maxmemory 1");
+    ck_assert_ok(redlock_clear_cooldown(testbed_client(""), "job", NULL));
+    WAIT_UNTIL(nodes_with_key("job:redlock-withdrawn") == 3 && nodes_with_key(RECORD) == 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("cooldown");
@@ -431,5 +441,6 @@ Suite *test_suite(void)
     suite_add(suite, each_of_several_names_has_its_own_cooldown);
     suite_add_loop(suite, a_cooldown_that_makes_no_sense_is_refused, 0, COUNT_OF(invalid));
     suite_add_loop(suite, a_holder_puts_its_cooldown_back_with_its_key, 0, COUNT_OF(networks));
+    suite_add(suite, full_nodes_that_lack_a_cooldown_still_confirm_its_end);
     return suite;
 }

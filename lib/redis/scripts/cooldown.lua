@@ -55,6 +55,8 @@ local function withdraw(k, a)
             list = (list == '' and '\n' or list:sub(-(11 * 41 + 1))) .. value:sub(1, 40) .. '\n'
         end
         left = math.max(left, redis.call('pttl', KEYS[i + n]))
+        -- For a full node, as above.
+        redis.call('del', KEYS[i + n])
         redis.call('set', KEYS[i + n], list, 'PX', string.format('%.0f', left))
     end
     return 1
