@@ -131,7 +131,10 @@ START_TEST(the_acl_rule_of_the_first_release_is_enough_for_all_that_it_could_do)
     ck_assert_ok(redlock_probe(testbed_client(AS_IN_THE_MANUAL), NULL, &health));
     ck_assert_uint_eq(health->nodes[0]->abilities, 2 * REDLOCK_CAN_WAKE - 1);
     ck_assert_str_eq(health->nodes[0]->persistence, "none");
-    ck_assert_str_eq(node_says(0, "ACL LOG"), "");
+    /* Before Redis 7 a script cannot ask whether it may run MGET, and has to try. */
+    if (strcmp(node_says(0, "EVAL %s 0", "return redis.acl_check_cmd and 1"), "1") == 0) {
+        ck_assert_str_eq(node_says(0, "ACL LOG"), "");
+    }
     redlock_health_free(health);
 }
 END_TEST

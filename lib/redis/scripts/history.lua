@@ -66,7 +66,7 @@ end
 local function read()
     local stream, wanted = KEYS[1], ARGV[3]
     local page = may('xrange', stream, '-', '+') and redis.pcall('xrange', stream, ARGV[2], '+', 'COUNT', 201)
-    if not page then
+    if not page or page.err and page.err:find("can't run this command") then
         return {err = "NOPERM this user has no permissions to run the 'xrange' command"}
     elseif page.err then
         return page
