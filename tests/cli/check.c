@@ -83,7 +83,9 @@ static struct program start_scattering(const char *then)
 static const struct {
     const char *name;
     const char *then;
-} check_endings[] = {{"it passes", "exit 0"}, {"it times out", "exec sleep 60"}};
+} check_endings[] = {{"it passes", "exit 0"},
+                     {"it times out", "exec sleep 60"},
+                     {"its keeper is stopped", "kill -STOP $PPID; exec sleep 60"}};
 
 START_TEST(all_of_a_checks_processes_end_with_it)
 {
@@ -109,6 +111,7 @@ START_TEST(a_hung_check_does_not_outlive_run)
         scratch_file("go", "");
     }
     ck_assert_exit(program_finish(run), run_endings[_i].status);
+    ck_assert(run_endings[_i].run_is_killed || !command_lives());
     WAIT_UNTIL(!command_lives());
 }
 END_TEST

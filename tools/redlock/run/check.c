@@ -13,7 +13,7 @@
 #include "../cli/output.h"
 #include "keeper.h"
 
-enum { FAILURES_MAX = 3 };
+enum { FAILURES_MAX = 3, KILL_WAIT_MS = 5000 };
 
 static int64_t one_interval_from_now_ns(const struct arguments *arguments)
 {
@@ -66,6 +66,7 @@ static void start(struct check *check)
     }
     if (pid > 0) {
         check->keeper_socket = ends[0];
+        check->keeper_pid = pid;
     } else {
         count_failure(check, "cannot be started:", strerror(errno));
         close(ends[0]);
@@ -128,4 +129,13 @@ void check_end(struct check *check)
         kill_processes(check);
     }
     check->due_ns = NEVER;
+}
+
+void check_await_end(const struct check *check)
+{
+    for (int waited_ms = 0; check->keeper_pid != 0 && waited_ms < KILL_WAIT_MS &&
+                            waitpid(check->keeper_pid, NULL, WNOHANG) == 0;
+         waited_ms++) {
+        poll(NULL, 0, 1);
+    }
 }

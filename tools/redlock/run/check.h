@@ -10,6 +10,7 @@ struct check {
     const struct arguments *arguments;
     const struct signals *signals;
     int keeper_socket; /* of the check that is running, readable when that has ended; else -1 */
+    pid_t keeper_pid;  /* of the latest check, or 0 */
     int64_t due_ns;    /* when the next starts, and this one times out; NEVER without --check */
     int failures;      /* in a row */
 };
@@ -27,5 +28,8 @@ bool check_has_failed(const struct check *check);
 
 /* Kills all the processes of the check that is running, if any, and starts no more. */
 void check_end(struct check *check);
+
+/* Waits until they are gone, unless KILL does not end them. */
+void check_await_end(const struct check *check);
 
 #endif

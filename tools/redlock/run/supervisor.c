@@ -213,6 +213,8 @@ static void reap(struct supervisor *supervisor)
             command_changed(supervisor, wait_status);
         } else if (pid == supervisor->watchdog.pid) {
             watchdog_changed(supervisor, wait_status);
+        } else if (pid == supervisor->check.keeper_pid && WIFSTOPPED(wait_status)) {
+            kill(pid, SIGCONT);
         }
     }
 }
@@ -289,6 +291,7 @@ void supervisor_run(struct supervisor *supervisor)
     end_job(supervisor, ENDING_COMMAND_ENDED); /* unless there was another reason */
     watchdog_stop(&supervisor->watchdog);
     job_discard(job);
+    check_await_end(&supervisor->check);
     const bool killed = job->started && WIFSIGNALED(job->wait_status);
     relay_end(&supervisor->relay, killed ? WTERMSIG(job->wait_status) : 0);
     signals_catch(&supervisor->signals, false);
