@@ -366,6 +366,7 @@ public:
     // In the order of destruction.
     dispatcher &operator=(dispatcher &&other) noexcept
     {
+        alive_ = std::move(other.alive_);
         failure_ = std::move(other.failure_);
         handle_ = std::move(other.handle_);
         return *this;
@@ -378,12 +379,12 @@ public:
         const auto report = [](void *context, redlock_status status, const redlock_view *seen) {
             auto *self = static_cast<callback<view> *>(context);
             if (status == REDLOCK_OK) {
-                self->run(*seen);
+                callback<view>(*self).run(*seen); // which may end the dispatcher, and so `self`
             } else {
                 delete self;
             }
         };
-        std::unique_ptr<callback<view>> context(new callback<view>{std::move(changed), failure_});
+        std::unique_ptr<callback<view>> context(wrap(std::move(changed)));
         detail::check(redlock_watch(handle_.get(), detail::c_string(name),
                                     stop != nullptr ? stop->native_handle() : nullptr, report,
                                     context.get()));
@@ -399,7 +400,7 @@ public:
                 self->run(status, redlock_last_error());
             }
         };
-        std::unique_ptr<callback<error>> context(new callback<error>{std::move(lost), failure_});
+        std::unique_ptr<callback<error>> context(wrap(std::move(lost)));
         detail::check(redlock_on_loss(handle_.get(), held.native_handle(), report, context.get()));
         (void)context.release();
     }
@@ -420,20 +421,28 @@ public:
 
 private:
     template <class Event> struct callback {
-        std::function<void(const Event &)> function;
-        std::weak_ptr<std::exception_ptr> failure;
+        std::shared_ptr<std::function<void(const Event &)>> function;
+        std::shared_ptr<std::exception_ptr> failure;
+        std::weak_ptr<bool> alive;
 
         template <class... Parts> void run(const Parts &...parts) const noexcept
         {
-            if (const auto kept = failure.lock()) {
-                detail::keep_failure(*kept, [&] { function(Event(parts...)); });
+            if (!alive.expired()) {
+                detail::keep_failure(*failure, [&] { (*function)(Event(parts...)); });
             }
         }
     };
 
+    template <class Event> callback<Event> *wrap(std::function<void(const Event &)> function) const
+    {
+        return new callback<Event>{std::make_shared<decltype(function)>(std::move(function)),
+                                   failure_, alive_};
+    }
+
     detail::handle<redlock_dispatcher, redlock_dispatcher_free> handle_;
-    // It is destroyed before the handle, which keeps the callbacks that are still due from running.
     std::shared_ptr<std::exception_ptr> failure_ = std::make_shared<std::exception_ptr>();
+    // It is destroyed before the handle, which keeps the callbacks that are still due from running.
+    std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 // A name with the interface of std::shared_timed_mutex, for std::unique_lock, std::shared_lock and

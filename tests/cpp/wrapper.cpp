@@ -425,6 +425,34 @@ START_TEST(a_dispatcher_that_ends_drops_the_callbacks_that_are_due)
 }
 END_TEST
 
+START_TEST(a_callback_that_ends_its_dispatcher_is_the_last)
+{
+    redlock::client client = open_client();
+    auto dispatcher = std::make_unique<redlock::dispatcher>(client);
+    const auto calls = std::make_shared<int>(0);
+    const auto end = [&dispatcher, calls](const auto &) {
+        dispatcher.reset();
+        ++*calls;
+    };
+    const redlock::lock first = client.acquire("ends-first");
+    const redlock::lock second = client.acquire("ends-second");
+    for (const redlock::lock *lock : {&first, &second}) {
+        dispatcher->on_loss(*lock, end);
+        redlock_break(client.native_handle(), lock == &first ? "ends-first" : "ends-second",
+                      nullptr);
+        ck_assert_int_eq(redlock_extend(lock->native_handle(), 1000), REDLOCK_LOST);
+    }
+    dispatcher->dispatch(20s);
+    ck_assert_int_eq(*calls, 1);
+
+    dispatcher = std::make_unique<redlock::dispatcher>(client);
+    dispatcher->watch("ends-first", end);
+    dispatcher->dispatch(20s);
+    ck_assert_int_eq(*calls, 2);
+    ck_assert_int_eq(calls.use_count(), 2);
+}
+END_TEST
+
 int main()
 {
     TCase *tests = tcase_create("wrapper");
@@ -451,6 +479,7 @@ int main()
     tcase_add_test(tests, a_watch_follows_the_holder_until_it_is_cancelled);
     tcase_add_test(tests, a_loss_is_told_with_its_cause_and_a_release_is_not);
     tcase_add_test(tests, a_dispatcher_that_ends_drops_the_callbacks_that_are_due);
+    tcase_add_test(tests, a_callback_that_ends_its_dispatcher_is_the_last);
     tcase_add_test(tests, young_nodes_vote_once_they_are_trusted);
     tcase_add_test(tests, a_single_attempt_may_wait_for_young_nodes);
 
