@@ -8,13 +8,13 @@ import inspect
 import math
 import threading
 import weakref
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, suppress
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from . import _arguments
 from ._arguments import FOREVER, SHARED, Duration, Options, c_string, milliseconds
-from ._core import Holder, Request, holders
+from ._core import Holder, Request, forks, holders
 from ._errors import (
     BusyError,
     CancelledError,
@@ -34,10 +34,9 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LONG_WAIT_S = 0.25  # after which a waiter looks whether it is waiting for itself
-_NOT_YET_RUN = (Iterator, AsyncIterator, AbstractContextManager, AbstractAsyncContextManager)
 
-# The locks that tasks wait for, and their threads.
-_awaited: dict[Request, tuple[Lock, int]] = {}
+# The locks that tasks wait for, each with its process and thread, and its loop.
+_awaited: dict[Request, tuple[Lock, tuple[int, int], weakref.ref[asyncio.AbstractEventLoop]]] = {}
 
 
 class Lock(Holder):
@@ -113,7 +112,7 @@ class Lock(Holder):
         request = Request(connection) if options.cooldown_ms else hub.request()
         try:
             request.acquire(self, self._c_names, options)
-            _awaited[request] = (self, threading.get_ident())
+            _awaited[request] = (self, (forks(), threading.get_ident()), weakref.ref(hub._loop))
             if not await hub.wait(request, _LONG_WAIT_S):
                 self._warn_of_deadlock(options, task)
                 await hub.wait(request)
@@ -155,7 +154,8 @@ class Lock(Holder):
 
     def _begin(self, is_plain: bool, blocking: Any = ..., timeout: Any = ...) -> Options:
         sweep_holders()
-        if self._grant and (is_plain or not self.held):
+        grant = self._grant  # which another thread may release at any point
+        if grant and (is_plain or (not self.held and self._grant == grant)):
             raise InvalidError(f"{self!r} is in use: call client.lock() for each holder")
         if is_plain:
             return self._options
@@ -179,7 +179,11 @@ class Lock(Holder):
             if lock._taker[0] == thread and task in (None, lock._taker[1]) and lock.held
         ]
         if task is None:  # these tasks get the lock first, and cannot run while this call blocks
-            ahead += [lock for lock, its_thread in _awaited.copy().values() if its_thread == thread]
+            ahead += [
+                lock
+                for lock, place, weak_loop in _awaited.copy().values()
+                if place == (forks(), thread) and (loop := weak_loop()) and not loop.is_closed()
+            ]
         own = [
             lock
             for lock in ahead
@@ -219,7 +223,7 @@ class Lock(Holder):
         """As a decorator, holds a new lock like this one during each call of the function."""
         if not callable(function):
             raise TypeError(f"a Lock decorates a function, not {type(function).__name__}")
-        if _is_generator_function(function):
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise _would_run_unlocked(function)
         if self._options.reentry:
             raise InvalidError(
@@ -227,21 +231,13 @@ class Lock(Holder):
                 "use a `with` block, and a number for each of them"
             )
 
-        wraps_generator = _is_generator_function(inspect.unwrap(function))
-
         async def locked_async(*arguments: object, **keywords: object) -> object:
             async with Lock(self._client, self.names, self._options):
-                return await function(*arguments, **keywords)
+                return _finished(function, await function(*arguments, **keywords))
 
         def locked(*arguments: object, **keywords: object) -> object:
             with Lock(self._client, self.names, self._options):
-                result = function(*arguments, **keywords)
-            if inspect.iscoroutine(result):
-                result.close()
-                raise _would_run_unlocked(function)
-            if wraps_generator and isinstance(result, _NOT_YET_RUN):
-                raise _would_run_unlocked(function)
-            return result
+                return _finished(function, function(*arguments, **keywords))
 
         wrapper = locked_async if inspect.iscoroutinefunction(function) else locked
         return cast(F, functools.update_wrapper(wrapper, function))
@@ -371,8 +367,15 @@ def _add_holder(error: BusyError, watch: Request) -> bool:
     return bool(error.holder)
 
 
-def _is_generator_function(function: object) -> bool:
-    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+def _finished(function: object, result: object) -> object:
+    """Refuses a result that has yet to do its work."""
+    body = getattr(result, "gen", None) if type(result).__module__ == "contextlib" else result
+    is_pending = isinstance(body, asyncio.Future) and not body.done()
+    if isinstance(body, Coroutine):
+        body.close()
+    elif not (isinstance(body, (Generator, AsyncGenerator)) or is_pending):
+        return result
+    raise _would_run_unlocked(function)
 
 
 def _would_run_unlocked(function: object) -> TypeError:

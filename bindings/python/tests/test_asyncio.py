@@ -282,6 +282,34 @@ def test_a_call_that_blocks_the_loop_is_told_of_a_task_ahead_of_it(start_script)
     assert "once a task of its loop is granted it" in output_of(process)
 
 
+def test_a_task_of_a_parent_or_of_a_closed_loop_is_ahead_of_nobody(start_script):
+    process = start_script("""
+        import asyncio, logging, os, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)  # about fork with threads
+        class Tell(logging.Handler):
+            def emit(self, record):
+                if "deadlock" in record.getMessage():
+                    print(record.getMessage(), flush=True)
+        logging.getLogger("redlock").addHandler(Tell())
+        def wait_for_a_second():
+            client.lock(name, ttl=1, renew=False).acquire().detach()
+            client.lock(name).acquire().release()
+        held, loop = client.lock(name + "-held").acquire(), asyncio.new_event_loop()
+        task = loop.create_task(client.lock(name, name + "-held").acquire_async())
+        loop.run_until_complete(asyncio.sleep(0))
+        read, write = os.pipe()
+        if os.fork() == 0:
+            os.read(read, 1)
+            wait_for_a_second()
+            os._exit(0)
+        loop.close()
+        wait_for_a_second()
+        os.write(write, b"x")
+        print(os.wait()[1])
+    """)
+    assert output_of(process) == "0\n"
+
+
 def test_the_loop_delivers_the_log_of_a_task_that_makes_no_call(client, name, caplog):
     async def main():
         async with client.lock(name, max_hold=0.3):

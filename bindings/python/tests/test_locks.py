@@ -1,5 +1,6 @@
 """Each kind of lock, from threads."""
 
+import asyncio
 import functools
 import gc
 import inspect
@@ -263,11 +264,34 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
     async def async_generator():
         yield
 
-    passes_on = functools.wraps(generator)(lambda: generator())
-    for wrapper in (contextmanager(generator), asynccontextmanager(async_generator), passes_on):
+    async def passes_on():
+        return generator()
+
+    async def main():
+        for wrapper in (
+            lambda: generator(),
+            lambda: async_generator(),
+            lambda: asyncio.ensure_future(coroutine()),
+            contextmanager(generator),
+            functools.partial(contextmanager(generator)),
+            asynccontextmanager(async_generator),
+        ):
+            with pytest.raises(TypeError, match="without the lock"):
+                client.lock(name)(wrapper)()
         with pytest.raises(TypeError, match="without the lock"):
-            client.lock(name)(wrapper)()
-    assert client.lock(name)(functools.wraps(generator)(lambda: list(generator())))() == [None]
+            await client.lock(name)(passes_on)()
+
+    asyncio.run(main())
+    consumes = functools.wraps(generator)(lambda: iter(list(generator())))
+    assert list(client.lock(name)(consumes)()) == [None]
+
+
+def test_a_lock_that_another_thread_releases_just_then_is_free(client, name, monkeypatch):
+    lock = client.lock(name).acquire()
+    with monkeypatch.context() as patch:
+        patch.setattr(redlock.Lock, "held", property(lambda self: bool(self.release())))
+        assert lock.acquire(timeout=PATIENCE_S)
+    lock.release()
 
 
 def test_a_lock_that_has_expired_is_refused_before_it_starts_a_cooldown(client, name):
