@@ -89,13 +89,14 @@ END_TEST
 
 START_TEST(a_yes_from_before_a_loss_does_not_count)
 {
-    story_begin(3, GUARD_AUTO, 10000); /* without max_ttl, it would wait for node 3 anyway */
+    story_begin(3, GUARD_AUTO, 0);
     start(&alice, ROUND_ACQUIRE, 10000);
     deliver(&alice, "1");
     restart_empty("1");
     check(&alice, "1");
     deliver(&alice, "2");
-    ck_assert_open(alice);
+    answer_with(&alice, "3", ANSWER_FAILED);
+    ck_assert_decided(alice, REDLOCK_NO_QUORUM);
 }
 END_TEST
 
