@@ -351,8 +351,8 @@ fault "a claimed grant's cooldown is withdrawn" lib/engine/lock/hold.c \
     ' && move != MOVE_CLAIM' '' $starting
 fault "a withdrawn cooldown is obeyed where it is left" lib/engine/lock/cooldown.c \
     'redlock__value_is_withdrawn(value, records[node].withdrawn)' 'false' $withdrawing $clearing
-fault "a holder does not put its cooldown back" lib/engine/lock/renewal.c \
-    'redlock__hold_restore_cooldown(engine, hold, node);' '' \
+fault "a holder does not put its cooldown back" lib/engine/lock/round.c \
+    'redlock__hold_restore_cooldown(engine, round->hold, command.nodes);' '' \
     nodes/cooldown:a_holder_puts_its_cooldown_back_with_its_key
 fault "a withdrawn cooldown is shown as running" lib/engine/inspect/view.c \
     '!redlock__value_is_withdrawn(records[position].cooldown, records[i].withdrawn)' 'true' $clearing

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "support/many.h"
@@ -415,6 +416,19 @@ START_TEST(full_nodes_that_lack_a_cooldown_still_confirm_its_end)
 }
 END_TEST
 
+START_TEST(thousands_of_holders_all_put_their_cooldowns_back)
+{
+    enum { HOLDS = 3000 };
+    nodes_start(1);
+    struct batch batch;
+    batch_start(&batch, testbed_client(""), "job", HOLDS, hourly);
+    batch_await(&batch);
+    nodes_do(0, 0, "FLUSHALL");
+    WAIT_UNTIL(strtoll(node_says(0, "DBSIZE"), NULL, 10) > 2 * (int64_t)HOLDS);
+    batch_end(&batch);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("cooldown");
@@ -442,5 +456,6 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_cooldown_that_makes_no_sense_is_refused, 0, COUNT_OF(invalid));
     suite_add_loop(suite, a_holder_puts_its_cooldown_back_with_its_key, 0, COUNT_OF(networks));
     suite_add(suite, full_nodes_that_lack_a_cooldown_still_confirm_its_end);
+    suite_add(suite, thousands_of_holders_all_put_their_cooldowns_back);
     return suite;
 }

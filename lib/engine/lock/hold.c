@@ -206,12 +206,13 @@ static int64_t cooldown_left_ms(const struct engine *engine, const struct hold *
 }
 
 /* Nobody else would: a rival that finds the lock busy does not look for the record. */
-void redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, unsigned node)
+void redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, nodeset nodes)
 {
+    const nodeset doubted = nodes & hold->lease.doubted;
     const struct command set = {.verb = VERB_SET_COOLDOWN,
                                 .target = hold->target,
                                 .ttl_ms = cooldown_left_ms(engine, hold)};
-    redlock__tell(engine, &set, hold->state == HOLD_HELD && set.ttl_ms > 0 ? nodeset_of(node) : 0);
+    redlock__tell(engine, &set, hold->state == HOLD_HELD && set.ttl_ms > 0 ? doubted : 0);
 }
 
 /* The job that a cooldown is for starts only if the grant is claimed. A node that never had the

@@ -131,8 +131,9 @@ void redlock__hold_delete(struct engine *engine, struct hold *hold);
 /* Gives those deletions one last try. */
 void redlock__holds_delete_undeleted(struct engine *engine);
 
-/* Puts its cooldown back on a node that has lost data. */
-void redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, unsigned node);
+/* Puts its cooldown back on those of the nodes that it has yet to reclaim. It goes with the
+ * commands that reclaim them, and so at the scheduler's pace. */
+void redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, nodeset nodes);
 
 /* Finds out why it was lost, and records that; does nothing the second time. */
 void redlock__hold_find_cause(struct engine *engine, struct hold *hold);

@@ -140,7 +140,6 @@ void redlock__renewal_reclaim(struct engine *engine, unsigned node)
         struct hold *hold = CONTAINER_OF(link, struct hold, in_engine);
         if (redlock__hold_check(engine, hold)) {
             redlock__lease_doubt(&hold->lease, redlock__hold_rules(engine, hold), node);
-            redlock__hold_restore_cooldown(engine, hold, node);
             repair_now(engine, hold);
         }
     }

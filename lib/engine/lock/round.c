@@ -56,6 +56,9 @@ static bool send_command(struct engine *engine, struct round *round, struct comm
 
 static void carry_out(struct engine *engine, struct round *round, struct command command)
 {
+    if (round->tally.kind == ROUND_EXTEND) {
+        redlock__hold_restore_cooldown(engine, round->hold, command.nodes);
+    }
     while (command.nodes != 0 && !send_command(engine, round, &command)) {
         command = redlock__tally_unsent(&round->tally, &command);
     }
