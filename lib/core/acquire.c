@@ -27,25 +27,23 @@ bool redlock__acquire_has_won(const struct tally *tally, int64_t now_ns)
     return is_quorum(tally->rules, outvoting) || (has_heard_all && tally->no == 0);
 }
 
-/* We have a quorum that may not outvote a key, and a minority says "held". That is a holder whom
- * the quorum forgot, or a rival who lost the race and is about to undo. Time tells which. */
-static struct command ask_again(struct tally *tally, int64_t now_ns)
+nodeset redlock__acquire_ask_again(struct tally *tally, nodeset held, int64_t now_ns)
 {
-    const nodeset opposed = tally->no & ~tally->second_pending;
+    const nodeset opposed = held & ~tally->second_pending;
     if (opposed == 0) {
         tally->again_at_ns = hearing_ends_ns(tally);
-        return NO_COMMAND;
+        return 0;
     }
     if (now_ns < tally->again_at_ns) {
         const int64_t pause_ns = max((now_ns - tally->start_ns) / 2, MILLISECOND / 2);
         tally->again_at_ns =
             min(min(tally->again_at_ns, now_ns + pause_ns), hearing_ends_ns(tally));
-        return NO_COMMAND;
+        return 0;
     }
     tally->again_at_ns = hearing_ends_ns(tally);
     tally->second_sent |= opposed;
     tally->second_pending |= opposed;
-    return set_on(tally, opposed);
+    return opposed;
 }
 
 struct command redlock__acquire_undo(struct tally *tally)
@@ -91,7 +89,7 @@ struct command redlock__acquire_judge(struct tally *tally, int64_t now_ns)
     const nodeset votes = tally->yes & tally->old;
     if (!tally->undone && is_quorum(tally->rules, votes)) {
         if (now_ns < hearing_ends_ns(tally)) {
-            return ask_again(tally, now_ns);
+            return set_on(tally, redlock__acquire_ask_again(tally, tally->no, now_ns));
         }
     } else if (!tally->undone && is_quorum(tally->rules, votes | tally->pending)) {
         tally->again_at_ns = NEVER;

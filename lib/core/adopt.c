@@ -43,31 +43,26 @@ nodeset redlock__adopt_rivals(const struct tally *tally)
     return rivals;
 }
 
-static void hear_all(struct tally *tally, nodeset votes, int64_t now_ns)
-{
-    if (tally->pending != 0 && now_ns < hearing_ends_ns(tally)) {
-        tally->again_at_ns = hearing_ends_ns(tally);
-    } else if (redlock__adopt_rivals(tally) != 0) {
-        decide(tally, REDLOCK_NO_QUORUM);
-    } else {
-        take_up(tally, votes, now_ns);
-    }
-}
-
-void redlock__adopt_judge(struct tally *tally, int64_t now_ns)
+struct command redlock__adopt_judge(struct tally *tally, int64_t now_ns)
 {
     const struct rules *rules = tally->rules;
     const nodeset votes = tally->yes & tally->old;
+    const nodeset rivals = redlock__adopt_rivals(tally);
+    const bool outvotes = is_quorum(rules, redlock__guard_outvoting(rules, votes, tally->start_ns));
+    if (!outvotes && is_quorum(rules, votes) && (tally->pending | rivals) != 0 &&
+        now_ns < hearing_ends_ns(tally)) {
+        return command_for(tally, VERB_TIME_LEFT,
+                           redlock__acquire_ask_again(tally, rivals, now_ns));
+    }
     tally->again_at_ns = NEVER; /* a loss of data may have taken a quorum away again */
-    if (is_quorum(rules, redlock__guard_outvoting(rules, votes, tally->start_ns))) {
+    if (outvotes || (is_quorum(rules, votes) && rivals == 0)) {
         take_up(tally, votes, now_ns);
-    } else if (is_quorum(rules, votes)) {
-        hear_all(tally, votes, now_ns);
     } else if (is_veto(rules, tally->no)) {
         tally->lease->state = LEASE_TAKEN;
         decide(tally, REDLOCK_LOST);
-    } else if (!is_quorum(rules, votes | tally->pending) &&
-               !is_veto(rules, tally->no | tally->pending)) {
+    } else if (is_quorum(rules, votes) || (!is_quorum(rules, votes | tally->pending) &&
+                                           !is_veto(rules, tally->no | tally->pending))) {
         decide(tally, REDLOCK_NO_QUORUM);
     }
+    return NO_COMMAND;
 }

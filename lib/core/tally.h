@@ -93,6 +93,11 @@ struct command redlock__acquire_judge(struct tally *tally, int64_t now_ns); /* i
 struct command redlock__acquire_win(struct tally *tally, int64_t now_ns);
 struct command redlock__acquire_undo(struct tally *tally);
 
+/* We have a quorum that may not outvote a key, and the nodes `held` have one. That is a holder whom
+ * the quorum forgot, or a rival who lost the race and is about to undo. Time tells which. Returns
+ * those to ask again now. */
+nodeset redlock__acquire_ask_again(struct tally *tally, nodeset held, int64_t now_ns);
+
 struct command redlock__fence_begin(struct tally *tally, int64_t now_ns);
 void redlock__fence_take(struct tally *tally, unsigned node, const struct result *result);
 struct command redlock__fence_judge(struct tally *tally, int64_t now_ns);
@@ -100,7 +105,7 @@ struct command redlock__fence_judge(struct tally *tally, int64_t now_ns);
 struct command redlock__extend_begin(struct tally *tally);
 struct command redlock__extend_judge(struct tally *tally, int64_t now_ns);
 
-void redlock__adopt_judge(struct tally *tally, int64_t now_ns);
+struct command redlock__adopt_judge(struct tally *tally, int64_t now_ns);
 nodeset redlock__adopt_rivals(const struct tally *tally); /* the nodes with another's key */
 
 struct command redlock__release_begin(struct tally *tally);

@@ -17,7 +17,7 @@ static struct command apply_rules(struct tally *tally, int64_t now_ns)
     } else if (tally->decided) {
         return NO_COMMAND;
     } else if (tally->kind == ROUND_ADOPT) {
-        redlock__adopt_judge(tally, now_ns);
+        command = redlock__adopt_judge(tally, now_ns);
     } else if (tally->kind == ROUND_RELEASE) {
         redlock__release_judge(tally);
     } else if (tally->token != 0) {
@@ -173,10 +173,11 @@ static void take(struct tally *tally, unsigned node, const struct result *result
             tally->failed |= it;
             tally->denied |= result->answer == ANSWER_DENIED ? it : 0;
         }
-    } else if (is_acquire(tally) && tally->token == 0 && (tally->second_pending & it) != 0) {
+    } else if (tally->kind != ROUND_EXTEND && tally->token == 0 &&
+               (tally->second_pending & it) != 0) {
         /* A node that fails when it is asked again has not taken back its "held". */
         tally->second_pending &= ~it;
-        if (is_yes) {
+        if (is_yes || (tally->kind == ROUND_ADOPT && result->answer == ANSWER_NO)) {
             file_vote(tally, node, result, now_ns);
         }
     }

@@ -190,7 +190,10 @@ fault "guard: an adoption counts young nodes" lib/core/adopt.c \
     $story:a_released_lock_that_a_snapshot_brought_back_is_not_adopted
 successor=nodes/ages:an_adoption_does_not_outvote_a_successor_with_nodes_younger_than_a_day
 fault "guard: an adoption outvotes a successor" lib/core/adopt.c \
-    'redlock__adopt_rivals(tally) != 0' 'false' $successor
+    ' && rivals == 0' '' $successor
+fault "guard: an adoption yields to a key that is being undone" lib/core/adopt.c \
+    '(tally->pending | rivals) != 0' 'tally->pending != 0' \
+    $story:an_adoption_on_young_nodes_yields_only_to_a_key_that_stays
 fault "guard: an adoption does not hear every node" lib/core/adopt.c \
     'now_ns < hearing_ends_ns(tally)' 'false' $successor
 fault "guard: a release after a flush reports a loss" lib/core/release.c \

@@ -298,7 +298,7 @@ START_TEST(an_adoption_does_not_outvote_a_successor_with_nodes_younger_than_a_da
     nodes_do(2, 2, "SET job successor PX %d", LONG_MS);
     const struct links *links = links_start();
     links_delay(links, 50, 2, 2);
-    redlock_client *client = testbed_client_via(links, "");
+    redlock_client *client = testbed_client_via(links, "timeout=6s"); /* it asks for half of that */
     ck_assert_status(redlock_adopt_all(client, names, 2, value, &options, &lock),
                      REDLOCK_NO_QUORUM);
     ck_assert_error_says("has another key");

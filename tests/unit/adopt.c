@@ -88,6 +88,35 @@ START_TEST(an_adoption_that_a_loss_robs_of_its_quorum_waits_for_the_rest)
 }
 END_TEST
 
+static const struct {
+    const char *name;
+    const char *undone_on;
+    redlock_status status;
+} strangers[] = {{"a contender undoes its key", "3", REDLOCK_OK},
+                 {"a successor keeps its key", "", REDLOCK_NO_QUORUM}};
+
+START_TEST(an_adoption_on_young_nodes_yields_only_to_a_key_that_stays)
+{
+    story_begin(3, GUARD_AUTO, 0);
+    restart_empty("123");
+    pass(60000);
+    play(&alice, ROUND_ACQUIRE, 10000, "123");
+    bob.value = alice.value;
+    give_to_a_stranger("3");
+    start(&bob, ROUND_ADOPT, 0);
+    deliver(&bob, "123");
+    ck_assert_open(bob);
+    delete_key(strangers[_i].undone_on);
+    pass(1);
+    tick(&bob);
+    deliver(&bob, "3");
+    ck_assert(bob.tally->decided == (strangers[_i].status == REDLOCK_OK));
+    pass(bob.rules.timeout_ns / MILLISECOND / 2);
+    tick(&bob);
+    ck_assert_decided(bob, strangers[_i].status);
+}
+END_TEST
+
 void add_adopt_tests(Suite *suite)
 {
     suite_add(suite, an_adopted_lease_is_what_a_majority_has_left);
@@ -96,4 +125,6 @@ void add_adopt_tests(Suite *suite)
     suite_add(suite, adoption_waits_when_the_first_majority_has_a_dying_key);
     suite_add(suite, a_released_lock_that_a_snapshot_brought_back_is_not_adopted);
     suite_add(suite, an_adoption_that_a_loss_robs_of_its_quorum_waits_for_the_rest);
+    suite_add_loop(suite, an_adoption_on_young_nodes_yields_only_to_a_key_that_stays, 0,
+                   COUNT_OF(strangers));
 }

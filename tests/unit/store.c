@@ -32,7 +32,8 @@ struct result store_run(struct store *store, const struct command *command, int 
         store->counter = max(store->counter, command->number);
     }
     if (!yes) {
-        result.numbers[0] = broken && prolongs ? KEY_BROKEN : 0;
+        const bool is_taken = command->verb == VERB_TIME_LEFT && !vacant;
+        result.numbers[0] = broken && prolongs ? KEY_BROKEN : is_taken ? KEY_TAKEN : 0;
         return result;
     }
     switch (command->verb) {
