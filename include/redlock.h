@@ -107,6 +107,7 @@ void redlock_close(redlock_client *client);
  * waiters wait on. `nodes` replaces the config's list, and a NULL `config` stands for the
  * client's present settings. The list may differ by one node added or removed. Blocks
  * while it tries the new settings on connections of their own. A failure changes nothing.
+ * That does not try a user's rights to the locks' keys; redlock_probe does.
  * Returns REDLOCK_OK, REDLOCK_NO_QUORUM if no quorum can be used with the new settings,
  * REDLOCK_BUSY while a lock is still held by the list before the present one,
  * REDLOCK_CANCELLED, or REDLOCK_INVALID, also for a longer timeout and for another
