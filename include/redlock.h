@@ -386,7 +386,8 @@ redlock_status redlock_watch(redlock_dispatcher *dispatcher, const char *name,
  * `value` only that holder's keys go; with NULL, those of whoever holds it now.
  * Blocks for a few rounds. Returns REDLOCK_OK once none is left, REDLOCK_NO_QUORUM
  * unless every node answered, REDLOCK_CANCELLED, or REDLOCK_BUSY if the key
- * keeps coming back or is of another type, which is left alone. */
+ * keeps coming back or is of another type, which is left alone. A holder can put back a key
+ * that young nodes have lost; with NULL, finding none on those is REDLOCK_NO_QUORUM too. */
 redlock_status redlock_break(redlock_client *client, const char *name, const char *value);
 
 /* Ends a cooldown early, so that the name can be granted again. With a `value`, as redlock_value

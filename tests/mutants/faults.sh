@@ -413,6 +413,12 @@ fault "a list scans one node" lib/engine/inspect/list.c \
 minority=nodes/trust:a_lock_that_most_nodes_forgot_is_listed_and_needs_force
 fault "a list scans only young nodes" lib/engine/inspect/list.c \
     'is_quorum(rules, outvoting)' 'is_quorum(rules, outvoting | scan->scanned)' $minority
+fault "a list does not check the records" lib/engine/inspect/list.c \
+    '->all & ~scan->scanned & ~scan->failed);' '->all & 0);' \
+    nodes/list:a_list_during_which_the_node_loses_data_is_not_called_complete
+fault "a break believes young nodes" lib/engine/inspect/break.c \
+    'if (lock_break->may_return)' 'if (false)' \
+    nodes/ages:a_break_that_finds_no_key_on_young_nodes_claims_nothing
 fault "a list forgets what it has shown" lib/engine/inspect/list.c \
     'strncmp(known, key, size) == 0' 'false' $simulation
 

@@ -309,6 +309,19 @@ START_TEST(an_adoption_does_not_outvote_a_successor_with_nodes_younger_than_a_da
 }
 END_TEST
 
+START_TEST(a_break_that_finds_no_key_on_young_nodes_claims_nothing)
+{
+    nodes_start(3);
+    redlock_client *client = testbed_client("max_ttl=10m");
+    ck_assert_ok(redlock_break(client, "job", NULL));
+    nodes_do(0, 2, "FLUSHALL");
+    ck_assert_status(redlock_break(client, "job", NULL), REDLOCK_NO_QUORUM);
+    ck_assert_error_says("may not be broken");
+    nodes_do(2, 2, "SET job theirs");
+    ck_assert_ok(redlock_break(client, "job", NULL));
+}
+END_TEST
+
 START_TEST(an_adoption_reclaims_nothing)
 {
     nodes_start_aged(3, HOUR_S);
@@ -368,6 +381,7 @@ Suite *test_suite(void)
     suite_add(suite, an_adoption_does_not_believe_a_key_that_a_snapshot_brought_back);
     suite_add_loop(suite, an_adoption_does_not_outvote_a_successor_with_nodes_younger_than_a_day, 0,
                    COUNT_OF(adoptions));
+    suite_add(suite, a_break_that_finds_no_key_on_young_nodes_claims_nothing);
     suite_add(suite, an_adoption_reclaims_nothing);
     suite_add(suite, an_adoption_needs_only_the_shortest_horizon);
     suite_add(suite, a_probe_gives_each_nodes_age_and_last_loss);

@@ -228,6 +228,29 @@ START_TEST(a_user_who_may_not_scan_is_told_so)
 }
 END_TEST
 
+static int flush_at_first(void *context, const char *name, const redlock_view *view)
+{
+    (void)name;
+    (void)view;
+    int *count = context;
+    if (++*count == 1) {
+        nodes_do(0, 0, "FLUSHALL");
+    }
+    return 0;
+}
+
+START_TEST(a_list_during_which_the_node_loses_data_is_not_called_complete)
+{
+    nodes_start(1);
+    nodes_do(0, 0, "EVAL %s 0 %s",
+             "for i = 1, 3000 do redis.call('setex', 'job' .. i, 600, ARGV[1]) end", OUR_VALUE);
+    int count = 0;
+    ck_assert_status(redlock_list(testbed_client("max_ttl=10m"), "", flush_at_first, &count),
+                     REDLOCK_NO_QUORUM);
+    ck_assert_error_says("is young (flush");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = testbed_suite("list");
@@ -238,5 +261,6 @@ Suite *test_suite(void)
     suite_add(suite, a_prefix_is_text_and_no_pattern);
     suite_add(suite, the_callback_may_stop_the_list_or_close_the_client);
     suite_add(suite, a_user_who_may_not_scan_is_told_so);
+    suite_add(suite, a_list_during_which_the_node_loses_data_is_not_called_complete);
     return suite;
 }

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "engine/lock/record.h"
+#include "engine/records.h"
 
 enum { PASSES_MAX = 20, PAGES_MAX = 100 };
 
@@ -65,6 +66,13 @@ static void finish(struct engine *engine, struct lock_break *lock_break)
                                 is_broken ? "is broken on a quorum, but" : "may not be broken:",
                                 nodeset_count(lock_break->silent), rules->node_count,
                                 lock_break->reasons));
+    } else if (lock_break->may_return) {
+        redlock__request_end(
+            engine, &lock_break->request, REDLOCK_NO_QUORUM,
+            redlock__report_new(engine, &lock_break->target,
+                                QUOTED_NAME
+                                " may not be broken: the nodes are young, and a holder can still "
+                                "put its key back; try again in a few seconds"));
     } else {
         redlock__request_end(engine, &lock_break->request, REDLOCK_OK, NULL);
     }
@@ -219,6 +227,8 @@ static void seen(struct engine *engine, struct poll *poll, redlock_view *view)
             lock_break->has_other_type = true;
         }
     }
+    lock_break->may_return = view->verdict->state == REDLOCK_KEY_UNKNOWN &&
+                             list_is_empty(&lock_break->holders) && lock_break->shared_on == 0;
     free(view);
     if (has_memory) {
         proceed(engine, lock_break, true);
@@ -231,6 +241,7 @@ static void connected(struct engine *engine, struct request *request)
 {
     struct lock_break *lock_break = CONTAINER_OF(request, struct lock_break, request);
     const struct target *target = &lock_break->target;
+    redlock__records_check(engine, engine_rules(engine)->all);
     if (target->value_size > 0 && add_holder(lock_break, target->value, target->value_size)) {
         proceed(engine, lock_break, false);
     } else if (target->value_size > 0 || !redlock__poll_start(engine, &lock_break->poll, target,

@@ -18,6 +18,7 @@ struct lock_break {
     struct table holders_by_value;
     unsigned pages;
     bool has_other_type;
+    bool may_return;  /* no node has the key, but they may have forgotten it */
     bool has_history; /* the submitter sets it */
     nodeset silent;
     char reasons[ERROR_SIZE]; /* a line for each of those */

@@ -210,7 +210,6 @@ static bool choose_node(struct engine *engine, struct scan *scan)
         }
     }
     memcpy(scan->cursor, "0", sizeof "0");
-    redlock__records_check(engine, left);
     return left != 0;
 }
 
@@ -221,6 +220,7 @@ static void scan_page(struct engine *engine, struct timer *timer)
         fail_without_quorum(engine, scan);
         return;
     }
+    redlock__records_check(engine, engine_rules(engine)->all & ~scan->scanned & ~scan->failed);
     struct command command = {.verb = VERB_SCAN, .target = redlock__target_of(scan->pattern)};
     command.target.key_count = 0;
     command.target.value = scan->cursor;

@@ -78,27 +78,20 @@ int subcommand_extend(redlock_client *client, const struct arguments *arguments)
     return exit_status;
 }
 
-static bool any_node_has_key(const redlock_view *view)
-{
-    bool has = false;
-    for (size_t i = 0; i < view->node_count; i++) {
-        has = has || key_exists(view->nodes[i]);
-    }
-    return has;
-}
-
 /* Breaks one key, and says who had it just before. Sets *found if anyone did. */
 static redlock_status break_key(redlock_client *client, const struct arguments *arguments,
-                                size_t index, bool *found, bool *may_return)
+                                size_t index, bool *found)
 {
     const struct key_name name = key_name(arguments, index);
     redlock_view *view = NULL;
     redlock_inspect(client, name.text, &view); /* whatever fails it, the break reports */
     const redlock_status status = redlock_break(client, name.text, NULL);
-    if (view != NULL && !any_node_has_key(view)) {
-        *may_return = *may_return || view->verdict->state == REDLOCK_KEY_UNKNOWN;
-    } else if (view != NULL && view->verdict->state != REDLOCK_KEY_FREE &&
-               (status == REDLOCK_OK || view_has_quorum(view))) {
+    bool has_key = false;
+    for (size_t i = 0; view != NULL && i < view->node_count; i++) {
+        has_key = has_key || key_exists(view->nodes[i]);
+    }
+    if (has_key && view->verdict->state != REDLOCK_KEY_FREE &&
+        (status == REDLOCK_OK || view_has_quorum(view))) {
         *found = true;
         say("%s %s, which was %s", status == REDLOCK_OK ? "broke" : "tried to break",
             key_subject(arguments, index).text, describe_verdict(view).text + strlen("is "));
@@ -120,22 +113,15 @@ static int release_by_force(redlock_client *client, const struct arguments *argu
 {
     int exit_status = 0;
     bool found = false;
-    bool may_return = false;
     redlock_status reported = REDLOCK_OK;
     for (size_t i = 0; i < key_count(arguments); i++) {
-        const redlock_status status = break_key(client, arguments, i, &found, &may_return);
+        const redlock_status status = break_key(client, arguments, i, &found);
         /* A node that is down fails them all alike. */
         if (status != REDLOCK_OK && status != reported) {
             const int failure = report(status);
             exit_status = exit_status != 0 ? exit_status : failure;
             reported = status;
         }
-    }
-    if (exit_status == 0 && may_return) {
-        say("%s may not be broken: the nodes are young, and a holder can still put its key back; "
-            "try again in a few seconds",
-            quote(arguments->name).text);
-        return STATUS_NO_QUORUM;
     }
     if (exit_status == 0 && !found) {
         say("%s was not held, so nothing was broken", quote(arguments->name).text);
