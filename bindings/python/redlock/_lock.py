@@ -8,8 +8,8 @@ import inspect
 import math
 import threading
 import weakref
-from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Generator, Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from . import _arguments
@@ -34,6 +34,12 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LONG_WAIT_S = 0.25  # after which a waiter looks whether it is waiting for itself
+_MAY_HIDE_A_GENERATOR = (
+    Iterator,
+    AsyncIterator,
+    AbstractContextManager,
+    AbstractAsyncContextManager,
+)
 
 # The locks that tasks wait for, each with its process and thread, and its loop.
 _awaited: dict[Request, tuple[Lock, tuple[int, int], weakref.ref[asyncio.AbstractEventLoop]]] = {}
@@ -223,7 +229,7 @@ class Lock(Holder):
         """As a decorator, holds a new lock like this one during each call of the function."""
         if not callable(function):
             raise TypeError(f"a Lock decorates a function, not {type(function).__name__}")
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        if _is_generator_function(function):
             raise _would_run_unlocked(function)
         if self._options.reentry:
             raise InvalidError(
@@ -231,13 +237,24 @@ class Lock(Holder):
                 "use a `with` block, and a number for each of them"
             )
 
+        wraps_generator = _is_generator_function(inspect.unwrap(function))
+
+        def finished(result: object) -> object:
+            if _has_yet_to_run(result) or (
+                wraps_generator and isinstance(result, _MAY_HIDE_A_GENERATOR)
+            ):
+                if isinstance(result, Coroutine):
+                    result.close()
+                raise _would_run_unlocked(function)
+            return result
+
         async def locked_async(*arguments: object, **keywords: object) -> object:
             async with Lock(self._client, self.names, self._options):
-                return _finished(function, await function(*arguments, **keywords))
+                return finished(await function(*arguments, **keywords))
 
         def locked(*arguments: object, **keywords: object) -> object:
             with Lock(self._client, self.names, self._options):
-                return _finished(function, function(*arguments, **keywords))
+                return finished(function(*arguments, **keywords))
 
         wrapper = locked_async if inspect.iscoroutinefunction(function) else locked
         return cast(F, functools.update_wrapper(wrapper, function))
@@ -367,15 +384,15 @@ def _add_holder(error: BusyError, watch: Request) -> bool:
     return bool(error.holder)
 
 
-def _finished(function: object, result: object) -> object:
-    """Refuses a result that has yet to do its work."""
+def _is_generator_function(function: object) -> bool:
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+
+
+def _has_yet_to_run(result: object) -> bool:
+    if isinstance(result, asyncio.Future):
+        return not result.done()
     body = getattr(result, "gen", None) if type(result).__module__ == "contextlib" else result
-    is_pending = isinstance(body, asyncio.Future) and not body.done()
-    if isinstance(body, Coroutine):
-        body.close()
-    elif not (isinstance(body, (Generator, AsyncGenerator)) or is_pending):
-        return result
-    raise _would_run_unlocked(function)
+    return isinstance(body, (Coroutine, Generator, AsyncGenerator))
 
 
 def _would_run_unlocked(function: object) -> TypeError:

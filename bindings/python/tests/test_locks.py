@@ -272,6 +272,7 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
             lambda: generator(),
             lambda: async_generator(),
             lambda: asyncio.ensure_future(coroutine()),
+            functools.wraps(generator)(lambda: enumerate(generator())),
             contextmanager(generator),
             functools.partial(contextmanager(generator)),
             asynccontextmanager(async_generator),
@@ -282,8 +283,7 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
             await client.lock(name)(passes_on)()
 
     asyncio.run(main())
-    consumes = functools.wraps(generator)(lambda: iter(list(generator())))
-    assert list(client.lock(name)(consumes)()) == [None]
+    assert client.lock(name)(functools.wraps(generator)(lambda: list(generator())))() == [None]
 
 
 def test_a_lock_that_another_thread_releases_just_then_is_free(client, name, monkeypatch):
