@@ -416,6 +416,23 @@ START_TEST(full_nodes_that_lack_a_cooldown_still_confirm_its_end)
 }
 END_TEST
 
+START_TEST(a_holder_that_ends_before_it_could_reclaim_still_puts_its_cooldown_back)
+{
+    nodes_start(3);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = NULL;
+    ck_assert_ok(redlock_acquire_with(client, "job", &hourly, &lock));
+    WAIT_UNTIL(nodes_with_key(RECORD) == 3);
+    cluster_kill(cluster, 1);
+    cluster_kill(cluster, 2);
+    client_wait_connected(client, 1);
+    nodes_do(0, 0, "FLUSHALL");
+    WAIT_UNTIL(*log_line("flush") != '\0');
+    redlock_detach(lock);
+    WAIT_UNTIL(node_pttl(0, RECORD) > 0);
+}
+END_TEST
+
 START_TEST(thousands_of_holders_all_put_their_cooldowns_back)
 {
     enum { HOLDS = 3000 };
@@ -456,6 +473,7 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_cooldown_that_makes_no_sense_is_refused, 0, COUNT_OF(invalid));
     suite_add_loop(suite, a_holder_puts_its_cooldown_back_with_its_key, 0, COUNT_OF(networks));
     suite_add(suite, full_nodes_that_lack_a_cooldown_still_confirm_its_end);
+    suite_add(suite, a_holder_that_ends_before_it_could_reclaim_still_puts_its_cooldown_back);
     suite_add(suite, thousands_of_holders_all_put_their_cooldowns_back);
     return suite;
 }

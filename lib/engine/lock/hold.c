@@ -250,6 +250,7 @@ void redlock__hold_move(struct engine *engine, struct hold *hold, enum hold_move
     if (hold->owes_withdrawal) {
         withdraw_cooldown(engine, hold);
     }
+    redlock__hold_restore_cooldown(engine, hold, hold->lease.doubted); /* no round will now */
     hold->state = next;
     if (move == MOVE_WIN) {
         hold->handles = 1;

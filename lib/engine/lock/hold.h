@@ -132,7 +132,7 @@ void redlock__hold_delete(struct engine *engine, struct hold *hold);
 void redlock__holds_delete_undeleted(struct engine *engine);
 
 /* Puts its cooldown back on those of the nodes that it has yet to reclaim. It goes with the
- * commands that reclaim them, and so at the scheduler's pace. */
+ * commands that reclaim them, and so at the scheduler's pace, or else when the hold ends. */
 void redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, nodeset nodes);
 
 /* Finds out why it was lost, and records that; does nothing the second time. */
