@@ -147,7 +147,7 @@ fault "guard: a young quorum does not wait for the other nodes" lib/core/acquire
     'has_heard_all && tally->no == 0' 'tally->no == 0' \
     $story:such_a_quorum_waits_for_a_silent_node_for_half_a_round
 fault "guard: a node with a key is not asked again" lib/core/acquire.c \
-    'return ask_again(tally, now_ns);' 'return NO_COMMAND;' \
+    'ask_again(tally, tally->no, now_ns)' 'ask_again(tally, 0, now_ns)' \
     $story:of_two_who_race_on_nodes_younger_than_a_day_one_wins
 
 # ---- Reclaiming
