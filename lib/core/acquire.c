@@ -19,7 +19,9 @@ struct command redlock__acquire_begin(const struct tally *tally)
 bool redlock__acquire_has_won(const struct tally *tally, int64_t now_ns)
 {
     const nodeset votes = tally->yes & tally->old;
-    if (tally->undone || !is_quorum(tally->rules, votes)) {
+    /* A quorum is still undecided at the deadline only if we were paused. The votes may have been
+     * lost since, and what the other nodes said is no longer read. */
+    if (tally->undone || !is_quorum(tally->rules, votes) || now_ns >= tally->deadline_ns) {
         return false;
     }
     const nodeset outvoting = redlock__guard_outvoting(tally->rules, votes, tally->start_ns);
@@ -91,6 +93,7 @@ struct command redlock__acquire_judge(struct tally *tally, int64_t now_ns)
         if (now_ns < hearing_ends_ns(tally)) {
             return set_on(tally, redlock__acquire_ask_again(tally, tally->no, now_ns));
         }
+        tally->too_slow = tally->no == 0;
     } else if (!tally->undone && is_quorum(tally->rules, votes | tally->pending)) {
         tally->again_at_ns = NEVER;
         return NO_COMMAND;

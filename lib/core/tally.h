@@ -29,7 +29,7 @@ struct tally {
 
     bool decided;
     redlock_status status;
-    bool too_slow; /* it had a quorum, and no validity left */
+    bool too_slow; /* it had a quorum, and no time left */
 
     /* The question itself. Every node is in one of the first four. */
     nodeset pending;

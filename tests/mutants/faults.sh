@@ -146,6 +146,9 @@ fault "guard: a quorum of any age outvotes a key" lib/core/acquire.c \
 fault "guard: a young quorum does not wait for the other nodes" lib/core/acquire.c \
     'has_heard_all && tally->no == 0' 'tally->no == 0' \
     $story:such_a_quorum_waits_for_a_silent_node_for_half_a_round
+fault "guard: a round is won after its deadline" lib/core/acquire.c \
+    ' || now_ns >= tally->deadline_ns' '' \
+    $story:such_a_quorum_does_not_win_after_a_pause_beyond_the_round
 fault "guard: a node with a key is not asked again" lib/core/acquire.c \
     'ask_again(tally, tally->no, now_ns)' 'ask_again(tally, 0, now_ns)' \
     $story:of_two_who_race_on_nodes_younger_than_a_day_one_wins

@@ -172,6 +172,19 @@ START_TEST(such_a_quorum_waits_for_a_silent_node_for_half_a_round)
 }
 END_TEST
 
+START_TEST(such_a_quorum_does_not_win_after_a_pause_beyond_the_round)
+{
+    forget_long_lease();
+    start(&bob, ROUND_ACQUIRE, 10000);
+    deliver(&bob, "23");
+    pass(500);
+    deliver(&bob, "1");
+    ck_assert_decided(bob, REDLOCK_NO_QUORUM);
+    ck_assert(bob.tally->too_slow);
+    ck_assert_str_eq(awaiting(&bob, VERB_UNDO), "123");
+}
+END_TEST
+
 START_TEST(a_quorum_outvotes_a_key_after_a_day_or_under_max_ttl)
 {
     story_begin(3, GUARD_AUTO, 0);
@@ -238,6 +251,7 @@ void add_guard_tests(Suite *suite)
     suite_add(suite, small_steps_of_a_clock_add_up_and_drift_does_not);
     suite_add(suite, a_key_on_any_node_refuses_a_quorum_that_is_younger_than_a_day);
     suite_add(suite, such_a_quorum_waits_for_a_silent_node_for_half_a_round);
+    suite_add(suite, such_a_quorum_does_not_win_after_a_pause_beyond_the_round);
     suite_add(suite, a_quorum_outvotes_a_key_after_a_day_or_under_max_ttl);
     suite_add(suite, of_two_who_race_on_nodes_younger_than_a_day_one_wins);
     suite_add(suite, no_vote_outlasts_the_horizon_however_long_the_timeout);

@@ -92,8 +92,9 @@ static struct report *explain_no_quorum(const struct engine *engine, const struc
     redlock__explain_young(engine, rules, young, ttl_ns, lines);
     if (tally->too_slow) {
         return redlock__report_new(engine, &round->hold->target,
-                                   "no quorum for " QUOTED_NAME " in time: the nodes were too slow "
-                                   "for a ttl of %" PRId64 " ms%s",
+                                   "no quorum for " QUOTED_NAME
+                                   " in time: this process or the nodes "
+                                   "were too slow for a ttl of %" PRId64 " ms%s",
                                    tally->ttl_ns / MILLISECOND, lines);
     }
     return no_quorum(engine, rules, &round->hold->target, ~(failed | young | lacking | too_late),
