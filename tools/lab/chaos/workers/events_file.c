@@ -20,7 +20,10 @@
 enum {
     MAX_LINES = 5000000,
     MAX_FILE_MB = 500,
-    NOTICE_WAIT_MS = 5, /* a write's notice follows its bytes */
+    /* A write's notice follows its bytes, and on a busy machine by long. A hold's first line seldom
+     * shares a write with the line before, so its notice is worth a longer wait. */
+    NOTICE_WAIT_MS = 5,
+    FIRST_NOTICE_WAIT_MS = 1000,
     STILL_WRITING_US = 20000
 };
 
@@ -41,7 +44,7 @@ struct events_file {
     _Alignas(struct inotify_event) char notices[16384];
     size_t notices_size;
     size_t notices_used;
-    int notice_wait_ms;
+    bool awaits_notices;
     int writer; /* of the latest line */
 };
 
@@ -105,9 +108,11 @@ static bool read_notices(struct events_file *file, int wait_ms)
 }
 
 /* A line with no notice of its own came in one write with the line before. */
-static int next_writer(struct events_file *file)
+static int next_writer(struct events_file *file, bool begins_hold)
 {
-    while (file->notices_used < file->notices_size || read_notices(file, file->notice_wait_ms)) {
+    const int wait_ms = begins_hold ? FIRST_NOTICE_WAIT_MS : NOTICE_WAIT_MS;
+    while (file->notices_used < file->notices_size ||
+           read_notices(file, file->awaits_notices ? wait_ms : 0)) {
         const struct inotify_event *notice = (const void *)(file->notices + file->notices_used);
         file->notices_used += sizeof *notice + notice->len;
         const long number = notice->len > 0 ? strtol(notice->name, NULL, 10) : 0;
@@ -115,7 +120,7 @@ static int next_writer(struct events_file *file)
             return (int)number - 1;
         }
     }
-    file->notice_wait_ms = 0;
+    file->awaits_notices = false;
     return file->writer;
 }
 
@@ -160,10 +165,11 @@ static const json_t *find_hold(struct events_file *file, const struct line *line
 static void record_line(struct events_file *file, const char *bytes, size_t size)
 {
     struct shared *shared = file->run->shared;
-    file->writer = next_writer(file);
     file->lines++;
     struct line line;
     const char *problem = line_parse(bytes, size, &line);
+    file->writer =
+        next_writer(file, line.word[0] != '\0' && json_object_get(file->holds, line.word) == NULL);
     if (problem != NULL) {
         refuse_line(file, bytes, size, problem);
     }
@@ -236,7 +242,7 @@ void events_file_read(struct events_file *file, bool last)
 {
     /* Any notice that the last call left over was of a write that it had already read. */
     read_notices(file, 0);
-    file->notice_wait_ms = NOTICE_WAIT_MS;
+    file->awaits_notices = true;
     while (is_sound(file) && read_block(file, last)) {
     }
     if (shared_now_us(file->run->shared) - file->last_line_us > STILL_WRITING_US) {
