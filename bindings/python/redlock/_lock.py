@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import functools
 import inspect
+import io
 import math
 import threading
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Generator, Iterator
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from . import _arguments
@@ -34,12 +35,6 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LONG_WAIT_S = 0.25  # after which a waiter looks whether it is waiting for itself
-_MAY_HIDE_A_GENERATOR = (
-    Iterator,
-    AsyncIterator,
-    AbstractContextManager,
-    AbstractAsyncContextManager,
-)
 
 # The locks that tasks wait for, each with its process and thread, and its loop.
 _awaited: dict[Request, tuple[Lock, tuple[int, int], weakref.ref[asyncio.AbstractEventLoop]]] = {}
@@ -237,12 +232,10 @@ class Lock(Holder):
                 "use a `with` block, and a number for each of them"
             )
 
-        wraps_generator = _is_generator_function(inspect.unwrap(function))
+        wraps_generator = _wraps_generator(function)
 
         def finished(result: object) -> object:
-            if _has_yet_to_run(result) or (
-                wraps_generator and isinstance(result, _MAY_HIDE_A_GENERATOR)
-            ):
+            if _has_yet_to_run(result) or (wraps_generator and _may_hide_generator(result)):
                 if isinstance(result, Coroutine):
                     result.close()
                 raise _would_run_unlocked(function)
@@ -386,6 +379,17 @@ def _add_holder(error: BusyError, watch: Request) -> bool:
 
 def _is_generator_function(function: object) -> bool:
     return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+
+
+def _wraps_generator(function: Callable[..., object]) -> bool:
+    inner = inspect.unwrap(function, stop=_is_generator_function)
+    if isinstance(inner, functools.partial):
+        return _wraps_generator(inner.func)
+    return _is_generator_function(inner)
+
+
+def _may_hide_generator(result: object) -> bool:
+    return isinstance(result, (Iterator, AsyncIterator)) and not isinstance(result, io.IOBase)
 
 
 def _has_yet_to_run(result: object) -> bool:

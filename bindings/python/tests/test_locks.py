@@ -4,8 +4,10 @@ import asyncio
 import functools
 import gc
 import inspect
+import io
 import math
 import os
+import pathlib
 import threading
 import time
 import weakref
@@ -267,12 +269,21 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
     async def passes_on():
         return generator()
 
+    def numbered(function):
+        return functools.wraps(function)(lambda: enumerate(function()))
+
+    @functools.wraps(print)
+    def each():
+        yield print()
+
     async def main():
         for wrapper in (
             lambda: generator(),
             lambda: async_generator(),
             lambda: asyncio.ensure_future(coroutine()),
-            functools.wraps(generator)(lambda: enumerate(generator())),
+            numbered(generator),
+            numbered(each),
+            functools.partial(numbered(generator)),
             contextmanager(generator),
             functools.partial(contextmanager(generator)),
             asynccontextmanager(async_generator),
@@ -283,7 +294,9 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
             await client.lock(name)(passes_on)()
 
     asyncio.run(main())
-    assert client.lock(name)(functools.wraps(generator)(lambda: list(generator())))() == [None]
+    for result in [None], io.StringIO(), pathlib.Path():
+        consumes = functools.wraps(generator)(lambda result=result: list(generator()) and result)
+        assert client.lock(name)(consumes)() is result
 
 
 def test_a_lock_that_another_thread_releases_just_then_is_free(client, name, monkeypatch):
