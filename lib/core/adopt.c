@@ -25,8 +25,9 @@ static void take_up(struct tally *tally, nodeset votes, int64_t now_ns)
         lasting |= tally->number[node] >= left_ms ? nodeset_of(node) : 0;
     }
     /* Waiting for more must not use up what there is. */
-    tally->again_at_ns = alive ? tally->start_ns + left_ms * MILLISECOND / 2 : NEVER;
-    if (tally->pending != 0 && may_gain && now_ns < min(tally->deadline_ns, tally->again_at_ns)) {
+    tally->again_at_ns =
+        alive ? min(tally->start_ns + left_ms * MILLISECOND / 2, hearing_ends_ns(tally)) : NEVER;
+    if (tally->pending != 0 && may_gain && now_ns < tally->again_at_ns) {
         return;
     }
     redlock__lease_grant(tally->lease, tally->start_ns, valid_until_ns, now_ns);
@@ -55,7 +56,9 @@ struct command redlock__adopt_judge(struct tally *tally, int64_t now_ns)
                            redlock__acquire_ask_again(tally, rivals, now_ns));
     }
     tally->again_at_ns = NEVER; /* a loss of data may have taken a quorum away again */
-    if (outvotes || (is_quorum(rules, votes) && rivals == 0)) {
+    const bool has_won = outvotes || (is_quorum(rules, votes) && rivals == 0);
+    tally->too_slow = has_won && now_ns >= tally->deadline_ns; /* a rival's key may be unread */
+    if (has_won && !tally->too_slow) {
         take_up(tally, votes, now_ns);
     } else if (is_veto(rules, tally->no)) {
         tally->lease->state = LEASE_TAKEN;

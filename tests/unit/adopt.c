@@ -117,6 +117,38 @@ START_TEST(an_adoption_on_young_nodes_yields_only_to_a_key_that_stays)
 }
 END_TEST
 
+START_TEST(an_adoption_does_not_win_after_a_pause_beyond_the_round)
+{
+    story_begin(3, GUARD_AUTO, 0);
+    restart_empty("123");
+    pass(60000);
+    play(&alice, ROUND_ACQUIRE, 10000, "123");
+    bob.value = alice.value;
+    give_to_a_stranger("3");
+    start(&bob, ROUND_ADOPT, 0);
+    deliver(&bob, "12");
+    pass(bob.rules.timeout_ns / MILLISECOND);
+    deliver(&bob, "3");
+    ck_assert_decided(bob, REDLOCK_NO_QUORUM);
+    ck_assert(bob.tally->too_slow);
+}
+END_TEST
+
+START_TEST(an_adoption_waits_for_a_silent_node_for_half_a_round)
+{
+    story_begin(3, GUARD_AUTO, 0);
+    play(&alice, ROUND_ACQUIRE, 10000, "123");
+    bob.value = alice.value;
+    story.stores[1].expires_ms -= 1000;
+    start(&bob, ROUND_ADOPT, 0);
+    deliver(&bob, "12");
+    ck_assert_int_eq(bob.tally->wake_ns, story.now_ns + bob.rules.timeout_ns / 2);
+    pass(bob.rules.timeout_ns / MILLISECOND / 2);
+    tick(&bob);
+    ck_assert_decided(bob, REDLOCK_OK);
+}
+END_TEST
+
 void add_adopt_tests(Suite *suite)
 {
     suite_add(suite, an_adopted_lease_is_what_a_majority_has_left);
@@ -127,4 +159,6 @@ void add_adopt_tests(Suite *suite)
     suite_add(suite, an_adoption_that_a_loss_robs_of_its_quorum_waits_for_the_rest);
     suite_add_loop(suite, an_adoption_on_young_nodes_yields_only_to_a_key_that_stays, 0,
                    COUNT_OF(strangers));
+    suite_add(suite, an_adoption_does_not_win_after_a_pause_beyond_the_round);
+    suite_add(suite, an_adoption_waits_for_a_silent_node_for_half_a_round);
 }

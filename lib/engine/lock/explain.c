@@ -91,11 +91,13 @@ static struct report *explain_no_quorum(const struct engine *engine, const struc
     }
     redlock__explain_young(engine, rules, young, ttl_ns, lines);
     if (tally->too_slow) {
-        return redlock__report_new(engine, &round->hold->target,
-                                   "no quorum for " QUOTED_NAME
-                                   " in time: this process or the nodes "
-                                   "were too slow for a ttl of %" PRId64 " ms%s",
-                                   tally->ttl_ns / MILLISECOND, lines);
+        const bool by_ttl = acquiring && ttl_ns / 2 < rules->timeout_ns;
+        return redlock__report_new(
+            engine, &round->hold->target,
+            "no quorum for " QUOTED_NAME
+            " in time: this process or the nodes were too slow for a %s of %" PRId64 " ms%s",
+            by_ttl ? "ttl" : "timeout",
+            (by_ttl ? ttl_ns : tally->deadline_ns - tally->start_ns) / MILLISECOND, lines);
     }
     return no_quorum(engine, rules, &round->hold->target, ~(failed | young | lacking | too_late),
                      lines, acquiring && young != 0);
@@ -147,8 +149,8 @@ struct report *redlock__explain_round(const struct engine *engine, const struct 
 {
     const struct tally *tally = &round->tally;
     if (tally->status == REDLOCK_NO_QUORUM) {
-        const bool is_contested =
-            tally->kind == ROUND_ADOPT && is_quorum(tally->rules, tally->yes & tally->old);
+        const bool is_contested = tally->kind == ROUND_ADOPT && !tally->too_slow &&
+                                  is_quorum(tally->rules, tally->yes & tally->old);
         return is_contested ? explain_rivals(engine, round) : explain_no_quorum(engine, round);
     }
     if (tally->status == REDLOCK_BUSY) {
