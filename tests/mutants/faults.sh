@@ -194,6 +194,9 @@ fault "guard: an adoption counts young nodes" lib/core/adopt.c \
 successor=nodes/ages:an_adoption_does_not_outvote_a_successor_with_nodes_younger_than_a_day
 fault "guard: an adoption outvotes a successor" lib/core/adopt.c \
     ' && rivals == 0' '' $successor
+fault "guard: an adoption is won after its deadline" lib/core/adopt.c \
+    'has_won && !tally->too_slow' 'has_won' \
+    $story:an_adoption_does_not_win_after_a_pause_beyond_the_round
 fault "guard: an adoption yields to a key that is being undone" lib/core/adopt.c \
     '(tally->pending | rivals) != 0' 'tally->pending != 0' \
     $story:an_adoption_on_young_nodes_yields_only_to_a_key_that_stays
@@ -360,6 +363,13 @@ fault "a withdrawn cooldown is obeyed where it is left" lib/engine/lock/cooldown
 fault "a holder does not put its cooldown back" lib/engine/lock/round.c \
     'redlock__hold_restore_cooldown(engine, round->hold, command.nodes);' '' \
     nodes/cooldown:a_holder_puts_its_cooldown_back_with_its_key
+fault "a release does not put its cooldown back" lib/engine/lock/release.c \
+    'hold->release = NULL;
+    redlock__hold_restore_cooldown(engine, hold, hold->lease.doubted);' 'hold->release = NULL;' \
+    nodes/cooldown:thousands_of_holders_that_close_in_an_outage_all_put_their_cooldowns_back
+fault "a cooldown that no node has is not withdrawn, and is put back" lib/engine/lock/cooldown.c \
+    '.left_ms = UNSEEN_LEFT_MS' '.left_ms = 0' \
+    nodes/cooldown:a_cooldown_that_is_cleared_while_the_nodes_lack_it_is_not_put_back
 fault "a withdrawn cooldown is shown as running" lib/engine/inspect/view.c \
     '!redlock__value_is_withdrawn(records[position].cooldown, records[i].withdrawn)' 'true' $clearing
 fault "a withdrawn cooldown is brought back by a late copy" lib/redis/scripts/cooldown.lua \

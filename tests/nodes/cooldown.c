@@ -433,6 +433,23 @@ START_TEST(a_holder_that_ends_before_it_could_reclaim_still_puts_its_cooldown_ba
 }
 END_TEST
 
+START_TEST(a_cooldown_that_is_cleared_while_the_nodes_lack_it_is_not_put_back)
+{
+    nodes_start(3);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = NULL;
+    ck_assert_ok(redlock_acquire_with(client, "job", &hourly, &lock));
+    WAIT_UNTIL(nodes_with_key(RECORD) == 3);
+    nodes_do(0, 2, "DEL " RECORD); /* the loss, which the holder has yet to find */
+    ck_assert_ok(redlock_clear_cooldown(client, "job", redlock_value(lock)));
+    WAIT_UNTIL(nodes_with_key("job:redlock-withdrawn") == 3);
+    nodes_do(0, 2, "DEL job " RECORD_KEY);
+    WAIT_UNTIL(nodes_with_key("job") == 3);
+    ck_assert_ok(redlock_release(lock));
+    ck_assert_int_eq(nodes_with_key(RECORD), 0);
+}
+END_TEST
+
 START_TEST(thousands_of_holders_all_put_their_cooldowns_back)
 {
     enum { HOLDS = 3000 };
@@ -442,6 +459,25 @@ START_TEST(thousands_of_holders_all_put_their_cooldowns_back)
     batch_await(&batch);
     nodes_do(0, 0, "FLUSHALL");
     WAIT_UNTIL(strtoll(node_says(0, "DBSIZE"), NULL, 10) > 2 * (int64_t)HOLDS);
+    batch_end(&batch);
+}
+END_TEST
+
+START_TEST(thousands_of_holders_that_close_in_an_outage_all_put_their_cooldowns_back)
+{
+    enum { HOLDS = 3000 };
+    nodes_start(3);
+    redlock_client *client = testbed_client("");
+    struct batch batch;
+    batch_start(&batch, client, "job", HOLDS, hourly);
+    batch_await(&batch);
+    cluster_kill(cluster, 1);
+    cluster_kill(cluster, 2);
+    client_wait_connected(client, 1);
+    nodes_do(0, 0, "FLUSHALL");
+    WAIT_UNTIL(*log_line("flush") != '\0');
+    client_close(client);
+    WAIT_UNTIL(strtoll(node_says(0, "DBSIZE"), NULL, 10) > HOLDS);
     batch_end(&batch);
 }
 END_TEST
@@ -474,6 +510,8 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_holder_puts_its_cooldown_back_with_its_key, 0, COUNT_OF(networks));
     suite_add(suite, full_nodes_that_lack_a_cooldown_still_confirm_its_end);
     suite_add(suite, a_holder_that_ends_before_it_could_reclaim_still_puts_its_cooldown_back);
+    suite_add(suite, a_cooldown_that_is_cleared_while_the_nodes_lack_it_is_not_put_back);
     suite_add(suite, thousands_of_holders_all_put_their_cooldowns_back);
+    suite_add(suite, thousands_of_holders_that_close_in_an_outage_all_put_their_cooldowns_back);
     return suite;
 }

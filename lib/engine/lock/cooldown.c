@@ -15,6 +15,9 @@
 
 #define PAUSE_MIN_NS (20 * MILLISECOND)
 
+/* What is taken to be left of a record that no node has: ample for its holder to find the loss. */
+enum { UNSEEN_LEFT_MS = 60000 };
+
 /* What one node says of one name. */
 struct record {
     int64_t left_ms;
@@ -124,11 +127,16 @@ static void tell(struct engine *engine, enum verb verb, const char *key, struct 
     redlock__tell(engine, &command, record.left_ms > 0 ? nodes : 0);
 }
 
-/* Repeats the last withdrawal, to have a quorum confirm it. */
+/* Repeats the last withdrawal, to have a quorum confirm it. A value is withdrawn even if no node
+ * has its record, which its holder may be about to put back. */
 static void clear(struct engine *engine, struct cooldown *cooldown)
 {
-    const struct command command =
-        command_about(VERB_WITHDRAW, cooldown->plan.target->keys, cooldown->cleared);
+    const struct target *target = cooldown->plan.target;
+    struct record record = cooldown->cleared;
+    if (target->value_size > 0 && strcmp(target->value, record.value) != 0) {
+        record = (struct record){.left_ms = UNSEEN_LEFT_MS, .value = target->value};
+    }
+    const struct command command = command_about(VERB_WITHDRAW, target->keys, record);
     if (command.ttl_ms == 0) {
         end(engine, cooldown, REDLOCK_OK, NULL);
     } else if (!ask(engine, cooldown, &command, written)) {

@@ -26,6 +26,7 @@ static void send_release(struct engine *engine, struct timer *timer)
     struct hold *hold = CONTAINER_OF(timer, struct hold, timer);
     struct release *release = hold->release;
     hold->release = NULL;
+    redlock__hold_restore_cooldown(engine, hold, hold->lease.doubted);
     const struct round *round =
         redlock__round_start(engine, hold, &plan, release != NULL ? &release->listener : NULL);
     if (round == NULL) {
@@ -180,6 +181,7 @@ static void start_detach(struct engine *engine, struct request *request)
         return;
     }
     engine->shares_holds = true;
+    redlock__hold_restore_cooldown(engine, hold, hold->lease.doubted);
     redlock__hold_move(engine, hold, MOVE_LEAVE);
     redlock__renewal_review(engine, hold);
     if (!hold_is_held(hold) || hold->open_extensions == 0) {
