@@ -23,7 +23,7 @@ enum {
     /* A write's notice follows its bytes, and on a busy machine by long. A hold's first line seldom
      * shares a write with the line before, so its notice is worth a longer wait. */
     NOTICE_WAIT_MS = 5,
-    FIRST_NOTICE_WAIT_MS = 1000,
+    FIRST_NOTICE_WAIT_MS = 200, /* less than the monitor takes for a stall of the machine */
     STILL_WRITING_US = 20000
 };
 
