@@ -7,10 +7,11 @@ import functools
 import inspect
 import io
 import math
+import os
 import threading
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Generator, Iterator
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from . import _arguments
@@ -389,7 +390,8 @@ def _wraps_generator(function: Callable[..., object]) -> bool:
 
 
 def _may_hide_generator(result: object) -> bool:
-    return isinstance(result, (Iterator, AsyncIterator)) and not isinstance(result, io.IOBase)
+    lazy = (Iterator, AsyncIterator, AbstractContextManager, AbstractAsyncContextManager)
+    return isinstance(result, lazy) and not isinstance(result, (io.IOBase, os.PathLike))
 
 
 def _has_yet_to_run(result: object) -> bool:

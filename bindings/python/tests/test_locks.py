@@ -12,7 +12,7 @@ import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from datetime import timedelta
 
 import pytest
@@ -283,6 +283,7 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
             lambda: asyncio.ensure_future(coroutine()),
             numbered(generator),
             numbered(each),
+            functools.wraps(generator)(lambda: closing(generator())),
             functools.partial(numbered(generator)),
             contextmanager(generator),
             functools.partial(contextmanager(generator)),
