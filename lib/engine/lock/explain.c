@@ -91,13 +91,13 @@ static struct report *explain_no_quorum(const struct engine *engine, const struc
     }
     redlock__explain_young(engine, rules, young, ttl_ns, lines);
     if (tally->too_slow) {
-        const bool by_ttl = acquiring && ttl_ns / 2 < rules->timeout_ns;
+        const bool by_ttl = acquiring && (ttl_ns / 2 < rules->timeout_ns ||
+                                          engine->now_ns + MILLISECOND > tally->valid_until_ns);
         return redlock__report_new(
             engine, &round->hold->target,
             "no quorum for " QUOTED_NAME
             " in time: this process or the nodes were too slow for a %s of %" PRId64 " ms%s",
-            by_ttl ? "ttl" : "timeout",
-            (by_ttl ? ttl_ns : tally->deadline_ns - tally->start_ns) / MILLISECOND, lines);
+            by_ttl ? "ttl" : "timeout", (by_ttl ? ttl_ns : rules->timeout_ns) / MILLISECOND, lines);
     }
     return no_quorum(engine, rules, &round->hold->target, ~(failed | young | lacking | too_late),
                      lines, acquiring && young != 0);
