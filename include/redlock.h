@@ -392,6 +392,7 @@ redlock_status redlock_break(redlock_client *client, const char *name, const cha
 
 /* Ends a cooldown early, so that the name can be granted again. With a `value`, as redlock_value
  * gives it, only the cooldown that this holder started ends; with NULL, whichever is running.
+ * NULL misses one that the nodes have just lost, and that its holder then puts back.
  * Blocks for two rounds. Returns REDLOCK_OK, also if none was running, REDLOCK_NO_QUORUM or
  * REDLOCK_CANCELLED. */
 redlock_status redlock_clear_cooldown(redlock_client *client, const char *name, const char *value);

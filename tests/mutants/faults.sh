@@ -370,10 +370,13 @@ fault "a release does not put its cooldown back" lib/engine/lock/release.c \
 fault "a cooldown that no node has is not withdrawn, and is put back" lib/engine/lock/cooldown.c \
     '.left_ms = UNSEEN_LEFT_MS' '.left_ms = 0' \
     nodes/cooldown:a_cooldown_that_is_cleared_while_the_nodes_lack_it_is_not_put_back
+fault "a lost lock's cooldown is put back at its release" lib/engine/lock/hold.c \
+    'hold->restores_cooldown = false;' '' \
+    nodes/cooldown:a_lost_lock_puts_no_cooldown_back_when_it_is_released
 fault "a withdrawn cooldown is shown as running" lib/engine/inspect/view.c \
     '!redlock__value_is_withdrawn(records[position].cooldown, records[i].withdrawn)' 'true' $clearing
 fault "a withdrawn cooldown is brought back by a late copy" lib/redis/scripts/cooldown.lua \
-    ' or is_withdrawn(value, text(KEYS[i + n]))' '' \
+    'if is_withdrawn(value, text(KEYS[i + n]))' 'if false' \
     nodes/cooldown:a_copy_that_comes_after_the_withdrawal_is_refused
 fault "a successor's cooldown is withdrawn by a node" lib/redis/scripts/cooldown.lua \
     'text(KEYS[i]) == value' 'true' $withdrawing

@@ -438,14 +438,35 @@ START_TEST(a_cooldown_that_is_cleared_while_the_nodes_lack_it_is_not_put_back)
     nodes_start(3);
     redlock_client *client = testbed_client("");
     redlock_lock *lock = NULL;
-    ck_assert_ok(redlock_acquire_with(client, "job", &hourly, &lock));
+    ck_assert_ok(redlock_acquire_all(client, ARGV("job", "b"), 2, &hourly, &lock));
     WAIT_UNTIL(nodes_with_key(RECORD) == 3);
-    nodes_do(0, 2, "DEL " RECORD); /* the loss, which the holder has yet to find */
+    nodes_do(0, 2, "DEL b:redlock-last " RECORD); /* the loss, which the holder has yet to find */
     ck_assert_ok(redlock_clear_cooldown(client, "job", redlock_value(lock)));
     WAIT_UNTIL(nodes_with_key("job:redlock-withdrawn") == 3);
-    nodes_do(0, 2, "DEL job " RECORD_KEY);
+    nodes_do(0, 2, "DEL job b " RECORD_KEY);
     WAIT_UNTIL(nodes_with_key("job") == 3);
+    WAIT_UNTIL(nodes_with_key("b:redlock-last") == 3);
     ck_assert_ok(redlock_release(lock));
+    ck_assert_int_eq(nodes_with_key(RECORD), 0);
+}
+END_TEST
+
+START_TEST(a_lost_lock_puts_no_cooldown_back_when_it_is_released)
+{
+    nodes_start(3);
+    redlock_client *client = testbed_client("");
+    redlock_lock *lock = NULL;
+    ck_assert_ok(redlock_acquire_with(client, "job", &hourly, &lock));
+    WAIT_UNTIL(nodes_with_key(RECORD) == 3);
+    nodes_do(2, 2, "SET job theirs");
+    nodes_do(2, 2, "DEL " RECORD_KEY); /* it stays to be reclaimed */
+    WAIT_UNTIL(*log_line("may have lost data") != '\0');
+    nodes_do(0, 1, "SET job theirs");
+    ck_assert_status(redlock_extend(lock, LONG_MS), REDLOCK_LOST);
+    client_flush(client);
+    nodes_do(0, 2, "DEL " RECORD);
+    ck_assert_status(redlock_release(lock), REDLOCK_LOST);
+    client_flush(client);
     ck_assert_int_eq(nodes_with_key(RECORD), 0);
 }
 END_TEST
@@ -511,6 +532,7 @@ Suite *test_suite(void)
     suite_add(suite, full_nodes_that_lack_a_cooldown_still_confirm_its_end);
     suite_add(suite, a_holder_that_ends_before_it_could_reclaim_still_puts_its_cooldown_back);
     suite_add(suite, a_cooldown_that_is_cleared_while_the_nodes_lack_it_is_not_put_back);
+    suite_add(suite, a_lost_lock_puts_no_cooldown_back_when_it_is_released);
     suite_add(suite, thousands_of_holders_all_put_their_cooldowns_back);
     suite_add(suite, thousands_of_holders_that_close_in_an_outage_all_put_their_cooldowns_back);
     return suite;

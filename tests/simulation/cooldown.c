@@ -65,19 +65,23 @@ struct result cooldown_run(struct store *store, const struct command *command, s
             out = cooldown_write(keys, run->now_ms, out);
         } else if (command->verb == VERB_WITHDRAW) {
             withdraw(keys, command, run->now_ms);
-        } else if ((keys->expires_ms >= run->now_ms && keys->value != value) ||
-                   is_withdrawn(keys, value, run->now_ms)) {
+        } else if (keys->expires_ms >= run->now_ms && keys->value != value) {
             return (struct result){.answer = ANSWER_NO};
         }
     }
+    enum answer answer = ANSWER_YES;
     if (command->verb == VERB_SET_COOLDOWN) {
         KEYS_EACH (name, &command->target) {
             struct cooldown_keys *keys = &store->names[name_of(name)].cooldown;
+            if (is_withdrawn(keys, value, run->now_ms)) {
+                answer = ANSWER_NO;
+                continue;
+            }
             keys->value = value;
             keys->expires_ms = max(keys->expires_ms, run->now_ms + command->ttl_ms);
         }
     }
-    return (struct result){.answer = ANSWER_YES,
+    return (struct result){.answer = answer,
                            .text = out > run->text ? run->text : NULL,
                            .text_size = (size_t)(out - run->text)};
 }

@@ -212,7 +212,7 @@ void redlock__hold_restore_cooldown(struct engine *engine, const struct hold *ho
     const struct command set = {.verb = VERB_SET_COOLDOWN,
                                 .target = hold->target,
                                 .ttl_ms = cooldown_left_ms(engine, hold)};
-    redlock__tell(engine, &set, hold->is_claimed && set.ttl_ms > 0 ? doubted : 0);
+    redlock__tell(engine, &set, hold->restores_cooldown && set.ttl_ms > 0 ? doubted : 0);
 }
 
 /* The job that a cooldown is for starts only if the grant is claimed. A node that never had the
@@ -252,6 +252,7 @@ void redlock__hold_move(struct engine *engine, struct hold *hold, enum hold_move
     }
     if (next == HOLD_LOST) {
         redlock__hold_restore_cooldown(engine, hold, hold->lease.doubted); /* no round will now */
+        hold->restores_cooldown = false;
     }
     hold->state = next;
     if (move == MOVE_WIN) {
@@ -263,7 +264,7 @@ void redlock__hold_move(struct engine *engine, struct hold *hold, enum hold_move
             timeline_of(hold)->granted_ns = engine->now_ns;
         }
     } else if (move == MOVE_CLAIM) {
-        hold->is_claimed = true;
+        hold->restores_cooldown = true;
         record_holding(engine, hold);
     } else if (move == MOVE_LAPSE) {
         engine_count_span(engine, REDLOCK_COUNT_HELD_NOW, REDLOCK_COUNT_HELD_MS, -1);

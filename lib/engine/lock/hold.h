@@ -65,8 +65,8 @@ struct hold {
     bool renewing;
     bool is_reentrant;
     bool has_history;
-    bool is_claimed;
-    bool owes_withdrawal; /* of the cooldown that it has started, unless it is claimed */
+    bool restores_cooldown; /* from its claim until its loss */
+    bool owes_withdrawal;   /* of the cooldown that it has started, unless it is claimed */
 
     /* One for each key if it is re-entrant. The target's strings follow, and then what
      * the history needs. */

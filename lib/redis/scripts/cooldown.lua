@@ -24,23 +24,25 @@ local function read(k)
     return table.concat(fields)
 end
 
--- Sets every name's or none. Returns 1 if it did, else 0. Someone's copy may have come first.
+-- Sets none if a name has another value, and else each that was not withdrawn. Returns 1 if that is all
+-- of them, else 0. Someone's copy may have come first.
 local function set(k, a)
-    local value = ARGV[a + 1]
+    local value, all = ARGV[a + 1], 1
     for i = k + n + 1, k + 2 * n do
-        local is_taken = redis.call('pttl', KEYS[i]) ~= -2 and text(KEYS[i]) ~= value
-        if is_taken or is_withdrawn(value, text(KEYS[i + n])) then
+        if redis.call('pttl', KEYS[i]) ~= -2 and text(KEYS[i]) ~= value then
             return 0
         end
     end
     for i = k + n + 1, k + 2 * n do
-        if redis.call('pttl', KEYS[i]) < tonumber(ARGV[a + 2]) then
+        if is_withdrawn(value, text(KEYS[i + n])) then
+            all = 0
+        elseif redis.call('pttl', KEYS[i]) < tonumber(ARGV[a + 2]) then
             -- A full node lets a script write only once it has begun with a write that frees memory.
             redis.call('del', KEYS[i])
             redis.call('set', KEYS[i], value, 'PX', ARGV[a + 2])
         end
     end
-    return 1
+    return all
 end
 
 local function withdraw(k, a)
