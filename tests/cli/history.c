@@ -244,8 +244,9 @@ START_TEST(locks_work_without_a_history_and_the_reports_say_why_there_is_none)
     ck_assert_int_eq(nodes_with_key(HISTORY), 0);
 
     nodes_do(0, 0, "ACL SETUSER default -xadd -xrange");
+    nodes_do(1, 1, "SETRANGE ballast 20000000 x"); /* to outweigh buffers that come and go */
     nodes_do(1, 1, "CONFIG SET maxmemory %s",
-             format("%lld", (long long)node_info(1, "used_memory") * 11 / 10 + 100000));
+             format("%lld", (long long)node_info(1, "used_memory") * 11 / 10));
     const struct program run = START_REDLOCK("run", "job", "-c", UNTIL_GO);
     WAIT_UNTIL(nodes_with_key(HISTORY) == 1);
     scratch_file("go", "");
