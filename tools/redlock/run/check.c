@@ -13,7 +13,7 @@
 #include "../cli/output.h"
 #include "keeper.h"
 
-enum { FAILURES_MAX = 3, KILL_WAIT_MS = 5000 };
+enum { FAILURES_MAX = 3 };
 
 static int64_t one_interval_from_now_ns(const struct arguments *arguments)
 {

@@ -10,6 +10,10 @@
 
 #include "process.h"
 
+/* A leftover that outlasts KILL by this long is stuck in the kernel, or belongs to another
+ * user. The command itself is waited for without limit. */
+enum { KILL_WAIT_MS = 5000 };
+
 /* Turns a new fork of `run`, which may have had threads, into a keeper. Returns the keeper, and
  * only in the leader. Each of the two has a process group of its own. With `takes_group_along`, the
  * leader's group gets KILL if the keeper does. */

@@ -10,10 +10,6 @@
 #include "job.h"
 #include "keeper.h"
 
-/* A leftover that outlasts KILL by this long is stuck in the kernel, or belongs to another
- * user. The command itself is waited for without limit. */
-#define KILL_WAIT_NS (5000 * NS_PER_MS)
-
 bool supervisor_prepare(struct supervisor *supervisor, const struct arguments *arguments)
 {
     *supervisor = (struct supervisor){.arguments = arguments, .timer = platform_timer()};
@@ -254,7 +250,7 @@ static void await_job(struct supervisor *supervisor)
         if (job->ended && now_ns >= watchdog_kill_time_ns(&supervisor->watchdog)) {
             killing_since_ns = min_ns(killing_since_ns, now_ns);
         }
-        if (now_ns - KILL_WAIT_NS > killing_since_ns) {
+        if (now_ns - KILL_WAIT_MS * NS_PER_MS > killing_since_ns) {
             char list[512];
             process_list_family(&job->family, list, sizeof list);
             say("no longer waiting for the processes that KILL has not ended: %s",
