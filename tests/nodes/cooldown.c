@@ -416,6 +416,16 @@ START_TEST(full_nodes_that_lack_a_cooldown_still_confirm_its_end)
 }
 END_TEST
 
+/* The client finds the loss, and has no quorum with which to reclaim. */
+static void flush_the_only_node_left(redlock_client *client)
+{
+    cluster_kill(cluster, 1);
+    cluster_kill(cluster, 2);
+    client_wait_connected(client, 1);
+    nodes_do(0, 0, "FLUSHALL");
+    WAIT_UNTIL(*log_line("flush") != '\0');
+}
+
 START_TEST(a_holder_that_ends_before_it_could_reclaim_still_puts_its_cooldown_back)
 {
     nodes_start(3);
@@ -423,11 +433,7 @@ START_TEST(a_holder_that_ends_before_it_could_reclaim_still_puts_its_cooldown_ba
     redlock_lock *lock = NULL;
     ck_assert_ok(redlock_acquire_with(client, "job", &hourly, &lock));
     WAIT_UNTIL(nodes_with_key(RECORD) == 3);
-    cluster_kill(cluster, 1);
-    cluster_kill(cluster, 2);
-    client_wait_connected(client, 1);
-    nodes_do(0, 0, "FLUSHALL");
-    WAIT_UNTIL(*log_line("flush") != '\0');
+    flush_the_only_node_left(client);
     redlock_detach(lock);
     WAIT_UNTIL(node_pttl(0, RECORD) > 0);
 }
@@ -492,11 +498,7 @@ START_TEST(thousands_of_holders_that_close_in_an_outage_all_put_their_cooldowns_
     struct batch batch;
     batch_start(&batch, client, "job", HOLDS, hourly);
     batch_await(&batch);
-    cluster_kill(cluster, 1);
-    cluster_kill(cluster, 2);
-    client_wait_connected(client, 1);
-    nodes_do(0, 0, "FLUSHALL");
-    WAIT_UNTIL(*log_line("flush") != '\0');
+    flush_the_only_node_left(client);
     client_close(client);
     WAIT_UNTIL(strtoll(node_says(0, "DBSIZE"), NULL, 10) > HOLDS);
     batch_end(&batch);

@@ -88,6 +88,17 @@ START_TEST(an_adoption_that_a_loss_robs_of_its_quorum_waits_for_the_rest)
 }
 END_TEST
 
+static void adopt_on_young_nodes_beside_a_stranger(void)
+{
+    story_begin(3, GUARD_AUTO, 0);
+    restart_empty("123");
+    pass(60000);
+    play(&alice, ROUND_ACQUIRE, 10000, "123");
+    bob.value = alice.value;
+    give_to_a_stranger("3");
+    start(&bob, ROUND_ADOPT, 0);
+}
+
 static const struct {
     const char *name;
     const char *undone_on;
@@ -97,13 +108,7 @@ static const struct {
 
 START_TEST(an_adoption_on_young_nodes_yields_only_to_a_key_that_stays)
 {
-    story_begin(3, GUARD_AUTO, 0);
-    restart_empty("123");
-    pass(60000);
-    play(&alice, ROUND_ACQUIRE, 10000, "123");
-    bob.value = alice.value;
-    give_to_a_stranger("3");
-    start(&bob, ROUND_ADOPT, 0);
+    adopt_on_young_nodes_beside_a_stranger();
     deliver(&bob, "123");
     ck_assert_open(bob);
     delete_key(strangers[_i].undone_on);
@@ -119,13 +124,7 @@ END_TEST
 
 START_TEST(an_adoption_does_not_win_after_a_pause_beyond_the_round)
 {
-    story_begin(3, GUARD_AUTO, 0);
-    restart_empty("123");
-    pass(60000);
-    play(&alice, ROUND_ACQUIRE, 10000, "123");
-    bob.value = alice.value;
-    give_to_a_stranger("3");
-    start(&bob, ROUND_ADOPT, 0);
+    adopt_on_young_nodes_beside_a_stranger();
     deliver(&bob, "12");
     pass(bob.rules.timeout_ns / MILLISECOND);
     deliver(&bob, "3");
