@@ -197,6 +197,9 @@ fault "guard: an adoption outvotes a successor" lib/core/adopt.c \
 fault "guard: an adoption is won after its deadline" lib/core/adopt.c \
     'has_won && !tally->too_slow' 'has_won' \
     $story:an_adoption_does_not_win_after_a_pause_beyond_the_round
+fault "guard: an adoption waits for a silent node until its deadline" lib/core/adopt.c \
+    ' / 2, hearing_ends_ns(tally))' ' / 2, tally->deadline_ns)' \
+    $story:an_adoption_waits_for_a_silent_node_for_half_a_round
 fault "guard: an adoption yields to a key that is being undone" lib/core/adopt.c \
     '(tally->pending | rivals) != 0' 'tally->pending != 0' \
     $story:an_adoption_on_young_nodes_yields_only_to_a_key_that_stays
@@ -367,6 +370,10 @@ fault "a release does not put its cooldown back" lib/engine/lock/release.c \
     'hold->release = NULL;
     redlock__hold_restore_cooldown(engine, hold, hold->lease.doubted);' 'hold->release = NULL;' \
     nodes/cooldown:thousands_of_holders_that_close_in_an_outage_all_put_their_cooldowns_back
+fault "a detach does not put its cooldown back" lib/engine/lock/release.c \
+    'engine->shares_holds = true;
+    redlock__hold_restore_cooldown(engine, hold, hold->lease.doubted);' 'engine->shares_holds = true;' \
+    nodes/cooldown:a_holder_that_ends_before_it_could_reclaim_still_puts_its_cooldown_back
 fault "a cooldown that no node has is not withdrawn, and is put back" lib/engine/lock/cooldown.c \
     '.left_ms = UNSEEN_LEFT_MS' '.left_ms = 0' \
     nodes/cooldown:a_cooldown_that_is_cleared_while_the_nodes_lack_it_is_not_put_back
