@@ -90,7 +90,6 @@ START_TEST(a_winner_calls_a_waiter_for_each_slot_that_is_still_free)
     nodes_do(0, 0, "MSET job a job:redlock-slot1 b job:redlock-slot2 c job:redlock-slot3 d");
     struct call head = {.options.slots = 4};
     queue_join(&head, testbed_client(""));
-    queue_node();
     for (int i = 0; i < 5; i++) {
         nodes_do(0, 0, "APPEND job:redlock-queue %s", format("s%015d", i));
     }

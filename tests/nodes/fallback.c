@@ -121,7 +121,6 @@ START_TEST(a_name_whose_helper_keys_are_denied_does_not_cost_other_names_their_q
     ck_assert_ok(redlock_release(testbed_lock(client, "bare", LONG_MS, 0)));
     struct call waiter = {0};
     queue_join(&waiter, client);
-    queue_node();
     ck_assert_ok(redlock_release(lock));
     assert_served(&waiter);
 }
@@ -135,7 +134,7 @@ START_TEST(a_false_wake_up_grants_nothing)
     queue_join(&waiter, testbed_client(NO_RETRIES));
     const int node = queue_node();
     const char *id = node_says(node, "GET job:redlock-queue");
-    WAIT_UNTIL(strcmp(node_says(node, "PUBLISH job:redlock-queue%s anything", id), "1") == 0);
+    ck_assert_str_eq(node_says(node, "PUBLISH job:redlock-queue%s anything", id), "1");
 
     WAIT_UNTIL(redlock_count(waiter.client, REDLOCK_COUNT_BUSY) == 2);
     ck_assert(!waiter.done);
@@ -156,7 +155,7 @@ static pid_t wait_in_a_child(void)
         clients_close();
         _exit(0);
     }
-    WAIT_UNTIL(queue_length() == ahead + 1);
+    queue_await(ahead + 1);
     return child;
 }
 

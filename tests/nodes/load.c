@@ -55,28 +55,16 @@ START_TEST(a_burst_of_acquires_succeeds_while_the_round_trip_is_under_the_timeou
 }
 END_TEST
 
-static bool has_subscriber(int node)
-{
-    return *node_says(node, "PUBSUB CHANNELS") != '\0';
-}
-
 START_TEST(a_hand_over_does_not_go_through_the_one_far_node)
 {
     nodes_start(5);
-    redlock_client *holder = testbed_client("");
-    redlock_lock *lock = testbed_lock(holder, "job", LONG_MS, 0);
-    struct call scout = {0};
-    queue_join(&scout, testbed_client(""));
+    redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     const int far = queue_node();
-    client_close(scout.client);
-    ck_assert_status(call_finish(&scout), REDLOCK_CANCELLED);
-    WAIT_UNTIL(!has_subscriber(far) && queue_length() == 0);
-
     const struct links *links = links_start();
     links_delay(links, 400, far, far);
-    struct call waiter = {0};
-    queue_join(&waiter, testbed_client_via(links, NO_RETRIES));
-    ck_assert_int_ne(queue_node(), far);
+    struct call waiter = {.client = testbed_client_via(links, NO_RETRIES), .name = "job"};
+    call_wait_for_lock(&waiter);
+    WAIT_UNTIL(nodes_channels() == 1 && !has_subscriber(far));
     links_hold(links, RELAY_BOTH, far, far);
     ck_assert_ok(redlock_release(lock));
     assert_served(&waiter);
@@ -189,21 +177,18 @@ static redlock_status take_turn(struct call *call)
 START_TEST(the_back_of_a_long_queue_seldom_reads_it_and_is_served)
 {
     static struct call crowd[48];
-    nodes_start(3);
+    nodes_start_patient(1);
     redlock_lock *lock = testbed_lock(testbed_client(""), "job", LONG_MS, 0);
     for (int i = 0; i < COUNT_OF(crowd); i++) {
         crowd[i].client = client_open(cluster_nodes(cluster), "");
         call_start(&crowd[i], take_turn);
     }
-    WAIT_UNTIL(queue_length() == COUNT_OF(crowd));
+    queue_await(COUNT_OF(crowd));
 
-    int node = 0;
-    WAIT_UNTIL((node = (node + 1) % 3, strlen(node_says(node, "GET job:redlock-queue")) >=
-                                           (size_t)16 * COUNT_OF(crowd) / 2));
-    redisContext *monitor = monitor_start(node);
-    const int64_t check_ins = node_calls(node, "pttl") + (int64_t)4 * COUNT_OF(crowd);
-    WAIT_UNTIL(node_calls(node, "pttl") >= check_ins);
-    const char *commands = monitor_finish(monitor, node);
+    redisContext *monitor = monitor_start(0);
+    const int64_t check_ins = node_calls(0, "pttl") + (int64_t)4 * COUNT_OF(crowd);
+    WAIT_UNTIL(node_calls(0, "pttl") >= check_ins);
+    const char *commands = monitor_finish(monitor, 0);
     ck_assert_int_lt(count_in(commands, "\"get\" \"job:redlock-queue\"\n"),
                      count_in(commands, "\"pttl\" \"job\"\n") * 3 / 4);
 

@@ -82,7 +82,9 @@ START_TEST(three_nodes_become_five_and_then_three_others_under_traffic)
         hosts[host].client = client_connect(list_of(links[host], 0, 2), "", 3);
     }
     redlock_lock *lock = must_acquire(hosts[HOLDER].client, "job", LONG_MS, REDLOCK_RENEW);
-    queue_join(&hosts[WAITER], hosts[WAITER].client);
+    hosts[WAITER].name = "job";
+    call_wait_for_lock(&hosts[WAITER]);
+    WAIT_UNTIL(nodes_channels() > 0);
     for (int host = FIRST_WORKER; host < HOSTS; host++) {
         call_start(&hosts[host], work);
     }
@@ -206,7 +208,7 @@ START_TEST(a_waiter_follows_the_queue_when_its_node_is_removed)
     ck_assert_ok(redlock_reconfigure(
         waiter.client,
         format("%s %s", list_of(NULL, 0, removed - 1), list_of(NULL, removed + 1, 3)), NULL));
-    WAIT_UNTIL(queue_node() != removed);
+    WAIT_UNTIL(nodes_channels() == 1 && !has_subscriber(removed));
 
     ck_assert_ok(redlock_release(lock));
     assert_served(&waiter);

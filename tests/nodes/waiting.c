@@ -108,7 +108,7 @@ START_TEST(processes_are_served_in_order_of_arrival_whatever_the_order_of_their_
             clients_close();
             _exit(0);
         }
-        WAIT_UNTIL(queue_length() == i + 1);
+        queue_await(i + 1);
     }
     nodes_do(0, 2, "DEL job");
     for (int i = 0; i < COUNT_OF(children); i++) {
@@ -216,7 +216,7 @@ START_TEST(a_wait_ends_busy_and_gives_up_its_place)
     ck_assert_status(redlock_acquire(client, "job", LONG_MS, 300, 0, &lock), REDLOCK_BUSY);
     ck_assert_int_ge(now_ms() - began_ms, 299);
     ck_assert_error_says("job");
-    WAIT_UNTIL(queue_length() == 0);
+    WAIT_UNTIL(nodes_with_key("job:redlock-queue") == 0);
     ck_assert_str_eq(log_line("error: "), "");
     ck_assert_ok(redlock_release(held));
 }

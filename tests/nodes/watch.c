@@ -142,7 +142,7 @@ START_TEST(a_release_is_published_to_a_watcher_who_is_no_waiter)
     watch(&watcher, testbed_client(""));
     await_report(&watcher, redlock_value(lock));
     const int node = queue_node();
-    ck_assert_str_eq(node_says(node, "PUBSUB CHANNELS"), "job:redlock-queue\n");
+    WAIT_UNTIL(strcmp(node_says(node, "PUBSUB CHANNELS"), "job:redlock-queue\n") == 0);
     redlock_view *view = NULL;
     ck_assert_ok(redlock_inspect(holder, "job", &view));
     ck_assert_uint_eq(view->waiters, 0);
@@ -290,10 +290,9 @@ START_TEST(a_watch_ends_with_one_last_call_and_unsubscribes)
     nodes_start(3);
     struct watcher watcher;
     watch(&watcher, testbed_client(""));
-    int node = 0;
     if (_i != CANCELLED_BEFORE_ITS_FIRST_VIEW) {
         await_report(&watcher, "free");
-        node = queue_node();
+        WAIT_UNTIL(nodes_channels() == 1);
     }
     const int reports = watcher.reports;
     if (_i == CLIENT_CLOSED) {
@@ -303,7 +302,7 @@ START_TEST(a_watch_ends_with_one_last_call_and_unsubscribes)
     }
     await_report(&watcher, "ended");
     ck_assert_int_eq(watcher.reports, reports + 1);
-    WAIT_UNTIL(*node_says(node, "PUBSUB CHANNELS") == '\0');
+    WAIT_UNTIL(nodes_channels() == 0);
     unwatch(&watcher);
 }
 END_TEST

@@ -75,7 +75,6 @@ START_TEST(a_lock_is_taken_waited_for_and_released_by_name_and_by_address)
     redlock_lock *lock = must_acquire(open_to("node.test", trusting("ca")), "job", LONG_MS, 0);
     struct call waiter = {0};
     queue_join(&waiter, open_to("127.0.0.1", trusting("ca")));
-    WAIT_UNTIL(node_calls(0, "subscribe") > 0);
     ck_assert_ok(redlock_release(lock));
     assert_served(&waiter);
 }

@@ -8,10 +8,16 @@
 /* With this, a waiter that gets the lock did not get it by retrying on a timer. */
 #define NO_RETRIES "retry_delay=1h"
 
-/* Returns the node that has the whole queue, once a waiter listens there. */
+/* Returns the node that has the whole queue while all nodes are near. A new client whose first
+ * round trip to it was slow waits on another until it has measured again. */
 int queue_node(void);
 
+bool has_subscriber(int node);
+
 int queue_length(void);
+
+/* Returns once the queue is that long, and the last in it listens on the queue's node. */
+void queue_await(int length);
 
 /* Has `client` wait for ever on another thread, and returns once it is the last in the queue. */
 void queue_join(struct call *call, redlock_client *client);
