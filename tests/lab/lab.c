@@ -2,7 +2,7 @@
 
 #include "lab/lab.h"
 
-#include <dirent.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -30,24 +30,35 @@ bool process_is_gone(pid_t pid)
     return read_state(pid, &parent) == 'Z';
 }
 
+/* It reads /proc once, which on a busy machine is slow enough: a pause must not pass meanwhile. */
 struct family family_of(pid_t head)
 {
+    glob_t paths;
+    ck_assert_int_eq(glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &paths), 0);
+    const size_t count = paths.gl_pathc;
+    struct process {
+        pid_t pid;
+        pid_t parent;
+        char state;
+    } *all = calloc(count, sizeof *all);
+    ck_assert_ptr_nonnull(all);
+    for (size_t i = 0; i < count; i++) {
+        all[i].pid = (pid_t)strtol(paths.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+        all[i].state = read_state(all[i].pid, &all[i].parent);
+    }
+    globfree(&paths);
+
     struct family family = {0};
     for (int i = -1; i < family.count; i++) {
-        DIR *processes = opendir("/proc");
-        ck_assert_ptr_nonnull(processes);
-        for (const struct dirent *entry; (entry = readdir(processes)) != NULL;) {
-            const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-            pid_t parent = 0;
-            const char state = read_state(pid, &parent);
-            if (state != 'Z' && parent == (i < 0 ? head : family.pids[i])) {
+        for (size_t j = 0; j < count; j++) {
+            if (all[j].state != 'Z' && all[j].parent == (i < 0 ? head : family.pids[i])) {
                 ck_assert_int_lt(family.count, COUNT_OF(family.pids));
-                family.states[family.count] = state;
-                family.pids[family.count++] = pid;
+                family.states[family.count] = all[j].state;
+                family.pids[family.count++] = all[j].pid;
             }
         }
-        closedir(processes);
     }
+    free(all);
     return family;
 }
 
