@@ -222,6 +222,19 @@ START_TEST(a_programs_lines_break_just_the_rule_that_they_should)
 }
 END_TEST
 
+static const struct story shared_stories[] = {
+    {"readers whose time is rounded up", NONE, {KEY(KEY_LOCK, 101)}},
+    {"readers with more than that", RULE_EXPIRY, {KEY(KEY_LOCK, 102)}},
+};
+
+START_TEST(a_shared_lock_may_outlast_its_ttl_by_a_millisecond)
+{
+    struct plan plan = rules;
+    plan.kind = KIND_SHARED;
+    assert_breaks_just_its_rule(&plan, &shared_stories[_i]);
+}
+END_TEST
+
 #define REFUSAL(asked, at) EVENT(EVENT_REFUSAL, at, .worker = 3, .since_us = MS(asked))
 #define RELEASED(n, at) RELEASE(n, at), EVENT(EVENT_RELEASED, at, OF(n))
 #define RENEWING(n, at)                                                                            \
@@ -400,6 +413,8 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("chaos checker and schedule");
     suite_add_loop(suite, a_history_breaks_just_the_rule_that_it_should, 0, COUNT_OF(stories));
+    suite_add_loop(suite, a_shared_lock_may_outlast_its_ttl_by_a_millisecond, 0,
+                   COUNT_OF(shared_stories));
     suite_add_loop(suite, too_few_grants_or_faults_are_inconclusive, 0, COUNT_OF(minimums));
     suite_add_loop(suite, a_programs_lines_break_just_the_rule_that_they_should, 0,
                    COUNT_OF(program_stories));

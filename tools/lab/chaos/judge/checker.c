@@ -10,6 +10,8 @@
 static void check_key(struct findings *findings, const struct plan *plan, const struct event *key)
 {
     const int node = __builtin_ffs((int)key->nodes);
+    /* When a reader leaves, the time that the others have left is rounded up. */
+    const int64_t limit_ms = plan->ttl_ms + (plan->kind == KIND_SHARED ? 1 : 0);
     if (key->detail == KEY_LOCK) {
         findings->longest_key_ttl_ms = max64(findings->longest_key_ttl_ms, key->amount);
     }
@@ -20,7 +22,7 @@ static void check_key(struct findings *findings, const struct plan *plan, const 
     } else if (key->detail == KEY_LEFT_OVER) {
         findings_add(findings, (struct violation){RULE_EXPIRY, .at_us = key->at_us},
                      "a key on node %d outlived the workers by more than its ttl", node);
-    } else if (plan->program == NULL && key->detail == KEY_LOCK && key->amount > plan->ttl_ms) {
+    } else if (plan->program == NULL && key->detail == KEY_LOCK && key->amount > limit_ms) {
         findings_add(findings, (struct violation){RULE_EXPIRY, .at_us = key->at_us},
                      "the lock on node %d had %" PRId64 " ms left, more than its ttl", node,
                      key->amount);
