@@ -89,20 +89,35 @@ START_TEST(a_release_wakes_the_waiter_also_after_its_subscription_was_lost)
 }
 END_TEST
 
-START_TEST(processes_are_served_in_order_of_arrival_whatever_the_order_of_their_lists)
+START_TEST(clients_agree_on_the_node_of_the_queue_whatever_the_order_of_their_lists)
 {
     nodes_start_patient(3);
     nodes_do(0, 2, "SET job theirs");
+    struct call waiters[3] = {0};
+    for (int i = 0; i < COUNT_OF(waiters); i++) {
+        const char *nodes =
+            format("%s,%s,%s", cluster_address(cluster, i), cluster_address(cluster, (i + 1) % 3),
+                   cluster_address(cluster, (i + 2) % 3));
+        queue_join(&waiters[i], client_open(nodes, ""));
+    }
+    clients_close();
+    for (int i = 0; i < COUNT_OF(waiters); i++) {
+        ck_assert_status(call_finish(&waiters[i]), REDLOCK_CANCELLED);
+    }
+}
+END_TEST
+
+START_TEST(processes_are_served_in_order_of_arrival)
+{
+    nodes_start_patient(1);
+    nodes_do(0, 0, "SET job theirs");
     pid_t children[5];
     for (int i = 0; i < COUNT_OF(children); i++) {
-        const char *nodes =
-            format("%s,%s,%s", cluster_address(cluster, i % 3),
-                   cluster_address(cluster, (i + 1) % 3), cluster_address(cluster, (i + 2) % 3));
         children[i] = child_fork();
         if (children[i] == 0) {
             redlock_lock *lock = NULL;
             ck_assert_ok(
-                redlock_acquire(client_open(nodes, ""), "job", LONG_MS, REDLOCK_FOREVER, 0, &lock));
+                redlock_acquire(testbed_client(""), "job", LONG_MS, REDLOCK_FOREVER, 0, &lock));
             nodes_do(0, 0, "APPEND served %d", i);
             ck_assert_ok(redlock_release(lock));
             clients_close();
@@ -110,7 +125,7 @@ START_TEST(processes_are_served_in_order_of_arrival_whatever_the_order_of_their_
         }
         queue_await(i + 1);
     }
-    nodes_do(0, 2, "DEL job");
+    nodes_do(0, 0, "DEL job");
     for (int i = 0; i < COUNT_OF(children); i++) {
         ck_assert_int_eq(child_finish(children[i]), 0);
     }
@@ -306,7 +321,8 @@ Suite *test_suite(void)
     suite_add(suite, acquires_are_plain_again_once_the_contention_is_over);
     suite_add(suite, a_single_attempt_does_not_queue);
     suite_add(suite, a_release_wakes_the_waiter_also_after_its_subscription_was_lost);
-    suite_add(suite, processes_are_served_in_order_of_arrival_whatever_the_order_of_their_lists);
+    suite_add(suite, clients_agree_on_the_node_of_the_queue_whatever_the_order_of_their_lists);
+    suite_add(suite, processes_are_served_in_order_of_arrival);
     suite_add(suite, threads_of_one_client_queue_locally_and_in_order);
     suite_add(suite, a_release_wakes_no_herd);
     suite_add_loop(suite, the_releaser_does_not_barge_back_in, 0, RIVALS);
