@@ -216,7 +216,7 @@ bool redlock__send(struct engine *engine, struct listener *listener, const struc
     return send_new(engine, listener, command, owed, listener == NULL) != NULL;
 }
 
-void redlock__tell(struct engine *engine, const struct command *command, nodeset nodes)
+nodeset redlock__tell(struct engine *engine, const struct command *command, nodeset nodes)
 {
     struct command copy = *command;
     copy.nodes = nodes;
@@ -227,9 +227,9 @@ void redlock__tell(struct engine *engine, const struct command *command, nodeset
             copy.nodes &= ~nodeset_of(node);
         }
     }
-    if (copy.nodes != 0) {
-        redlock__send(engine, NULL, &copy, 0);
-    }
+    const struct sent *sent = copy.nodes != 0 ? send_new(engine, NULL, &copy, 0, true) : NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): its places are in the nodes' queues */
+    return sent != NULL ? sent->unheard : 0;
 }
 
 /* ---- Questions ---- */

@@ -20,8 +20,8 @@ bool redlock__ask(struct engine *engine, struct listener *listener, const struct
 void redlock__listener_stop(struct engine *engine, struct listener *listener);
 
 /* Sends a command whose answers do not matter, as far as memory allows, and to no node that is
- * behind. */
-void redlock__tell(struct engine *engine, const struct command *command, nodeset nodes);
+ * behind. Returns the nodes that it goes to. */
+nodeset redlock__tell(struct engine *engine, const struct command *command, nodeset nodes);
 
 /* Sends the command to its `nodes`, beside any others of the listener's. One that is down, stalled
  * or far behind fails at once, and is still sent it if it is among the `owed`. The listener and the

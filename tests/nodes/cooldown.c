@@ -439,6 +439,35 @@ START_TEST(a_holder_that_ends_before_it_could_reclaim_still_puts_its_cooldown_ba
 }
 END_TEST
 
+enum link_at_the_loss { UP, CUT };
+
+START_TEST(a_lost_lock_puts_its_cooldown_back_at_once_or_else_at_its_release)
+{
+    nodes_start(3);
+    const struct links *links = links_start();
+    redlock_client *client = testbed_client_via(links, "");
+    redlock_options options = hourly;
+    options.ttl_ms = 5000;
+    redlock_lock *lock = NULL;
+    ck_assert_ok(redlock_acquire_with(client, "job", &options, &lock));
+    WAIT_UNTIL(nodes_with_key(RECORD) == 3);
+    flush_the_only_node_left(client);
+    if (_i == CUT) {
+        links_each(links, relay_cut, 0, 0);
+    }
+    ck_assert(loss_is_announced(lock, PATIENCE_MS));
+    if (_i == CUT) {
+        links_each(links, relay_heal, 0, 0);
+        client_wait_connected(client, 1);
+        ck_assert_int_eq(nodes_with_key(RECORD), 0);
+    } else {
+        WAIT_UNTIL(nodes_with_key(RECORD) == 1);
+    }
+    ck_assert_status(redlock_release(lock), REDLOCK_LOST);
+    WAIT_UNTIL(nodes_with_key(RECORD) == 1);
+}
+END_TEST
+
 START_TEST(a_cooldown_that_is_cleared_while_the_nodes_lack_it_is_not_put_back)
 {
     nodes_start(3);
@@ -533,6 +562,8 @@ Suite *test_suite(void)
     suite_add_loop(suite, a_holder_puts_its_cooldown_back_with_its_key, 0, COUNT_OF(networks));
     suite_add(suite, full_nodes_that_lack_a_cooldown_still_confirm_its_end);
     suite_add(suite, a_holder_that_ends_before_it_could_reclaim_still_puts_its_cooldown_back);
+    suite_add_loop(suite, a_lost_lock_puts_its_cooldown_back_at_once_or_else_at_its_release, UP,
+                   CUT + 1);
     suite_add(suite, a_cooldown_that_is_cleared_while_the_nodes_lack_it_is_not_put_back);
     suite_add(suite, a_lost_lock_puts_no_cooldown_back_when_it_is_released);
     suite_add(suite, thousands_of_holders_all_put_their_cooldowns_back);

@@ -206,13 +206,14 @@ static int64_t cooldown_left_ms(const struct engine *engine, const struct hold *
 }
 
 /* Nobody else would: a rival that finds the lock busy does not look for the record. */
-void redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, nodeset nodes)
+bool redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, nodeset nodes)
 {
-    const nodeset doubted = nodes & hold->lease.doubted;
     const struct command set = {.verb = VERB_SET_COOLDOWN,
                                 .target = hold->target,
                                 .ttl_ms = cooldown_left_ms(engine, hold)};
-    redlock__tell(engine, &set, hold->restores_cooldown && set.ttl_ms > 0 ? doubted : 0);
+    const nodeset owed =
+        hold->restores_cooldown && set.ttl_ms > 0 ? nodes & hold->lease.doubted : 0;
+    return redlock__tell(engine, &set, owed) == owed;
 }
 
 /* The job that a cooldown is for starts only if the grant is claimed. A node that never had the
@@ -250,8 +251,8 @@ void redlock__hold_move(struct engine *engine, struct hold *hold, enum hold_move
     if (hold->owes_withdrawal) {
         withdraw_cooldown(engine, hold);
     }
-    if (next == HOLD_LOST) {
-        redlock__hold_restore_cooldown(engine, hold, hold->lease.doubted); /* no round will now */
+    /* No round will put it back now. The release tries again only if a node was left out. */
+    if (next == HOLD_LOST && redlock__hold_restore_cooldown(engine, hold, hold->lease.doubted)) {
         hold->restores_cooldown = false;
     }
     hold->state = next;

@@ -65,7 +65,7 @@ struct hold {
     bool renewing;
     bool is_reentrant;
     bool has_history;
-    bool restores_cooldown; /* from its claim until its loss */
+    bool restores_cooldown; /* from its claim until that is done after its loss */
     bool owes_withdrawal;   /* of the cooldown that it has started, unless it is claimed */
 
     /* One for each key if it is re-entrant. The target's strings follow, and then what
@@ -134,8 +134,8 @@ void redlock__holds_delete_undeleted(struct engine *engine);
 
 /* Puts its cooldown back on those of the nodes that it has yet to reclaim. It goes with the
  * commands that reclaim or release them, and so at the scheduler's pace; or else when the hold is
- * lost or detached. */
-void redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, nodeset nodes);
+ * lost or detached. Returns false if one of them is down or too far behind to be told. */
+bool redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, nodeset nodes);
 
 /* Finds out why it was lost, and records that; does nothing the second time. */
 void redlock__hold_find_cause(struct engine *engine, struct hold *hold);
