@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import functools
 import inspect
-import io
 import math
 import os
 import threading
@@ -391,14 +390,15 @@ def _wraps_generator(function: Callable[..., object]) -> bool:
 
 def _may_hide_generator(result: object) -> bool:
     lazy = (Iterator, AsyncIterator, AbstractContextManager, AbstractAsyncContextManager)
-    return isinstance(result, lazy) and not isinstance(result, (io.IOBase, os.PathLike))
+    is_file = hasattr(result, "read") or isinstance(result, os.PathLike)
+    return isinstance(result, lazy) and not is_file
 
 
 def _has_yet_to_run(result: object) -> bool:
     if isinstance(result, asyncio.Future):
         return not result.done()
-    body = getattr(result, "gen", None) if type(result).__module__ == "contextlib" else result
-    return isinstance(body, (Coroutine, Generator, AsyncGenerator))
+    parts = vars(result).values() if type(result).__module__ == "contextlib" else [result]
+    return any(isinstance(part, (Coroutine, Generator, AsyncGenerator)) for part in parts)
 
 
 def _would_run_unlocked(function: object) -> TypeError:

@@ -11,6 +11,7 @@ import pathlib
 import threading
 import time
 import weakref
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from datetime import timedelta
@@ -283,7 +284,8 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
             lambda: asyncio.ensure_future(coroutine()),
             numbered(generator),
             numbered(each),
-            functools.wraps(generator)(lambda: closing(generator())),
+            lambda: closing(generator()),
+            functools.wraps(generator)(lambda: closing(enumerate(generator()))),
             functools.partial(numbered(generator)),
             contextmanager(generator),
             functools.partial(contextmanager(generator)),
@@ -295,7 +297,7 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
             await client.lock(name)(passes_on)()
 
     asyncio.run(main())
-    for result in [None], io.StringIO(), pathlib.Path():
+    for result in [None], io.StringIO(), pathlib.Path(), zipfile.ZipFile(io.BytesIO(), "w"):
         consumes = functools.wraps(generator)(lambda result=result: list(generator()) and result)
         assert client.lock(name)(consumes)() is result
 
