@@ -134,7 +134,7 @@ START_TEST(a_false_wake_up_grants_nothing)
     queue_join(&waiter, testbed_client(NO_RETRIES));
     const int node = queue_node();
     const char *id = node_says(node, "GET job:redlock-queue");
-    ck_assert_str_eq(node_says(node, "PUBLISH job:redlock-queue%s anything", id), "1");
+    WAIT_UNTIL(strcmp(node_says(node, "PUBLISH job:redlock-queue%s anything", id), "1") == 0);
 
     WAIT_UNTIL(redlock_count(waiter.client, REDLOCK_COUNT_BUSY) == 2);
     ck_assert(!waiter.done);

@@ -208,7 +208,7 @@ START_TEST(a_waiter_follows_the_queue_when_its_node_is_removed)
     ck_assert_ok(redlock_reconfigure(
         waiter.client,
         format("%s %s", list_of(NULL, 0, removed - 1), list_of(NULL, removed + 1, 3)), NULL));
-    WAIT_UNTIL(nodes_channels() == 1 && !has_subscriber(removed));
+    WAIT_UNTIL(!has_subscriber(removed) && nodes_channels() == 1);
 
     ck_assert_ok(redlock_release(lock));
     assert_served(&waiter);
