@@ -175,6 +175,7 @@ END_TEST
 /* ---- Changing the node list ---- */
 
 /* Tries the lock with the nodes whose numbers are in `digits`. */
+/* A new node is young for the ttl, and -n would wait for it if under a minute of that were left. */
 static struct outcome run_with_nodes(const char *digits)
 {
     const char *list = "";
@@ -182,7 +183,7 @@ static struct outcome run_with_nodes(const char *digits)
         list = format("%s%s%s", list, digit == digits ? "" : ",",
                       cluster_address(cluster, *digit - '0'));
     }
-    return REDLOCK("run", "-n", "--ttl", "1m", "--nodes", list, "job", "true");
+    return REDLOCK("run", "-n", "--ttl", "10m", "--nodes", list, "job", "true");
 }
 
 START_TEST(a_dead_node_is_removed_first_and_a_live_one_last)
