@@ -203,7 +203,7 @@ static redlock_status explain_refusal(redlock_status status)
 static redlock_status change(redlock_client *client, const struct node_plan *present,
                              struct setup *setup)
 {
-    struct node_plan next = {.config = setup->config};
+    struct node_plan next = {.config = setup->config, .number = present->number + 1};
     redlock_status status = check_change(present, &next);
     if (status == REDLOCK_OK) {
         status = explain_refusal(redlock__client_prepare_change(client, &next));

@@ -23,6 +23,7 @@ struct entropy {
 struct node_plan {
     const redlock_config *config;
     unsigned char indexes[NODES_MAX];
+    unsigned number; /* counts the changes */
 };
 
 static inline nodeset plan_nodes(const struct node_plan *plan)

@@ -76,6 +76,7 @@ void redlock__nodes_adopt_plan(struct engine *engine, const struct node_plan *pl
     memcpy(nodes->current->order, plan->indexes, sizeof plan->indexes);
     nodes->present |= added;
     nodes->starting |= added;
+    nodes->plan_number = plan->number;
     NODES_EACH (node, added) {
         *nodes->entries[node] = (struct node_entry){.clock_offset_ns = engine->wall_offset_ns,
                                                     .clock_read_ns = LONG_AGO};
@@ -189,7 +190,11 @@ void redlock__nodes_set_status(struct engine *engine, unsigned node, enum connec
             entry->round_trip_ns = status->round_trip_ns;
             entry->measured_ns = engine->now_ns;
         }
-        engine->nodes.starting &= ~nodeset_of(node);
+        /* A refusal of credentials that were replaced meanwhile says nothing of the new ones. */
+        if (status->fault.state != REDLOCK_NODE_DENIED ||
+            status->plan_number == engine->nodes.plan_number) {
+            engine->nodes.starting &= ~nodeset_of(node);
+        }
         set_phase(&engine->nodes, node, status->phase);
     }
     connection->drops += status->phase == NODE_CONNECTING || status->phase == NODE_DOWN;

@@ -88,6 +88,7 @@ static bool advance_link(struct connection *connection, int64_t now_ns, struct f
 {
     if (connection->link.state == LINK_CLOSED) {
         connection->tried_ns = now_ns;
+        connection->status.plan_number = connection->setup.settings.plan_number;
         drop_old_endpoint(connection);
         redlock__link_open(&connection->link,
                            now_ns + connection->setup.settings.connect_timeout_ns);

@@ -26,6 +26,7 @@ struct node_settings {
     struct endpoint *endpoint; /* the node takes it over, also if it fails to start */
     int64_t timeout_ns;
     int64_t connect_timeout_ns;
+    unsigned plan_number;
 };
 
 struct node_setup {

@@ -19,6 +19,7 @@ struct node_status {
     enum node_phase phase;
     struct fault fault;
     uint64_t connections; /* that passed the handshake */
+    unsigned plan_number; /* of the settings with which it last tried to connect */
 
     /* From the last handshake. */
     int64_t round_trip_ns;

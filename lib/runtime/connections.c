@@ -65,7 +65,8 @@ int redlock__connections_take_plan(redlock_client *client, const struct node_pla
     const size_t count = plan->config->nodes.count;
     struct node_settings settings = {.timeout_ns = plan->config->timeout_ms * MILLISECOND,
                                      .connect_timeout_ns =
-                                         plan->config->connect_timeout_ms * MILLISECOND};
+                                         plan->config->connect_timeout_ms * MILLISECOND,
+                                     .plan_number = plan->number};
     struct copies copies[NODES_MAX] = {0};
     int error = 0;
     for (size_t i = 0; i < count && error == 0; i++) {

@@ -322,6 +322,21 @@ START_TEST(a_client_that_is_locked_out_is_let_in_by_the_right_password)
 }
 END_TEST
 
+START_TEST(a_late_refusal_of_the_old_password_fails_no_request)
+{
+    nodes_start(1);
+    nodes_do(0, 0, "ACL SETUSER locks on >new ~* &* +@all");
+    const struct links *links = links_start();
+    links_delay(links, 1600, 0, 0);
+    redlock_client *client = client_open(links->nodes, "username=locks password=old");
+    WAIT_UNTIL(relay_pending(links->to[0], RELAY_REPLIES) > 0 || *log_line("password") != '\0');
+    links_delay(links, 0, 0, 0);
+
+    ck_assert_ok(reconfigure_with(client, links->nodes, "username=locks password=new"));
+    ck_assert_ok(try_acquire(client, "job", LONG_MS));
+}
+END_TEST
+
 static redlock_status add_the_fourth_node(struct call *call)
 {
     return redlock_reconfigure(call->client, call->name, NULL);
@@ -357,6 +372,7 @@ Suite *test_suite(void)
     suite_add(suite, a_change_that_is_refused_changes_nothing);
     suite_add(suite, new_credentials_serve_for_new_connections_and_working_ones_stay);
     suite_add(suite, a_client_that_is_locked_out_is_let_in_by_the_right_password);
+    suite_add(suite, a_late_refusal_of_the_old_password_fails_no_request);
     suite_add(suite, a_client_may_be_closed_while_a_change_waits_for_nodes);
     return suite;
 }
