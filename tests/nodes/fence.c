@@ -136,9 +136,9 @@ START_TEST(a_token_takes_one_round_once_the_client_knows_the_clocks)
     nodes_start_aged(1, 0);
     node_set_clock(0, proposals[_i].ahead_s);
     nodes_trust(cluster_nodes(cluster), "");
+    const int64_t began_ms = now_ms();
     redlock_client *client = client_open(cluster_nodes(cluster), proposals[_i].settings);
     uint64_t token = 0;
-    const int64_t began_ms = now_ms();
     const int raised = raises_for_a_token(client, &token);
     /* A node takes no proposal that is 250 ms old, as a pause of the machine can make it. */
     const bool was_paused = now_ms() - began_ms > 240;

@@ -47,4 +47,7 @@ def test_a_standby_takes_over_from_a_leader_under_a_watch(client, start_script):
     client.break_lock("leader", first_value)
     assert second.stdout.readline().startswith("leading")
     assert "standing by\n" in first.stdout
-    assert holder_seen_by(watcher) != first_value
+    # After a pause, the watch may have shown the first holder twice.
+    while (value := holder_seen_by(watcher)) == first_value:
+        pass
+    assert value == client.inspect("leader").value
