@@ -412,14 +412,14 @@ fault "a round may outlast the horizon" lib/core/guard.c \
 fault "a replica that takes writes votes" lib/redis/scripts/check_record.lua \
     "== 'slave'" "== 'nobody'" \
     nodes/unfit:a_connected_client_notices_that_a_node_has_become_a_replica_that_accepts_writes
+fault "a refusal of the old password counts against the new" lib/engine/nodes.c \
+    'status->plan_number == engine->nodes.plan_number' 'true' \
+    nodes/reconfigure:a_late_refusal_of_the_old_password_fails_no_request
 
 # ---- Watching and listing
 
 fault "a view is one node's word" lib/engine/inspect/view.c \
     'backers >= view->quorum &&' 'backers >= 1 &&' $simulation
-fault "a refusal of the old password counts against the new" lib/engine/nodes.c \
-    'status->plan_number == engine->nodes.plan_number' 'true' \
-    nodes/reconfigure:a_late_refusal_of_the_old_password_fails_no_request
 forgotten=nodes/watch:a_lock_that_the_nodes_forgot_is_not_shown_as_free
 fault "young nodes show a lock as free" lib/engine/inspect/view.c \
     'lacking & ~redlock__guard_young(rules, 0, engine->now_ns)' 'lacking' $forgotten
