@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import functools
 import inspect
+import io
 import math
 import os
 import threading
@@ -389,9 +390,10 @@ def _wraps_generator(function: Callable[..., object]) -> bool:
 
 
 def _may_hide_generator(result: object) -> bool:
-    lazy = (Iterator, AsyncIterator, AbstractContextManager, AbstractAsyncContextManager)
+    if isinstance(result, (Iterator, AsyncIterator)):
+        return not isinstance(result, io.IOBase)
     is_file = hasattr(result, "read") or isinstance(result, os.PathLike)
-    return isinstance(result, lazy) and not is_file
+    return isinstance(result, (AbstractContextManager, AbstractAsyncContextManager)) and not is_file
 
 
 def _has_yet_to_run(result: object) -> bool:

@@ -277,6 +277,9 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
     def each():
         yield print()
 
+    class Upload(enumerate):
+        read = enumerate.__next__
+
     async def main():
         for wrapper in (
             lambda: generator(),
@@ -284,6 +287,7 @@ def test_a_decorator_refuses_a_body_that_would_run_later(client, name):
             lambda: asyncio.ensure_future(coroutine()),
             numbered(generator),
             numbered(each),
+            functools.wraps(generator)(lambda: Upload(generator())),
             lambda: closing(generator()),
             functools.wraps(generator)(lambda: closing(enumerate(generator()))),
             functools.partial(numbered(generator)),
