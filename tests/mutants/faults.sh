@@ -381,7 +381,7 @@ fault "a lost lock's cooldown is put back at its release" lib/engine/lock/hold.c
     'hold->restores_cooldown = false;' '' \
     nodes/cooldown:a_lost_lock_puts_no_cooldown_back_when_it_is_released
 fault "a cooldown that could not be put back at a loss is dropped" lib/engine/lock/hold.c \
-    'owed) == owed;' 'owed) <= owed;' \
+    ') == owed;' ') <= owed;' \
     nodes/cooldown:a_lost_lock_puts_its_cooldown_back_at_once_or_else_at_its_release
 fault "a withdrawn cooldown is shown as running" lib/engine/inspect/view.c \
     '!redlock__value_is_withdrawn(records[position].cooldown, records[i].withdrawn)' 'true' $clearing

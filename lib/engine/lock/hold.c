@@ -213,7 +213,7 @@ bool redlock__hold_restore_cooldown(struct engine *engine, const struct hold *ho
                                 .ttl_ms = cooldown_left_ms(engine, hold)};
     const nodeset owed =
         hold->restores_cooldown && set.ttl_ms > 0 ? nodes & hold->lease.doubted : 0;
-    return redlock__tell(engine, &set, owed) == owed;
+    return (redlock__tell(engine, &set, owed) & engine->nodes.in_phase[NODE_UP]) == owed;
 }
 
 /* The job that a cooldown is for starts only if the grant is claimed. A node that never had the

@@ -134,7 +134,7 @@ void redlock__holds_delete_undeleted(struct engine *engine);
 
 /* Puts its cooldown back on those of the nodes that it has yet to reclaim. It goes with the
  * commands that reclaim or release them, and so at the scheduler's pace; or else when the hold is
- * lost or detached. Returns false if one of them is down or too far behind to be told. */
+ * lost or detached. Returns false if one of them is not connected, or too far behind to be told. */
 bool redlock__hold_restore_cooldown(struct engine *engine, const struct hold *hold, nodeset nodes);
 
 /* Finds out why it was lost, and records that; does nothing the second time. */
