@@ -161,15 +161,6 @@ START_TEST(a_slot_has_rising_tokens_and_is_adopted_repaired_and_broken_like_any_
 }
 END_TEST
 
-static int occurrences(const char *text, const char *part)
-{
-    int count = 0;
-    for (; (text = strstr(text, part)) != NULL; text++) {
-        count++;
-    }
-    return count;
-}
-
 static const struct {
     const char *name;
     unsigned flags;
@@ -192,7 +183,7 @@ START_TEST(a_head_that_needs_slot_0_holds_up_no_waiter_for_another_slot)
 
     const char *freed = strstr(monitor_finish(monitor, 0), "\"del\" \"job:redlock-slot1\"");
     ck_assert_ptr_nonnull(freed);
-    const int check_ins = occurrences(freed, "\"set\" \"job:redlock-queues");
+    const int check_ins = count_in(freed, "\"set\" \"job:redlock-queues");
     ck_assert_msg(check_ins < 5, "%d check-ins behind a %s head", check_ins, heads[_i].name);
     ck_assert_ok(redlock_release(behind.lock));
     ck_assert_ok(redlock_release(plain));
@@ -210,7 +201,7 @@ static void queue_behind_a_plain_waiter(struct call *call, redlock_client *clien
     nodes_do(0, 0, "SET job:redlock-queue %s", ids);
     *call = (struct call){.client = client, .name = "job", .options.slots = 2};
     call_wait_for_lock(call);
-    WAIT_UNTIL(*node_says(0, "PUBSUB CHANNELS") != '\0');
+    WAIT_UNTIL(has_subscriber(0));
 }
 
 START_TEST(a_waiter_that_passes_a_plain_one_leaves_it_slot_0)
@@ -224,7 +215,7 @@ START_TEST(a_waiter_that_passes_a_plain_one_leaves_it_slot_0)
         ck_assert_uint_eq(redlock_slot(call.lock), 1);
         ck_assert_ok(redlock_release(call.lock));
         client_close(call.client);
-        WAIT_UNTIL(*node_says(0, "PUBSUB CHANNELS") == '\0');
+        WAIT_UNTIL(!has_subscriber(0));
     }
 }
 END_TEST
