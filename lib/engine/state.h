@@ -124,7 +124,7 @@ struct nodes {
     struct list_version *previous; /* NULL once nothing uses it */
     nodeset present;               /* in either version, and so open to commands */
     nodeset starting;              /* on their first try to connect with the present settings */
-    unsigned plan_number;
+    unsigned plan_number;          /* of those settings */
     nodeset in_phase[NODE_DOWN + 1];
     nodeset holding; /* send.c: have replies that are `held` */
     nodeset

@@ -174,8 +174,8 @@ END_TEST
 
 /* ---- Changing the node list ---- */
 
-/* Tries the lock with the nodes whose numbers are in `digits`. */
-/* A new node is young for the ttl, and -n would wait for it if under a minute of that were left. */
+/* Tries the lock with the nodes whose numbers are in `digits`. A new node is young for the ttl,
+ * and -n would wait for it if under a minute of that were left. */
 static struct outcome run_with_nodes(const char *digits)
 {
     const char *list = "";

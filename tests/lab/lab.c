@@ -30,7 +30,7 @@ bool process_is_gone(pid_t pid)
     return read_state(pid, &parent) == 'Z';
 }
 
-/* It reads /proc once, which on a busy machine is slow enough: a pause must not pass meanwhile. */
+/* Reads /proc only once: that is slow on a busy machine, and a caller must not miss a pause. */
 struct family family_of(pid_t head)
 {
     glob_t paths;

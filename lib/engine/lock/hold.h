@@ -65,7 +65,7 @@ struct hold {
     bool renewing;
     bool is_reentrant;
     bool has_history;
-    bool restores_cooldown; /* from its claim until that is done after its loss */
+    bool restores_cooldown; /* from its claim until a loss at which all nodes are told */
     bool owes_withdrawal;   /* of the cooldown that it has started, unless it is claimed */
 
     /* One for each key if it is re-entrant. The target's strings follow, and then what
